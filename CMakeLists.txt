@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.28)
+project(filprove VERSION 0.1.0 DESCRIPTION "A Groth16 prover for Filecoin" LANGUAGES C CXX)
+
+option(FILPROVE_CUDA "Build the CUDA backend" ON)
+option(FILPROVE_TESTS "Build the tests and benchmarks" ON)
+option(FILPROVE_WERROR "Treat warnings as errors" OFF)
+set(FILPROVE_SANITIZE "" CACHE STRING "Sanitizers for host code, as -fsanitize takes them")
+
+include(cmake/Compiler.cmake)
+include(cmake/Layers.cmake)
+
+if(FILPROVE_TESTS)
+  enable_testing()
+  add_subdirectory(tests/support)
+endif()
+
+# A layer uses only the layers before it.
+foreach(layer base math r1cs gadgets groth16 cpu cuda filecoin engine server cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+  if(FILPROVE_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/${layer}/CMakeLists.txt)
+    add_subdirectory(tests/${layer})
+  endif()
+endforeach()

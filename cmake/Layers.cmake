@@ -1,0 +1,22 @@
+# filprove_layer(NAME [PUBLIC libs...] [PRIVATE libs...])
+# Makes the static library filprove_NAME from every .cpp file below the current folder but main.cpp.
+function(filprove_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(filprove_${name} STATIC ${sources})
+  target_include_directories(filprove_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(filprove_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# filprove_tests(NAME libs...)
+# Makes the GoogleTest program tests/NAME_test from every .cpp file in the current folder. The code under test is
+# optimised; the tests are not, because they would take longer to compile than to run.
+function(filprove_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_test ${sources})
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE filprove_test_support GTest::gtest_main ${ARGN})
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_output=json:${PROJECT_BINARY_DIR}/tests/reports/${name}.json)
+endfunction()

@@ -1,0 +1,38 @@
+# The whole toolchain and every library. `make` creates this environment by itself.
+name: filprove
+channels:
+  - conda-forge
+dependencies:
+  # Compilers. Without the cuda-version pin, adding any CUDA package moves all of them to CUDA 13,
+  # which drops Volta.
+  - cuda-version=12.9
+  - cuda-nvcc
+  - cuda-cccl
+  - cuda-cudart-dev
+  - cuda-cudart-static
+  - gxx_linux-64=14
+  - cmake
+  - ninja
+  - ccache
+  # Formatter and linter. clang-tidy takes stddef.h from clangxx, and parses CUDA only beside curand's headers.
+  - clang-tools=22
+  - clangxx=22
+  - libcurand-dev
+  # Libraries.
+  - libblst
+  - openssl
+  - taskflow
+  - simdjson
+  - nlohmann_json
+  - cli11
+  - fmt
+  - spdlog
+  - indicators
+  - tomlplusplus
+  - libgrpc
+  - libprotobuf
+  - prometheus-cpp
+  # Tests.
+  - gtest
+  - rapidcheck
+  - zstd

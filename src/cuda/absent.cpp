@@ -1,0 +1,13 @@
+// What a build without CUDA has in this folder's place.
+#include "base/error.hpp"
+#include "cuda/backend.hpp"
+
+namespace filprove::cuda {
+
+Devices find_devices() { return {.why_none = "this filprove was built without CUDA"}; }
+
+std::unique_ptr<groth16::Backend> make_backend(int, ThreadPool&, Urgency) {
+  fail(Fault::device, "{}", find_devices().why_none);
+}
+
+}  // namespace filprove::cuda

@@ -1,0 +1,36 @@
+// The Backend on an NVIDIA GPU. This is the folder's only public header, and it serves builds without CUDA too.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/thread_pool.hpp"
+#include "groth16/backend.hpp"
+
+namespace filprove::cuda {
+
+struct Device {
+  int ordinal = 0;
+  std::string name;
+  uint64_t memory_bytes = 0;
+};
+
+struct Devices {
+  std::vector<Device> usable;
+  std::string
+      why_none;  // when there is none: no driver, an old one, no card, no kernels for it, or no CUDA in this build
+};
+
+Devices find_devices();
+
+enum class Urgency {
+  normal,
+  urgent,  // its thread blocks start before those of any normal backend on the same card
+};
+
+// Backends on one card share only its processors and its memory. The pool reads keys and copies witnesses, and must
+// outlive the backend.
+std::unique_ptr<groth16::Backend> make_backend(int ordinal, ThreadPool& pool, Urgency urgency = Urgency::normal);
+
+}  // namespace filprove::cuda

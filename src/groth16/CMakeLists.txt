@@ -1,0 +1,1 @@
+filprove_layer(groth16 PUBLIC filprove_r1cs)

@@ -1,0 +1,94 @@
+// The heavy arithmetic of a proof. With the key's lists h, l, a, b_g1 and b_g2, and the witness z:
+//
+//   H = Σ h_i · h[i]   where h(X) = (a(X)·b(X) − c(X)) / (Xⁿ − 1), and a, b, c interpolate A z, B z, (A z)∘(B z)
+//   L = Σ z_j · l[j]     A = Σ z_j · a[j]     B1 = Σ z_j · b_g1[j]     B2 = Σ z_j · b_g2[j]
+//
+// A backend never sees a proof's r and s.
+#pragma once
+
+#include <future>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/progress.hpp"
+#include "groth16/key_source.hpp"
+#include "groth16/plan.hpp"
+#include "r1cs/witness.hpp"
+
+namespace filprove::groth16 {
+
+struct Sums {
+  G1 l, a, b1;
+  G2 b2;
+
+  Sums& operator+=(const Sums& other) {
+    l += other.l, a += other.a, b1 += other.b1, b2 += other.b2;
+    return *this;
+  }
+};
+
+// Indices into z.
+struct VariableRange {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+};
+
+// The result of one step, and how long the device worked on it. Waiting for earlier steps is not counted.
+template <class T>
+struct Timed {
+  T value;
+  double seconds = 0;
+};
+
+// A key that a backend has placed. Only that backend can use it, and must outlive it. Destroying it frees its memory.
+class LoadedKey {
+ public:
+  virtual ~LoadedKey() = default;
+};
+
+// One lane of work: its steps run one after another, in the order of the calls.
+//
+// quotient() and sums() are steps. Call them from one thread at a time. They may return while the device still works,
+// so calling the next before taking the result of the last keeps it busy. The witnesses are read only during the call;
+// the key must live until the result has been taken or dropped. Any thread may take it, with get(): the future may be
+// a deferred one, which wait_for() never finds ready. Errors come from the call or from get().
+//
+// All else may be called from any thread, also while steps run.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // "NVIDIA H100 80GB HBM3", "CPU (16 threads)".
+  virtual std::string name() const = 0;
+
+  // The device's memory, as all processes see it. Zeros for the CPU.
+  struct Memory {
+    uint64_t total = 0;
+    uint64_t free = 0;
+  };
+  virtual Memory memory() const = 0;
+
+  // How this backend would place a key within the budget, for batches of up to `batch` witnesses. Throws
+  // Fault::memory, with the numbers, if it cannot.
+  virtual Plan plan(const r1cs::Circuit& circuit, uint32_t batch, Budget budget) const = 0;
+
+  // Reads the whole key, checks that each point is on the curve, and places it. The source is not used afterwards.
+  // Progress is in bytes.
+  virtual std::unique_ptr<LoadedKey> load(const KeySource& source, std::shared_ptr<const r1cs::Circuit> circuit,
+                                          const Plan& plan, const Progress& progress) = 0;
+
+  // H for one witness.
+  virtual std::future<Timed<G1>> quotient(LoadedKey& key, const r1cs::Witness& witness) = 0;
+
+  // The share of a range of variables in L, A, B1 and B2, for each of 1 to Plan::batch witnesses. They share one pass
+  // over the key, so a batch costs far less than its witnesses one by one.
+  virtual std::future<Timed<std::vector<Sums>>> sums(LoadedKey& key, std::span<const r1cs::Witness* const> witnesses,
+                                                     VariableRange range) = 0;
+
+  // Writes scalar·G for each scalar, encoded as in a key file, where G generates the list's group. It makes test keys.
+  virtual void multiply_generator(List list, std::span<const Fr> scalars, std::span<uint8_t> encoded) = 0;
+};
+
+}  // namespace filprove::groth16

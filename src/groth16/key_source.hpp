@@ -1,0 +1,49 @@
+// A proving key as a backend reads it: five lists of points, in the official file's order and encoding.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "math/curve.hpp"
+#include "r1cs/circuit.hpp"
+
+namespace filprove::groth16 {
+
+enum class List { h, l, a, b_g1, b_g2 };
+inline constexpr std::array kLists{List::h, List::l, List::a, List::b_g1, List::b_g2};
+
+constexpr std::string_view name(List list) { return std::array{"h", "l", "a", "b_g1", "b_g2"}[size_t(list)]; }
+constexpr size_t point_bytes(List list) {
+  return list == List::b_g2 ? G2Affine::kEncodedBytes : G1Affine::kEncodedBytes;
+}
+
+// The variables that have a point in a list other than h. Variable v's point is number density.rank(v).
+inline const Mask& density(const r1cs::Circuit& circuit, List list) {
+  if (list == List::l) return circuit.aux_mask();
+  return list == List::a ? circuit.in_a() : circuit.in_b();
+}
+
+inline uint64_t length(const r1cs::Circuit& circuit, List list) {
+  return list == List::h ? (uint64_t{1} << circuit.domain_log2()) - 1 : density(circuit, list).count();
+}
+
+// Its lists have the lengths that its circuit asks for: whoever makes one has checked.
+class KeySource {
+ public:
+  virtual ~KeySource() = default;
+
+  // Names the key in messages.
+  virtual std::string description() const = 0;
+
+  // Fills `out` with uncompressed big-endian points of a list, from number `first` on. The points are not checked.
+  // Many threads may call it at once.
+  virtual void read(List list, uint64_t first, std::span<uint8_t> out) const = 0;
+};
+
+// Throws the error for a point that does not decode, or is not on the curve.
+[[noreturn]] void reject_point(const KeySource& source, List list, uint64_t index);
+
+}  // namespace filprove::groth16

@@ -1,0 +1,1 @@
+filprove_layer(r1cs PUBLIC filprove_math)
