@@ -1,0 +1,1 @@
+filprove_layer(cpu PUBLIC filprove_groth16)

@@ -1,0 +1,1 @@
+filprove_tests(groth16 filprove_cpu)
