@@ -23,3 +23,7 @@ foreach(layer base math r1cs gadgets groth16 cpu cuda filecoin engine server cli
     add_subdirectory(tests/${layer})
   endif()
 endforeach()
+
+if(FILPROVE_TESTS)
+  add_subdirectory(bench)
+endif()

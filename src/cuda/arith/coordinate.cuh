@@ -1,0 +1,100 @@
+// The field of a group's coordinates: Fp for G1, and Fp2 = Fp[i]/(i² + 1) for G2.
+//
+// An element of Fp2 is spread over two neighbouring threads: the even one holds the real part, the odd one the
+// imaginary part. A thread of a G2 kernel therefore needs no more registers than one of a G1 kernel, and nothing
+// spills. Each computes its own part of a product with two integer products and one reduction. The two must take the
+// same branches, so every test below gives both the same answer.
+#pragma once
+
+#include <type_traits>
+
+#include "cuda/arith/field.cuh"
+
+namespace filprove::cuda {
+
+// The D threads that share one element.
+template <int D>
+struct Team {
+  static DEVICE uint32_t index() { return (blockIdx.x * blockDim.x + threadIdx.x) / D; }
+  static DEVICE uint32_t member() { return threadIdx.x % D; }
+
+  static DEVICE uint32_t swap(uint32_t value) { return __shfl_xor_sync(3U << (threadIdx.x & 30), value, 1); }
+
+  static DEVICE bool all(bool condition) {
+    if constexpr (D == 1) {
+      return condition;
+    } else {
+      return (swap(condition) & uint32_t{condition}) != 0;
+    }
+  }
+};
+
+struct Fp2 {
+  Words<12> words;  // this thread's part, below 2p
+
+  static DEVICE Fp2 one() { return {select(imaginary(), {}, Fp::one().words)}; }
+
+  DEVICE bool is_zero() const { return Team<2>::all(own().is_zero()); }
+  DEVICE Words<12> canonical() const { return own().canonical(); }
+
+  DEVICE Fp2 operator+(const Fp2& b) const { return {(own() + b.own()).words}; }
+  DEVICE Fp2 operator-(const Fp2& b) const { return {(own() - b.own()).words}; }
+  DEVICE Fp2 operator-() const { return {(-own()).words}; }
+  DEVICE Fp2 operator*(const Fp2& b) const { return {Fp::reduce<2>(product(b)).words}; }
+
+  // (a0 + a1)(a0 − a1) + 2·a0·a1·i
+  DEVICE Fp2 squared() const {
+    const Fp other = partner();
+    const Fp left = other + Fp{select(imaginary(), other.words, words)};
+    const Fp right{select(imaginary(), words, (own() - other).words)};
+    return {(left * right).words};
+  }
+
+  friend DEVICE Fp2 cross(const Fp2& a, const Fp2& b, const Fp2& c, const Fp2& d) {
+    Fp::Product sum = a.product(b);
+    add_to(sum, c.product(-d));
+    return {Fp::reduce<4>(sum).words};
+  }
+
+  // (a0 − a1·i) / (a0² + a1²)
+  DEVICE Fp2 inverse() const {
+    const Fp2 squares{own().squared().words};
+    const Fp part = own() * (squares.own() + squares.partner()).inverse();
+    return {select(imaginary(), (-part).words, part.words)};
+  }
+
+ private:
+  static DEVICE bool imaginary() { return Team<2>::member() == 1; }
+
+  DEVICE Fp own() const { return {words}; }
+
+  DEVICE Fp partner() const {
+    Fp other;
+#pragma unroll
+    for (int i = 0; i < 12; ++i) other.words[i] = Team<2>::swap(words[i]);
+    return other;
+  }
+
+  // This thread's part of (a0·b0 − a1·b1) + (a1·b0 + a0·b1)·i, not reduced.
+  DEVICE Fp::Product product(const Fp2& b) const {
+    const Fp b_other = b.partner();
+    Fp::Product sum = multiply(words, select(imaginary(), b_other.words, b.words));
+    add_to(sum, multiply(partner().words, select(imaginary(), b.words, (-b_other).words)));
+    return sum;
+  }
+};
+
+template <int D>
+using Field = std::conditional_t<D == 1, Fp, Fp2>;
+
+template <int D>
+DEVICE Field<D> load(const Coordinate<D>& from) {
+  return {from.part[Team<D>::member()]};
+}
+
+template <int D>
+DEVICE void store(Coordinate<D>& to, const Words<12>& words) {
+  to.part[Team<D>::member()] = words;
+}
+
+}  // namespace filprove::cuda

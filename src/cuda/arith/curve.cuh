@@ -1,0 +1,96 @@
+// Points of y² = x³ + b in XYZZ coordinates: x = X/ZZ and y = Y/ZZZ, with ZZ³ = ZZZ².
+//
+// To add, bring both points to one denominator, as (U1, S1) and (U2, S2). With P = U2 − U1 and R = S2 − S1:
+//
+//   X = R² − P³ − 2·U1·P²     Y = R·(U1·P² − X) − S1·P³     ZZ = ZZ1·ZZ2·P²     ZZZ = ZZZ1·ZZZ2·P³
+//
+// That is 12 multiplications and 2 squarings, or 8 and 2 if one point is affine; Y's two share a reduction.
+//
+//   either is infinity   the other          P = 0, R = 0   the same point: double it
+//                                           P = 0, R ≠ 0   opposite points: infinity
+//
+// The curves have no point of order two, so doubling has no special case.
+#pragma once
+
+#include "cuda/arith/coordinate.cuh"
+
+namespace filprove::cuda {
+
+template <int D>
+struct AffinePoint {
+  Field<D> x, y;
+
+  static DEVICE AffinePoint load(const StoredAffine<D>& from, bool negate) {
+    const Field<D> y = cuda::load(from.y);
+    return {cuda::load(from.x), {select(negate, (-y).words, y.words)}};
+  }
+
+  DEVICE bool is_infinity() const { return Team<D>::all(equal(y.words, {})); }
+};
+
+template <int D>
+struct XyzzPoint {
+  using F = Field<D>;
+  F x, y, zz, zzz;  // `XyzzPoint{}` is infinity
+
+  static DEVICE XyzzPoint load(const StoredXyzz<D>& from) {
+    return {cuda::load(from.x), cuda::load(from.y), cuda::load(from.zz), cuda::load(from.zzz)};
+  }
+
+  DEVICE void store(StoredXyzz<D>& to) const {
+    cuda::store(to.x, x.words);
+    cuda::store(to.y, y.words);
+    cuda::store(to.zz, zz.words);
+    cuda::store(to.zzz, zzz.words);
+  }
+
+  DEVICE bool is_infinity() const { return Team<D>::all(equal(zz.words, {})); }
+
+  DEVICE void operator+=(const AffinePoint<D>& other) {
+    if (other.is_infinity()) return;
+    if (is_infinity()) {
+      *this = {other.x, other.y, F::one(), F::one()};
+    } else {
+      add_aligned(other.x * zz, other.y * zzz);
+    }
+  }
+
+  DEVICE void operator+=(const XyzzPoint& other) {
+    if (other.is_infinity()) return;
+    if (is_infinity()) {
+      *this = other;
+    } else {
+      const F u = other.x * zz, s = other.y * zzz;
+      *this = {x * other.zz, y * other.zzz, zz * other.zz, zzz * other.zzz};
+      add_aligned(u, s);
+    }
+  }
+
+ private:
+  // Adds the point (u/ZZ, s/ZZZ).
+  DEVICE void add_aligned(const F& u, const F& s) {
+    const F p = u - x, r = s - y;
+    if (p.is_zero()) [[unlikely]] {
+      *this = r.is_zero() ? twice(*this) : XyzzPoint{};
+    } else {
+      const F pp = p.squared();
+      const F ppp = p * pp;
+      const F q = x * pp;
+      zz = zz * pp;
+      zzz = zzz * ppp;
+      x = r.squared() - ppp - q - q;
+      y = cross(r, q - x, y, ppp);
+    }
+  }
+
+  // Rare, so one copy serves every kernel of a file.
+  static __device__ __noinline__ XyzzPoint twice(XyzzPoint a) {
+    const F u = a.y + a.y, uu = u.squared(), uuu = u * uu;
+    const F q = a.x * uu;
+    const F xx = a.x.squared(), slope = xx + xx + xx;
+    const F x = slope.squared() - q - q;
+    return {x, cross(slope, q - x, a.y, uuu), a.zz * uu, a.zzz * uuu};
+  }
+};
+
+}  // namespace filprove::cuda

@@ -1,0 +1,152 @@
+// The prime fields Fr and Fp in Montgomery form, x·R with R = 2^(32·N).
+//
+// A product reduces to less than a·b/R + m. For Fp, R > 9p: so its elements stay anywhere below 2p, and neither a·b nor
+// a·b + c·d needs a final subtraction. Fr has no such room, and is kept below r.
+#pragma once
+
+#include "cuda/arith/integer.cuh"
+
+namespace filprove::cuda {
+
+// What the compiler derives from a modulus.
+namespace constant {
+
+template <int N>
+constexpr Words<N> from_hex(const char (&digits)[8 * N + 1]) {
+  Words<N> value{};
+  for (int i = 0; i < 8 * N; ++i) {
+    const char digit = digits[8 * N - 1 - i];
+    value[i / 8] |= uint32_t(digit <= '9' ? digit - '0' : digit - 'a' + 10) << (i % 8 * 4);
+  }
+  return value;
+}
+
+template <int N>
+constexpr Words<N> twice(Words<N> a) {
+  for (int i = N - 1; i >= 0; --i) a[i] = a[i] << 1 | (i > 0 ? a[i - 1] >> 31 : 0);
+  return a;
+}
+
+template <int N>
+constexpr Words<N> power_of_two(int exponent, const Words<N>& modulus) {
+  Words<N> power{{1}};
+  while (exponent-- > 0) {
+    power = twice(power);
+    Words<N> less{};
+    uint64_t borrow = 0;
+    for (int i = 0; i < N; ++i) {
+      const uint64_t difference = uint64_t{power[i]} - modulus[i] - borrow;
+      less[i] = uint32_t(difference);
+      borrow = difference >> 63;
+    }
+    if (borrow == 0) power = less;
+  }
+  return power;
+}
+
+// −1/m modulo 2^32. Each of Newton's steps doubles the number of right bits.
+constexpr uint32_t negative_inverse(uint32_t m) {
+  uint32_t inverse = 1;
+  for (int step = 0; step < 5; ++step) inverse *= 2 - m * inverse;
+  return 0 - inverse;
+}
+
+}  // namespace constant
+
+struct FrModulus {
+  static constexpr int kWords = 8;
+  static constexpr bool kLazy = false;
+  static constexpr Words<8> value() {
+    return constant::from_hex<8>("73eda753299d7d483339d80809a1d80553bda402fffe5bfeffffffff00000001");
+  }
+};
+
+struct FpModulus {
+  static constexpr int kWords = 12;
+  static constexpr bool kLazy = true;
+  static constexpr Words<12> value() {
+    return constant::from_hex<12>(
+        "1a0111ea397fe69a4b1ba7b6434bacd764774b84f38512bf6730d2a0f6b0f6241eabfffeb153ffffb9feffffffffaaab");
+  }
+};
+
+template <class Modulus>
+struct PrimeField {
+  static constexpr int N = Modulus::kWords;
+  using Product = Words<2 * N>;
+
+  Words<N> words;  // below bound()
+
+  static DEVICE Words<N> modulus() {
+    constexpr Words<N> kValue = Modulus::value();
+    return kValue;
+  }
+
+  static DEVICE Words<N> bound() {
+    constexpr Words<N> kValue = Modulus::kLazy ? constant::twice(Modulus::value()) : Modulus::value();
+    return kValue;
+  }
+
+  static DEVICE PrimeField one() {
+    constexpr Words<N> kR = constant::power_of_two(32 * N, Modulus::value());
+    return {kR};
+  }
+
+  // Takes a sum of up to `kTerms` products.
+  template <int kTerms = 1>
+  static DEVICE PrimeField reduce(const Product& product) {
+    static_assert(kTerms <= (Modulus::kLazy ? 4 : 1));
+    constexpr uint32_t kFactor = constant::negative_inverse(Modulus::value()[0]);
+    const Words<N> result = montgomery_reduce<N>(product, modulus(), kFactor);
+    return {Modulus::kLazy && kTerms <= 2 ? result : reduce_once(result, bound())};
+  }
+
+  static DEVICE PrimeField from_integer(const Words<N>& integer) {
+    constexpr Words<N> kRSquared = constant::power_of_two(64 * N, Modulus::value());
+    return PrimeField{integer} * PrimeField{kRSquared};
+  }
+
+  DEVICE Words<N> integer() const { return reduce(slice<2 * N>(words, 0)).canonical(); }
+  DEVICE Words<N> canonical() const { return Modulus::kLazy ? reduce_once(words, modulus()) : words; }
+  DEVICE bool is_zero() const { return equal(words, {}) || (Modulus::kLazy && equal(words, modulus())); }
+
+  friend DEVICE PrimeField operator+(PrimeField a, const PrimeField& b) {
+    add_to(a.words, b.words);
+    return {reduce_once(a.words, bound())};
+  }
+
+  friend DEVICE PrimeField operator-(PrimeField a, const PrimeField& b) {
+    const uint32_t negative = subtract_from(a.words, b.words);
+    add_to(a.words, masked(bound(), negative));
+    return a;
+  }
+
+  DEVICE PrimeField operator-() const { return PrimeField{} - *this; }
+  DEVICE PrimeField operator*(const PrimeField& b) const { return reduce(multiply(words, b.words)); }
+  DEVICE PrimeField squared() const { return reduce(square(words)); }
+
+  // a·b − c·d, with one reduction.
+  friend DEVICE PrimeField cross(const PrimeField& a, const PrimeField& b, const PrimeField& c, const PrimeField& d) {
+    Product sum = multiply(a.words, b.words);
+    add_to(sum, multiply(c.words, (-d).words));
+    return reduce<2>(sum);
+  }
+
+  // x^(m − 2). About 570 multiplications in Fp: share one among many elements.
+  DEVICE PrimeField inverse() const {
+    Words<N> exponent = modulus();
+    subtract_from(exponent, Words<1>{{2}});
+    PrimeField power = one();
+#pragma unroll 1
+    for (int bit = 0; bit < 32 * N; ++bit) {
+      power = power.squared();
+      if (add_to(exponent, Words<N>(exponent)) != 0) power = power * *this;
+    }
+    return power;
+  }
+};
+
+using Fr32 = PrimeField<FrModulus>;  // The host's Fr has 64-bit limbs.
+using Fp = PrimeField<FpModulus>;
+
+}  // namespace filprove::cuda

@@ -1,0 +1,115 @@
+#include "cuda/backend.hpp"
+
+#include "base/error.hpp"
+#include "cuda/generator.hpp"
+#include "cuda/steps.hpp"
+
+namespace filprove::cuda {
+namespace {
+
+using groth16::Timed;
+
+// What outlives a step's call: its timers, and the points that its last kernels write to the host.
+struct StepRecord {
+  Event began, ended;
+  PinnedMemory results{kStepResultBytes};
+};
+
+class CudaBackend final : public groth16::Backend {
+ public:
+  // The card must be the current one.
+  CudaBackend(Device device, ThreadPool& pool, bool urgent)
+      : device_(std::move(device)),
+        stream_(urgent),
+        bus_(device_.ordinal, pool, urgent),
+        twiddles_(bus_),
+        g1_(bus_, pool),
+        g2_(bus_, pool) {}
+
+  std::string name() const override { return device_.name; }
+
+  Memory memory() const override {
+    const OnDevice on(device_.ordinal);
+    Memory memory;
+    check(cudaMemGetInfo(&memory.free, &memory.total), "measuring VRAM");
+    return memory;
+  }
+
+  groth16::Plan plan(const r1cs::Circuit& circuit, uint32_t batch, groth16::Budget budget) const override {
+    return plan_for_gpu(circuit, batch, budget);
+  }
+
+  std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
+                                           std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
+                                           const Progress& progress) override {
+    const OnDevice on(device_.ordinal);
+    return std::make_unique<DeviceKey>(source, circuit, plan, bus_, progress);
+  }
+
+  std::future<Timed<G1>> quotient(groth16::LoadedKey& loaded, const r1cs::Witness& witness) override {
+    auto& key = dynamic_cast<DeviceKey&>(loaded);
+    return step<G1>(key, std::array{&witness}, [&](std::span<const WitnessView> views, Arena results) {
+      return start_quotient(stream_, key, twiddles_, views[0], results);
+    });
+  }
+
+  std::future<Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey& loaded,
+                                                      std::span<const r1cs::Witness* const> witnesses,
+                                                      groth16::VariableRange range) override {
+    auto& key = dynamic_cast<DeviceKey&>(loaded);
+    if (witnesses.empty() || witnesses.size() > key.plan.batch || range.begin > range.end ||
+        range.end > key.circuit.host().variables()) {
+      fail(Fault::internal, "no sums for {} witnesses over [{}, {})", witnesses.size(), range.begin, range.end);
+    }
+    return step<std::vector<groth16::Sums>>(key, witnesses, [&](std::span<const WitnessView> views, Arena results) {
+      return start_sums(stream_, key, views, range, results);
+    });
+  }
+
+  void multiply_generator(groth16::List list, std::span<const Fr> scalars, std::span<uint8_t> encoded) override {
+    const OnDevice on(device_.ordinal);
+    encoded = encoded.first(scalars.size() * point_bytes(list));
+    list == groth16::List::b_g2 ? g2_.multiply(scalars, encoded) : g1_.multiply(scalars, encoded);
+  }
+
+ private:
+  // A record that comes back before its step has ended is safe to lend again, since the next step follows in the
+  // stream.
+  template <class T, class Start>
+  std::future<Timed<T>> step(DeviceKey& key, std::span<const r1cs::Witness* const> witnesses, const Start& start) {
+    const OnDevice on(device_.ordinal);
+    auto record = records_.borrow();
+    const std::vector<WitnessView> views = key.circuit.acquire(witnesses);
+    record->began.record(stream_);
+    Later<T> result = start(views, Arena({record->results.template as<std::byte>(), kStepResultBytes}));
+    record->ended.record(stream_);
+    key.circuit.release(stream_);
+    return std::async(std::launch::deferred, [record = std::move(record), result = std::move(result)] {
+      record->ended.wait();
+      return Timed<T>{result(), record->ended.since(record->began)};
+    });
+  }
+
+  Device device_;
+  Stream stream_;
+  Bus bus_;
+  TwiddleTables twiddles_;
+  Generator<1> g1_;
+  Generator<2> g2_;
+  Lender<StepRecord> records_{[] { return std::make_unique<StepRecord>(); }};
+};
+
+}  // namespace
+
+std::unique_ptr<groth16::Backend> make_backend(int ordinal, ThreadPool& pool, Urgency urgency) {
+  const Devices devices = find_devices();
+  for (const Device& device : devices.usable) {
+    if (device.ordinal != ordinal) continue;
+    const OnDevice on(ordinal);
+    return std::make_unique<CudaBackend>(device, pool, urgency == Urgency::urgent);
+  }
+  if (devices.usable.empty()) fail(Fault::device, "{}", devices.why_none);
+  fail(Fault::device, "there is no usable GPU number {}", ordinal);
+}
+
+}  // namespace filprove::cuda

@@ -1,0 +1,49 @@
+// Moving data to and from a card beside its kernels: in pieces, through pinned buffers, on many threads.
+#pragma once
+
+#include "base/sizes.hpp"
+#include "base/thread_pool.hpp"
+#include "cuda/lender.hpp"
+#include "cuda/runtime.hpp"
+
+namespace filprove::cuda {
+
+// One thread's pinned buffer, with a stream for the copies and kernels that use it.
+struct Ferry {
+  static constexpr size_t kBytes = 24 * kMiB;  // a whole number of points of either group
+
+  explicit Ferry(bool urgent) : stream(urgent), memory(kBytes + sizeof(uint32_t)) {}
+
+  uint8_t* cargo() const { return memory.as<uint8_t>(); }
+  uint32_t* verdict() const { return reinterpret_cast<uint32_t*>(cargo() + kBytes); }  // for a kernel to write
+
+  Stream stream;
+  PinnedMemory memory;
+};
+
+class Bus {
+ public:
+  Bus(int ordinal, ThreadPool& pool, bool urgent);
+
+  // Cuts `bytes` into pieces of at most `piece_bytes` and calls `carry` for each, in parallel, with the card current.
+  using Carry = std::function<void(Ferry& ferry, size_t offset, size_t bytes)>;
+  void for_pieces(size_t bytes, size_t piece_bytes, const Carry& carry);
+
+  // Returns when the data has arrived.
+  void upload(void* to, std::span<const std::byte> from);
+
+  // Puts a copy of a contiguous range into the arena.
+  template <class Range>
+  const auto* place(Arena& arena, const Range& range) {
+    auto* copy = arena.take<std::remove_cvref_t<decltype(range[0])>>(range.size());
+    upload(copy, std::as_bytes(std::span(range)));
+    return copy;
+  }
+
+ private:
+  int ordinal_;
+  ThreadPool& pool_;
+  Lender<Ferry> ferries_;
+};
+
+}  // namespace filprove::cuda

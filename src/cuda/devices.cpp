@@ -1,0 +1,57 @@
+// Finding the cards that this build can use, or the reason why there are none.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "cuda/backend.hpp"
+#include "cuda/check.hpp"
+
+namespace filprove::cuda {
+namespace {
+
+constexpr std::array kArchitectures{FILPROVE_CUDA_ARCHITECTURES};
+
+// Machine code runs on the later minor versions of its architecture too.
+bool has_kernels(const cudaDeviceProp& card) {
+  return std::ranges::any_of(kArchitectures, [&](int sm) { return sm / 10 == card.major && sm % 10 <= card.minor; });
+}
+
+// With no driver at all, the runtime also says that the driver is too old.
+std::string explain(cudaError_t status) {
+  int driver = 0;
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) return "no NVIDIA driver is installed";
+  if (status == cudaErrorNoDevice) return "the NVIDIA driver finds no GPU";
+  if (status != cudaErrorInsufficientDriver) return fmt::format("CUDA cannot start: {}", cudaGetErrorString(status));
+  return fmt::format("the NVIDIA driver serves CUDA {}.{}, and this build needs CUDA {}", driver / 1000,
+                     driver % 1000 / 10, CUDART_VERSION / 1000);
+}
+
+// Loading a kernel at its first launch waits for the whole card, which an urgent backend must never do. This runs
+// before main(), while there is only one thread.
+[[maybe_unused]] const int eager_loading = setenv("CUDA_MODULE_LOADING", "EAGER", 0);
+
+}  // namespace
+
+Devices find_devices() {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess)
+    return {.why_none = explain(status)};
+
+  Devices devices{.why_none = explain(cudaErrorNoDevice)};
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    cudaDeviceProp card{};
+    check(cudaGetDeviceProperties(&card, ordinal), "asking about a card");
+    if (has_kernels(card)) {
+      devices.usable.push_back({ordinal, card.name, card.totalGlobalMem});
+    } else {
+      devices.why_none =
+          fmt::format("this build has no kernels for the {} (sm_{}{})", card.name, card.major, card.minor);
+    }
+  }
+  if (!devices.usable.empty()) devices.why_none.clear();
+  return devices;
+}
+
+}  // namespace filprove::cuda

@@ -1,0 +1,87 @@
+// One thread evaluates one row of one copy. Neighbouring threads take the same row of different copies, so a warp reads
+// each term once and runs equally long loops, although one row has a single term and the next a thousand. A term costs
+// an addition if its variable is a bit, and a multiplication only if it is wide and its coefficient is not one.
+#include "cuda/arith/bits.cuh"
+#include "cuda/arith/field.cuh"
+#include "cuda/kernels/launch.cuh"
+#include "cuda/kernels/rows.hpp"
+
+namespace filprove::cuda {
+namespace {
+
+// Copies that run side by side. The values that they read at one time stay in the cache.
+constexpr uint32_t kGroupCopies = 32;
+
+struct CopyView {
+  const SectionView& section;
+  uint32_t copy;
+  MaskView wide;
+  WitnessView witness;
+
+  DEVICE uint32_t variable(r1cs::Column column) const {
+    if (column.kind() == r1cs::Column::kAux) return section.first_aux + copy * section.aux + column.index();
+    if (column.kind() == r1cs::Column::kInput) return section.first_input + copy * section.inputs + column.index();
+    return section.imports[copy * section.import_count + column.index()];
+  }
+
+  DEVICE Fr32 evaluate(MatrixView matrix, uint32_t row) const {
+    Fr32 sum{};
+    const uint32_t end = matrix.row_starts[row + 1];
+    for (uint32_t i = matrix.row_starts[row]; i < end; ++i) {
+      const r1cs::Term term = matrix.terms[i];
+      const uint32_t v = variable(term.column);
+      Fr32 value{section.coefficients[term.coefficient]};
+      if (v != 0 && bit(wide.words, v)) {  // Variable 0 is wide, but known to be one.
+        const Fr32 z{witness.wide[rank(wide, v)]};
+        value = term.coefficient == 0 ? z : value * z;
+      } else if (v != 0 && !bit(witness.bits, v)) {
+        value = {};
+      }
+      sum = sum + value;
+    }
+    return sum;
+  }
+};
+
+DEVICE uint32_t position(uint32_t row, RowVectors out) { return uint32_t(uint64_t{__brev(row)} >> (32 - out.log2)); }
+
+__global__ void __launch_bounds__(kBlockThreads)
+    evaluate(const __grid_constant__ SectionView section, MaskView wide, WitnessView witness, RowVectors out) {
+  const uint32_t first_copy = blockIdx.y * kGroupCopies;
+  const uint32_t copies = min(kGroupCopies, section.copies - first_copy);
+  const uint32_t row = thread_index() / copies;
+  if (row >= section.rows) return;
+
+  const CopyView view{section, first_copy + thread_index() % copies, wide, witness};
+  const Fr32 a = view.evaluate(section.a, row), b = view.evaluate(section.b, row);
+  const uint32_t at = position(section.first_row + view.copy * section.rows + row, out);
+  if (out.b == nullptr) {
+    out.a[at] = (a * b).words;
+  } else {
+    out.a[at] = a.words;
+    out.b[at] = b.words;
+  }
+}
+
+__global__ void pad(uint32_t first_row, RowVectors out) {
+  const uint32_t row = first_row + thread_index();
+  if (row >> out.log2 != 0) return;
+  out.a[position(row, out)] = {};
+  if (out.b != nullptr) out.b[position(row, out)] = {};
+}
+
+}  // namespace
+
+void evaluate_rows(cudaStream_t stream, const SectionView& section, MaskView wide, WitnessView witness,
+                   RowVectors out) {
+  if (section.copies == 0) return;
+  const uint64_t group_threads = uint64_t{section.rows} * std::min(kGroupCopies, section.copies);
+  const dim3 blocks(ceil_div(group_threads, kBlockThreads), ceil_div(section.copies, kGroupCopies));
+  launch_grid(evaluate, blocks, kBlockThreads, stream, section, wide, witness, out);
+}
+
+void pad_rows(cudaStream_t stream, uint32_t first_row, RowVectors out) {
+  launch(pad, (uint64_t{1} << out.log2) - first_row, stream, first_row, out);
+}
+
+}  // namespace filprove::cuda

@@ -1,0 +1,38 @@
+// A z and B z, from a block's matrices.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "cuda/layout.hpp"
+#include "r1cs/column.hpp"
+
+namespace filprove::cuda {
+
+struct MatrixView {
+  const uint32_t* row_starts;
+  const r1cs::Term* terms;
+};
+
+// An r1cs::Section in device memory.
+struct SectionView {
+  MatrixView a, b;
+  const Scalar* coefficients;
+  const uint32_t* imports;
+  uint32_t copies;
+  uint32_t rows, import_count, inputs, aux;  // of one copy
+  uint32_t first_row, first_input, first_aux;
+};
+
+// Two vectors of 2^log2 rows each, in bit-reversed order. If `b` is null, `a` takes the product of the two.
+struct RowVectors {
+  Scalar* a;
+  Scalar* b;
+  uint32_t log2;
+};
+
+void evaluate_rows(cudaStream_t stream, const SectionView& section, MaskView wide, WitnessView witness, RowVectors out);
+
+// Writes zeros from that row on.
+void pad_rows(cudaStream_t stream, uint32_t first_row, RowVectors out);
+
+}  // namespace filprove::cuda

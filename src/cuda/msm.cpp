@@ -1,0 +1,122 @@
+#include "cuda/msm.hpp"
+
+#include <algorithm>
+
+#include "base/sizes.hpp"
+#include "groth16/plan.hpp"
+
+namespace filprove::cuda {
+
+using groth16::Windows;
+
+namespace {
+
+template <int D>
+StoredXyzz<D>* take_buckets(Stream& stream, Arena& arena, size_t count) {
+  auto* buckets = arena.take<StoredXyzz<D>>(count);
+  stream.clear(buckets, count * sizeof *buckets);
+  return buckets;
+}
+
+// Horner's rule. A window of width c has c points: the planes of its c − 1 index bits, then the total, which counts
+// once because bucket k stands for the magnitude k + 1.
+template <int D>
+HostPoint<D> join_planes(Windows windows, const StoredJacobian<D>* planes) {
+  HostPoint<D> sum;
+  for (uint32_t window = windows.count; window-- > 0;) {
+    const StoredJacobian<D>* own = planes + windows.first_bit(window);
+    const uint32_t index_bits = windows.width(window) - 1;
+    sum = sum.twice();
+    for (uint32_t bit = index_bits; bit-- > 0;) sum = sum.twice() + to_host(own[bit]);
+    sum += to_host(own[index_bits]);
+  }
+  return sum;
+}
+
+}  // namespace
+
+Accumulator::Accumulator(Stream& stream, Arena& arena, uint32_t capacity)
+    : stream_(stream),
+      capacity_(capacity),
+      entries_{arena.take<uint32_t>(capacity), arena.take<uint32_t>(capacity)},
+      spare_{arena.take<uint32_t>(capacity), arena.take<uint32_t>(capacity)},
+      scratch_bytes_(groth16::sort_scratch_bytes(capacity)),
+      scratch_(arena.take<std::byte>(scratch_bytes_)) {
+  size_t slices = ceil_div(capacity, kSliceEntries);
+  for (Carries<2>& carries : carries_) {
+    carries = {arena.take<uint32_t>(slices), arena.take<StoredXyzz<2>>(slices)};
+    slices = ceil_div(slices, kSliceCarries);
+  }
+}
+
+template <int D>
+void Accumulator::add(uint32_t count, uint32_t max_key, const StoredAffine<D>* points, StoredXyzz<D>* buckets) {
+  const auto carries = [this](size_t i) {
+    return Carries<D>{carries_[i].keys, reinterpret_cast<StoredXyzz<D>*>(carries_[i].points)};
+  };
+  const Entries sorted = sort(stream_, entries_, spare_, count, std::bit_width(max_key), scratch_, scratch_bytes_);
+  Buckets<D>::accumulate(stream_, sorted, count, points, buckets, carries(0), carries(1));
+  stream_.pace();
+}
+
+template <int D>
+Msm<D>::Msm(Accumulator& accumulator, Arena& arena, Windows windows)
+    : accumulator_(accumulator),
+      windows_(windows),
+      buckets_(take_buckets<D>(accumulator.stream(), arena, windows.buckets())) {}
+
+// A pass takes as many terms as fit, and then as many windows of them.
+template <int D>
+void Msm<D>::add(Terms terms, const StoredAffine<D>* points) {
+  const uint32_t terms_end = terms.first + terms.count;
+  for (Terms part = terms; part.first < terms_end; part.first += part.count) {
+    part.count = std::min(terms_end - part.first, accumulator_.capacity());
+    for (uint32_t begin = 0, end = 0; begin < windows_.count; begin = end) {
+      end = std::min(begin + accumulator_.capacity() / part.count, windows_.count);
+      list_digits(accumulator_.stream(), part, windows_, begin, end, accumulator_.entries());
+      accumulator_.add(part.count * (end - begin), windows_.first_bucket(end) - windows_.first_bucket(begin), points,
+                       buckets_ + windows_.first_bucket(begin));
+    }
+  }
+}
+
+template <int D>
+Later<HostPoint<D>> Msm<D>::finish(Arena& results) {
+  auto* planes = results.take<StoredJacobian<D>>(Windows::kBits);
+  for (const auto& [begin, end] : {std::pair(0U, windows_.wider()), std::pair(windows_.wider(), windows_.count)}) {
+    Buckets<D>::reduce(accumulator_.stream(), buckets_ + windows_.first_bucket(begin), end - begin,
+                       windows_.width(begin) - 1, planes + windows_.first_bit(begin));
+  }
+  accumulator_.stream().pace();
+  return [windows = windows_, planes] { return join_planes(windows, planes); };
+}
+
+template <int D>
+BitSums<D>::BitSums(Accumulator& accumulator, Arena& arena, const BatchBits& batch)
+    : accumulator_(accumulator),
+      batch_(batch),
+      buckets_(take_buckets<D>(accumulator.stream(), arena, size_t{1} << batch.count)) {}
+
+template <int D>
+void BitSums<D>::add(Stretch stretch, uint32_t count, const StoredAffine<D>* points) {
+  list_patterns(accumulator_.stream(), stretch, batch_, accumulator_.entries());
+  accumulator_.add(count, (1U << batch_.count) - 1, points, buckets_ + 1);  // Key k goes to bucket k.
+}
+
+template <int D>
+Later<std::vector<HostPoint<D>>> BitSums<D>::finish(Arena& results) {
+  auto* planes = results.take<StoredJacobian<D>>(batch_.count + 1);
+  Buckets<D>::reduce(accumulator_.stream(), buckets_, 1, batch_.count, planes);
+  return [planes, count = batch_.count] {
+    std::vector<HostPoint<D>> sums(count);
+    std::transform(planes, planes + count, sums.begin(), to_host<D>);
+    return sums;
+  };
+}
+
+template class Msm<1>;
+template class Msm<2>;
+template class BitSums<1>;
+template class BitSums<2>;
+
+}  // namespace filprove::cuda

@@ -1,0 +1,76 @@
+// Sums of points by Pippenger's bucket method. Points come chunk by chunk, into buckets that last until the end.
+//
+//   Msm       Σ s_i·P_i                        a bucket for each window and magnitude of a signed digit
+//   BitSums   Σ b_wi·P_i for each witness w    a bucket for each pattern (b_0i, b_1i, ...), so each point is added once
+//
+// Both end with the buckets' bit planes. A witness's sum is its plane, and a window's is Σ 2^b·plane_b plus the total.
+#pragma once
+
+#include <functional>
+
+#include "cuda/host_types.hpp"
+#include "cuda/kernels/buckets.hpp"
+#include "cuda/runtime.hpp"
+
+namespace filprove::cuda {
+
+// Room to sort and accumulate up to `capacity` entries at a time. All sums of a step share it.
+class Accumulator {
+ public:
+  Accumulator(Stream& stream, Arena& arena, uint32_t capacity);
+
+  Stream& stream() const { return stream_; }
+  uint32_t capacity() const { return capacity_; }
+  Entries entries() const { return entries_; }
+
+  // Adds the first `count` of entries(), whose keys are at most `max_key`, to their buckets.
+  template <int D>
+  void add(uint32_t count, uint32_t max_key, const StoredAffine<D>* points, StoredXyzz<D>* buckets);
+
+ private:
+  Stream& stream_;
+  uint32_t capacity_;
+  Entries entries_, spare_;
+  size_t scratch_bytes_;
+  std::byte* scratch_;
+  std::array<Carries<2>, 2> carries_;
+};
+
+// What a sum leaves for the host. Call it once the stream has come that far.
+template <class T>
+using Later = std::function<T()>;
+
+template <int D>
+class Msm {
+ public:
+  Msm(Accumulator& accumulator, Arena& arena, groth16::Windows windows);
+
+  // The terms' point indices count from `points`.
+  void add(Terms terms, const StoredAffine<D>* points);
+
+  // `results` is pinned host memory.
+  Later<HostPoint<D>> finish(Arena& results);
+
+ private:
+  Accumulator& accumulator_;
+  groth16::Windows windows_;
+  StoredXyzz<D>* buckets_;
+};
+
+template <int D>
+class BitSums {
+ public:
+  BitSums(Accumulator& accumulator, Arena& arena, const BatchBits& batch);
+
+  // `points` are the stretch's `count` points.
+  void add(Stretch stretch, uint32_t count, const StoredAffine<D>* points);
+
+  Later<std::vector<HostPoint<D>>> finish(Arena& results);
+
+ private:
+  Accumulator& accumulator_;
+  BatchBits batch_;
+  StoredXyzz<D>* buckets_;
+};
+
+}  // namespace filprove::cuda

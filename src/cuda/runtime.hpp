@@ -1,0 +1,121 @@
+// Owners of the CUDA runtime's resources. Each is made on the calling thread's current device.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "cuda/check.hpp"
+
+namespace filprove::cuda {
+
+// Makes a device the calling thread's current one, for a scope.
+class OnDevice {
+ public:
+  explicit OnDevice(int ordinal);
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice();
+
+ private:
+  int previous_ = 0;
+};
+
+template <class Handle, auto kRelease>
+struct Releaser {
+  void operator()(Handle handle) const { static_cast<void>(kRelease(handle)); }
+};
+
+template <class Handle, auto kRelease>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Handle, kRelease>>;
+
+// Freeing either kind of memory waits for the device, so it is safe while kernels still use it, and slow.
+class DeviceMemory {
+ public:
+  DeviceMemory() = default;
+  explicit DeviceMemory(size_t bytes);
+
+  std::span<std::byte> bytes() const { return {as<std::byte>(), size_}; }
+
+  template <class T>
+  T* as() const {
+    return static_cast<T*>(memory_.get());
+  }
+
+ private:
+  Owned<void*, cudaFree> memory_;
+  size_t size_ = 0;
+};
+
+// Host memory that the device can copy asynchronously, and that kernels can address.
+class PinnedMemory {
+ public:
+  explicit PinnedMemory(size_t bytes);
+
+  template <class T>
+  T* as() const {
+    return static_cast<T*>(memory_.get());
+  }
+
+ private:
+  Owned<void*, cudaFreeHost> memory_;
+};
+
+// Hands out consecutive parts of some device memory. A copy hands out the same parts again, which is how one phase of a
+// step reuses what the last one borrowed.
+class Arena {
+ public:
+  static constexpr size_t kAlignment = 256;
+
+  explicit Arena(std::span<std::byte> memory) : free_(memory) {}
+
+  template <class T>
+  T* take(size_t count) {
+    return reinterpret_cast<T*>(take_bytes(count * sizeof(T)));
+  }
+
+ private:
+  std::byte* take_bytes(size_t bytes);
+
+  std::span<std::byte> free_;
+};
+
+// A point in a stream. Until it is first recorded, it counts as reached.
+class Event {
+ public:
+  Event();
+
+  void record(cudaStream_t stream);
+  void wait() const;                         // sleeps until it is reached
+  void hold(cudaStream_t stream) const;      // keeps that stream's later work back until it is reached
+  double since(const Event& earlier) const;  // in seconds; both must have been reached
+
+ private:
+  Owned<cudaEvent_t, cudaEventDestroy> event_;
+};
+
+class Stream {
+ public:
+  explicit Stream(bool urgent);
+
+  operator cudaStream_t() const { return stream_.get(); }
+
+  void copy(void* to, const void* from, size_t bytes) const;
+  void clear(void* memory, size_t bytes) const;
+
+  // Sleeps until all work so far is done.
+  void finish();
+
+  // Call it after every few dozen launches. It sleeps while many such groups wait, because once the driver's queue is
+  // full a launch spins, and holds up other threads' launches.
+  void pace();
+
+ private:
+  Owned<cudaStream_t, cudaStreamDestroy> stream_;
+  std::array<Event, 16> marks_;
+  size_t next_mark_ = 0;
+};
+
+}  // namespace filprove::cuda

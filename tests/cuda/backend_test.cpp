@@ -1,0 +1,193 @@
+// The CUDA backend against the CPU backend, on random circuits, with the key resident and streamed.
+#include <thread>
+
+#include "cpu/backend.hpp"
+#include "gpu.hpp"
+#include "groth16/test_key.hpp"
+
+namespace filprove::cuda {
+namespace {
+
+using groth16::List;
+using groth16::Plan;
+
+constexpr groth16::Budget kAmple{kTiB, kTiB};
+
+// A key that has been read once, and can be damaged.
+struct StoredKey final : groth16::KeySource {
+  StoredKey(const KeySource& source, const r1cs::Circuit& circuit) {
+    for (const List list : groth16::kLists) {
+      lists[size_t(list)].resize(length(circuit, list) * point_bytes(list));
+      source.read(list, 0, lists[size_t(list)]);
+    }
+  }
+
+  std::string description() const override { return "the stored key"; }
+
+  void read(List list, uint64_t first, std::span<uint8_t> out) const override {
+    std::copy_n(&lists[size_t(list)][first * point_bytes(list)], out.size(), out.begin());
+  }
+
+  std::array<Bytes, groth16::kLists.size()> lists;
+};
+
+void expect_equal(const groth16::Sums& got, const groth16::Sums& expected) {
+  EXPECT_EQ(got.l, expected.l);
+  EXPECT_EQ(got.a, expected.a);
+  EXPECT_EQ(got.b1, expected.b1);
+  EXPECT_EQ(got.b2, expected.b2);
+}
+
+class Backends : public Gpu {
+ protected:
+  void SetUp() override {
+    Gpu::SetUp();
+    if (!IsSkipped()) gpu = make_backend(ordinal, pool);
+  }
+
+  void prepare(const test::CircuitShape& shape, size_t count) {
+    const test::RandomCircuit random_circuit(shape);
+    circuit = random_circuit.circuit();
+    source = std::make_unique<StoredKey>(groth16::TestKey(circuit, *cpu, pool), *circuit);
+    witnesses.clear(), batch.clear();
+    witnesses.reserve(count);
+    for (size_t w = 0; w < count; ++w) batch.push_back(&witnesses.emplace_back(random_circuit.witness(w)));
+
+    const auto key = cpu->load(*source, circuit, cpu->plan(*circuit, count, kAmple), {});
+    h = cpu->quotient(*key, witnesses[0]).get().value;
+    sums = cpu->sums(*key, batch, {0, circuit->variables()}).get().value;
+  }
+
+  // Starts all steps before it takes any result. The variables are summed in two ranges.
+  void check(groth16::Backend& backend, const Plan& plan, uint32_t cut) {
+    const auto key = backend.load(*source, circuit, plan, {});
+    const auto some = std::span(batch).first(plan.batch);
+    auto quotient = backend.quotient(*key, witnesses[0]);
+    auto low = backend.sums(*key, some, {0, cut}), high = backend.sums(*key, some, {cut, circuit->variables()});
+
+    EXPECT_EQ(quotient.get().value, h);
+    std::vector<groth16::Sums> got = low.get().value;
+    const std::vector<groth16::Sums> rest = high.get().value;
+    ASSERT_EQ(got.size(), some.size());
+    for (size_t w = 0; w < got.size(); ++w) expect_equal(got[w] += rest[w], sums[w]);
+  }
+
+  // The plans for ever smaller budgets, down to the smallest that has one.
+  std::vector<Plan> shrinking_plans(size_t count) const {
+    std::vector<Plan> plans{gpu->plan(*circuit, count, kAmple)};
+    try {
+      for (;;) plans.push_back(gpu->plan(*circuit, count, {plans.back().device_bytes * 31 / 32, kTiB}));
+    } catch (const Error& error) {
+      EXPECT_EQ(error.fault(), Fault::memory);
+    }
+    return plans;
+  }
+
+  std::unique_ptr<groth16::Backend> cpu = cpu::make_backend(pool), gpu;
+  std::shared_ptr<const r1cs::Circuit> circuit;
+  std::unique_ptr<StoredKey> source;
+  std::vector<r1cs::Witness> witnesses;
+  std::vector<const r1cs::Witness*> batch;
+  G1 h;
+  std::vector<groth16::Sums> sums;
+};
+
+TEST_F(Backends, AgreeOnCircuitsOfAwkwardShapes) {
+  const uint32_t scale = kEmulated ? 1 : 100;
+  for (const test::CircuitShape& shape : std::vector<test::CircuitShape>{
+           {.copies = 1, .head_aux = 1, .block_aux = 1, .head_inputs = 1, .block_inputs = 0, .imports = 1},
+           {.copies = 33, .block_aux = 3 * scale, .wide_percent = 10, .block_inputs = 0},
+           {.copies = 2, .block_aux = 31 * scale, .wide_percent = 0},
+           {.copies = 1, .head_aux = 5, .block_aux = 33 * scale, .wide_percent = 100}}) {
+    SCOPED_TRACE(testing::Message() << shape.copies << " copies of " << shape.block_aux);
+    prepare(shape, 2);
+    check(*gpu, gpu->plan(*circuit, 2, kAmple), circuit->variables() / 3);
+  }
+}
+
+TEST_F(Backends, AgreeWhenTheKeyIsStreamed) {
+  prepare({.copies = 3, .block_aux = kEmulated ? 70U : 1300U, .wide_percent = 10}, 2);
+  const std::vector<Plan> plans = shrinking_plans(2);
+  const auto first_streamed = std::ranges::find_if(plans, &Plan::streams);
+  ASSERT_NE(first_streamed, plans.end());
+  for (const Plan& plan : {*first_streamed, plans.back()}) check(*gpu, plan, 65);
+
+  Plan halves = *first_streamed;  // Every list changes from resident to streamed on the way.
+  for (const List list : groth16::kLists) halves.resident[size_t(list)] = length(*circuit, list) / 2;
+  check(*gpu, halves, 0);
+}
+
+TEST_F(Backends, AWitnessIsUploadedAgainWhenItChangesOrWasDisplaced) {
+  prepare({.copies = 1, .head_aux = 5, .block_aux = 20}, 3);
+  const auto key = gpu->load(*source, circuit, gpu->plan(*circuit, 1, kAmple), {});
+  const auto sums_of = [&](const r1cs::Witness& witness) {
+    return gpu->sums(*key, std::array{&witness}, {0, circuit->variables()}).get().value[0];
+  };
+  for (const size_t w : {0, 1, 2, 0}) expect_equal(sums_of(witnesses[w]), sums[w]);
+
+  witnesses[0].reset();
+  witnesses[0].bits() = witnesses[1].bits();
+  std::ranges::copy(witnesses[1].wide(), witnesses[0].wide().begin());
+  expect_equal(sums_of(witnesses[0]), sums[1]);
+}
+
+TEST_F(Backends, AnUrgentOneWorksBesideANormalOne) {
+  prepare({.copies = 2, .block_aux = kEmulated ? 10U : 2000U}, 1);
+  const auto urgent = make_backend(ordinal, pool, Urgency::urgent);
+  const Plan plan = gpu->plan(*circuit, 1, kAmple);
+  const std::jthread beside([&] { check(*urgent, plan, 1); });
+  check(*gpu, plan, 2);
+}
+
+TEST_F(Backends, LoadingNamesADamagedPoint) {
+  prepare({}, 1);
+  const std::vector<Plan> plans = shrinking_plans(1);
+  const Bytes modulus =
+      *from_hex("1a0111ea397fe69a4b1ba7b6434bacd764774b84f38512bf6730d2a0f6b0f6241eabfffeb153ffffb9feffffffffaaab");
+  const std::vector<std::function<void(std::span<uint8_t>)>> damages{
+      [](std::span<uint8_t> point) { point.back() ^= 1; }, [](std::span<uint8_t> point) { point[0] |= 0x80; },
+      [](std::span<uint8_t> point) { point[0] |= 0x40; }, [](std::span<uint8_t> point) { std::ranges::fill(point, 0); },
+      [&](std::span<uint8_t> point) {  // the same point, with p added to the last part of y
+        for (unsigned i = 1, carry = 0; i <= modulus.size(); ++i, carry >>= 8) {
+          *(point.end() - i) = uint8_t(carry += *(point.end() - i) + *(modulus.end() - i));
+        }
+      }};
+  for (const List list : groth16::kLists) {
+    for (size_t d = 0; d < damages.size(); ++d) {
+      StoredKey damaged = *source;
+      const size_t index = length(*circuit, list) - 1 - d;
+      damages[d](std::span(damaged.lists[size_t(list)]).subspan(index * point_bytes(list), point_bytes(list)));
+      const std::string where = "point " + std::to_string(index) + " of its list " + std::string(name(list));
+      const Plan& plan = d % 2 == 0 ? plans.front() : plans.back();
+      EXPECT_TRUE(test::fails([&] { gpu->load(damaged, circuit, plan, {}); }, Fault::key, {where})) << "damage " << d;
+    }
+  }
+}
+
+TEST_F(Backends, AgreeOnAKeyWithPointsAtInfinity) {
+  prepare({.copies = 1, .block_aux = 20}, 1);
+  for (const List list : groth16::kLists) {
+    const auto point = std::span(source->lists[size_t(list)]).first(point_bytes(list));
+    std::ranges::fill(point, 0);
+    point[0] = 0x40;
+  }
+  const auto key = cpu->load(*source, circuit, cpu->plan(*circuit, 1, kAmple), {});
+  h = cpu->quotient(*key, witnesses[0]).get().value;
+  sums = cpu->sums(*key, batch, {0, circuit->variables()}).get().value;
+  check(*gpu, gpu->plan(*circuit, 1, kAmple), 1);
+}
+
+TEST_F(Backends, AgreeOnMultiplesOfTheGenerators) {
+  std::vector<Fr> scalars = random_scalars(kEmulated ? 33 : 2049);
+  scalars[0] = scalars[17] = Fr{};
+  scalars[1] = Fr::one(), scalars[2] = -Fr::one(), scalars[3] = Fr(0x8000), scalars[4] = Fr(0x7fff8000);
+  for (const List list : {List::h, List::b_g2}) {
+    Bytes got(scalars.size() * point_bytes(list)), expected(got.size());
+    gpu->multiply_generator(list, scalars, got);
+    cpu->multiply_generator(list, scalars, expected);
+    EXPECT_TRUE(got == expected) << name(list);
+  }
+}
+
+}  // namespace
+}  // namespace filprove::cuda

@@ -1,0 +1,118 @@
+// Just enough of CUDA to run src/cuda on the host, so that a machine without a GPU still tests the kernels' logic.
+//
+// Every call is synchronous, and a kernel's blocks run one after another, their threads as coroutines. So this finds
+// wrong arithmetic and wrong indices, but no race, and nothing in the PTX of carry_chain.cuh.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's.
+#define CUDART_VERSION 12090
+#define __device__
+#define __global__
+#define __grid_constant__
+#define __shared__ static
+#define __forceinline__ inline
+#define __noinline__
+#define __launch_bounds__(...)
+
+struct dim3 {
+  dim3(unsigned x_ = 1, unsigned y_ = 1, unsigned z_ = 1) : x(x_), y(y_), z(z_) {}
+  unsigned x, y, z;
+};
+
+inline dim3 threadIdx(0, 0, 0), blockIdx, blockDim;
+
+void __syncthreads();
+uint32_t __shfl_xor_sync(uint32_t mask, uint32_t value, int lanes);
+
+using std::abs, std::max, std::min;
+inline int __popcll(uint64_t x) { return std::popcount(x); }
+inline int __clz(int x) { return std::countl_zero(uint32_t(x)); }
+
+inline uint32_t __brev(uint32_t x) {
+  uint32_t reversed = 0;
+  for (int i = 0; i < 32; ++i) reversed |= (x >> i & 1) << (31 - i);
+  return reversed;
+}
+
+inline uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
+  uint32_t result = 0;
+  for (int i = 0; i < 4; ++i)
+    result |= uint32_t{uint8_t((uint64_t{high} << 32 | low) >> 8 * (selector >> 4 * i & 7))} << 8 * i;
+  return result;
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorInsufficientDriver, cudaErrorNoDevice };
+enum { cudaHostAllocPortable, cudaEventBlockingSync, cudaStreamNonBlocking, cudaMemcpyDefault };
+using cudaStream_t = struct EmulatedStream*;
+using cudaEvent_t = struct EmulatedEvent*;
+
+struct cudaDeviceProp {
+  const char* name = "emulated GPU";
+  int major = 9, minor = 0;
+  size_t totalGlobalMem = size_t{1} << 32;
+};
+
+struct cudaLaunchConfig_t {
+  dim3 gridDim, blockDim;
+  cudaStream_t stream;
+};
+
+void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
+
+template <class Kernel, class... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel kernel, const Arguments&... arguments) {
+  run_grid(*config, [&] { kernel(arguments...); });
+  return cudaSuccess;
+}
+
+template <class T>
+cudaError_t answer(T* out, const T& value) {
+  *out = value;
+  return cudaSuccess;
+}
+
+// Fresh memory is filled with a pattern, since a kernel must not count on zeros.
+inline cudaError_t cudaMalloc(void** out, size_t bytes) {
+  if (posix_memalign(out, 256, bytes) != 0) return cudaErrorMemoryAllocation;
+  std::memset(*out, 0x5a, bytes);
+  return cudaSuccess;
+}
+
+inline cudaError_t cudaFree(void* memory) { return std::free(memory), cudaSuccess; }
+inline cudaError_t cudaHostAlloc(void** out, size_t bytes, int) { return cudaMalloc(out, bytes); }
+inline cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
+inline cudaError_t cudaMemGetInfo(size_t* free, size_t* total) { return answer(free, *total = size_t{1} << 32); }
+
+inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, int, cudaStream_t) {
+  return std::memcpy(to, from, bytes), cudaSuccess;
+}
+
+inline cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t) {
+  return std::memset(memory, value, bytes), cudaSuccess;
+}
+
+inline cudaError_t cudaGetLastError() { return cudaSuccess; }
+inline const char* cudaGetErrorString(cudaError_t) { return "emulated error"; }
+inline cudaError_t cudaDriverGetVersion(int* version) { return answer(version, CUDART_VERSION); }
+inline cudaError_t cudaGetDeviceCount(int* count) { return answer(count, 1); }
+inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int) { return answer(card, {}); }
+inline cudaError_t cudaGetDevice(int* ordinal) { return answer(ordinal, 0); }
+inline cudaError_t cudaSetDevice(int) { return cudaSuccess; }
+inline cudaError_t cudaDeviceGetStreamPriorityRange(int*, int*) { return cudaSuccess; }
+inline cudaError_t cudaStreamCreateWithPriority(cudaStream_t*, int, int) { return cudaSuccess; }
+inline cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
+inline cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, int) { return cudaSuccess; }
+inline cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, int) { return cudaSuccess; }
+inline cudaError_t cudaEventDestroy(cudaEvent_t) { return cudaSuccess; }
+inline cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
+inline cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
+inline cudaError_t cudaEventElapsedTime(float*, cudaEvent_t, cudaEvent_t) { return cudaSuccess; }
