@@ -24,6 +24,11 @@ foreach(layer base math r1cs gadgets groth16 cpu cuda filecoin engine server cli
   endif()
 endforeach()
 
+# Tests of no single layer.
+if(FILPROVE_TESTS)
+  add_subdirectory(tests/scripts)
+endif()
+
 if(FILPROVE_TESTS)
   add_subdirectory(bench)
 endif()

@@ -2,6 +2,7 @@
 name: filprove
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   # Compilers. Without the cuda-version pin, adding any CUDA package moves all of them to CUDA 13,
   # which drops Volta.
@@ -26,7 +27,7 @@ dependencies:
   - nlohmann_json
   - cli11
   - fmt
-  - spdlog
+  - spdlog>=1.15  # Left free, the solver takes a version from 2022 in order to get the newest fmt.
   - indicators
   - tomlplusplus
   - libgrpc

@@ -1,0 +1,82 @@
+// The set-up and the test summary, run in a scratch checkout.
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+#include "support/paths.hpp"
+
+namespace filprove {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Scripts : public testing::Test {
+ protected:
+  Scripts() {
+    fs::copy(test::data_path("../../scripts"), checkout_ / "scripts");
+    test::spill(checkout_ / "environment.yml", "dependencies:\n  - cmake\n");
+    fs::create_directory(checkout_ / "bin");
+  }
+
+  void add_program(const std::string& path, const std::string& body) const {
+    test::spill(checkout_ / path, "#!/bin/sh\n" + body + "\n");
+    fs::permissions(checkout_ / path, fs::perms::owner_all);
+  }
+
+  // Runs bash with bin/ first on the PATH. Returns what it printed, and a last line "status N".
+  std::string run(const std::string& commands) const {
+    test::spill(checkout_ / "commands", "PATH=$PWD/bin:$PATH\n(" + commands + ")\necho status $?\n");
+    const std::string line = "cd '" + checkout_.path().string() + "' && bash commands >output 2>&1";
+    EXPECT_EQ(std::system(line.c_str()), 0);  // NOLINT(bugprone-command-processor)
+    return test::slurp(checkout_ / "output");
+  }
+
+  test::TempDir checkout_;
+};
+
+TEST_F(Scripts, ADownloadWithAnotherChecksumIsDeleted) {
+  add_program("bin/curl", R"(while [ "$1" != --output ]; do shift; done; echo 'echo hello' >"$2")");
+  const std::string output = run("source scripts/tools.sh; download_micromamba tools/micromamba");
+  EXPECT_NE(output.find("SHA-256 is not"), std::string::npos) << output;
+  EXPECT_TRUE(output.ends_with("status 1\n"));
+  EXPECT_TRUE(fs::is_empty(checkout_ / "tools"));
+}
+
+TEST_F(Scripts, TheEnvironmentIsInstalledOnceForEachListOfPackages) {
+  add_program("bin/micromamba", "mkdir .env; printf x >>calls; [ ! -e broken ]");
+  const auto calls_after = [&](const std::string& change) {
+    run(change + "; scripts/setup");
+    return test::slurp(checkout_ / "calls").size();
+  };
+  EXPECT_EQ(calls_after("touch broken"), 1U);
+  EXPECT_EQ(calls_after("rm broken"), 2U);  // A failed installation does not count as done.
+  EXPECT_EQ(calls_after("echo '  # a comment' >>environment.yml"), 2U);
+  EXPECT_EQ(calls_after("echo '  - ninja' >>environment.yml"), 3U);
+}
+
+TEST_F(Scripts, TheArchitecturesAreTheCardsOrElse90) {
+  add_program("bin/nvidia-smi", R"(printf '12.0\n8.6\n8.6\n')");
+  EXPECT_EQ(run("scripts/cuda-architectures"), "86;120\nstatus 0\n");
+  add_program("bin/nvidia-smi", "echo 'NVIDIA-SMI has failed'; exit 9");
+  EXPECT_EQ(run("scripts/cuda-architectures"), "90\nstatus 0\n");
+}
+
+TEST_F(Scripts, TheSummaryCountsFailedTestsAndCrashedPrograms) {
+  test::spill(checkout_ / "report", R"("result": "COMPLETED",
+    "result": "COMPLETED",
+    "failures": [
+    "result": "SKIPPED",
+    "message": "a.cpp:1\nno GPU: no driver"
+    "result": "SKIPPED",
+    "message": "b.cpp:1\nno external data")");
+  add_program("bin/ctest", R"(mkdir -p build/tests/reports build/Testing/Temporary
+    cp report build/tests/reports/failing.json
+    printf '1:failing\n2:crashing\n' >build/Testing/Temporary/LastTestsFailed.log
+    exit 8)");
+  EXPECT_EQ(run("scripts/run-tests build"), "GPU tests skipped: 1\n1 passed, 2 failed, 2 skipped\nstatus 8\n");
+}
+
+}  // namespace
+}  // namespace filprove
