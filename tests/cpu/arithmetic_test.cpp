@@ -128,7 +128,7 @@ TEST(Tiling, NeverLeavesASliceWithOnePoint) {
 }
 
 TYPED_TEST(Sum, PlainSumOfEveryPrefix) {
-  for (auto terms : {this->awkward(), this->progression(70)}) {
+  for (const auto& terms : {this->awkward(), this->progression(70)}) {
     std::vector<const Affine<TypeParam>*> chosen;
     Jacobian<TypeParam> expected;
     EXPECT_EQ(sum_vartime<TypeParam>(chosen), expected);

@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "groth16/verifier.hpp"
+#include "r1cs/composer.hpp"
 #include "toy.hpp"
 
 namespace filprove::groth16 {
 namespace {
 
-using r1cs::Column;
 using test::CircuitShape;
 using test::public_inputs;
 using test::RandomCircuit;
@@ -111,6 +111,27 @@ TEST(TestKey, AnyPartOfAnyListEqualsTheOracle) {
       EXPECT_TRUE(read == expected) << name(list) << " from " << first;
     }
   }
+}
+
+// A key has no point for a variable whose column is zero. A prover that counts 0·x as a use of x takes every later
+// point from the wrong place.
+TEST(Prover, ZeroTermsTakeNoPoint) {
+  const r1cs::Synthesis synthesis = [](r1cs::Composer& composer) {
+    composer.once([](r1cs::Builder& builder) {
+      using r1cs::Row, r1cs::Sum;
+      const r1cs::Num x = builder.alloc(Fr(2)), y = builder.alloc(Fr(3)), z = builder.alloc(Fr(5));
+      const r1cs::Num product = builder.input(Fr(10)), factor = builder.input(Fr(5));
+      builder.enforce([&] { return Row{x, Sum(x) * Fr{} + z, product}; });
+      builder.enforce([&] { return Row{Sum(y) * Fr{} + x, Sum(y) + factor - y, product}; });
+      builder.enforce([&] { return Row{Fr::one(), z, Sum(x) + y}; });
+    });
+  };
+  Toy toy(std::make_shared<const r1cs::Circuit>(r1cs::record(synthesis)));
+  EXPECT_EQ(length(*toy.circuit, List::a), 4U);     // the three inputs, and x
+  EXPECT_EQ(length(*toy.circuit, List::b_g2), 2U);  // the second public input, and z
+  r1cs::Witness witness(toy.circuit->wide());
+  ASSERT_TRUE(r1cs::assign(*toy.circuit, witness, toy.pool, synthesis).empty());
+  EXPECT_EQ(verify(toy.vk, std::array{Fr(10), Fr(5)}, toy.prove(witness)), Verdict::valid);
 }
 
 TEST(Prover, AWrongWitnessGivesAnInvalidProof) {

@@ -68,7 +68,8 @@ TEST_F(Verifier, RejectsEveryBadEncoding) {
   for (const auto& file : fs::directory_iterator(folder)) {
     const std::string name = file.path().filename(), text = test::slurp(file);
     if (name.find("_bytes") != std::string::npos) continue;  // A proof has no room for another length.
-    const size_t end = text.find('}'), begin = text.rfind(' ', end) + 1;
+    const size_t begin = text.find_first_not_of(" '", text.find(':', text.find('{')) + 1);
+    const size_t end = text.find_first_of("'}", begin);
     const Bytes point = from_hex(text.substr(begin, end - begin)).value();
     const bool finite_point = name.find("succeeds_correct_point") != std::string::npos;
     for (const size_t offset : name.starts_with("G1") ? std::vector<size_t>{0, 144} : std::vector<size_t>{48}) {
