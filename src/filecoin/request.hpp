@@ -11,8 +11,8 @@
 
 namespace filprove::filecoin {
 
-// The most that a request's vanilla proofs may hold together. Real ones stay under 64 MiB, or 200 MiB pretty-printed.
-inline constexpr uint64_t kMaxVanillaBytes = 512 * kMiB;
+// The most that a request's vanilla proofs may hold together. Real ones stay under 64 MiB, until pretty-printed.
+inline constexpr uint64_t kMaxVanillaBytes = kGiB;
 
 // A kind ignores the fields that it has no use for.
 struct Request {

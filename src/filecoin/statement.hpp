@@ -25,7 +25,8 @@ struct Statement {
   uint64_t sector_size = 0;
   uint64_t miner = 0;  // not for SnapDeals
 
-  // PoRep and WinningPoSt: one. WindowPoSt: any number in any order, which fill partitions in the order of their numbers.
+  // PoRep and WinningPoSt: one. WindowPoSt: any number in any order, which fill partitions in the order of their
+  // numbers.
   std::vector<SealedSector> sectors;
 
   Bytes32 comm_d{}, ticket{}, seed{};  // PoRep

@@ -1,5 +1,5 @@
-// Valid requests at any sector size, without sealing. The trees are sparse: only the opened leaves differ from a
-// default, and only the challenged nodes have true labels. The prover's work is the same as on a real sector, and the
+// Valid requests at any sector size, without sealing. The trees are sparse: only the paths that get opened are
+// hashed, and only the challenged nodes have true labels. The prover's work is the same as on a real sector, and the
 // chain's verifier accepts the proof.
 #pragma once
 
@@ -14,7 +14,7 @@ namespace filprove::filecoin {
 struct SyntheticOptions {
   uint64_t seed = 0;  // decides the sectors, their contents and the randomness; the pool's size does not
   uint64_t miner = 1000;
-  std::optional<uint64_t> proof_type;  // if empty, the one that mainnet uses
+  std::optional<uint64_t> proof_type;  // if empty, the one that mainnet uses; for PoRep, V1 or V1_1
 
   // WindowPoSt. With one seed, requests for different partitions share their randomness, and their sector numbers
   // rise with the partition, so that their proofs join into one proof of all the sectors.

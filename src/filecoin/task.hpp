@@ -48,7 +48,7 @@ CircuitId circuit_id(const Request& request);
 
 // Checks all that takes no tree or label hashing: formats, shapes, the type, the miner and sector, the commitments,
 // and that the openings answer this request's challenges. Fails with Fault::input. Needs no circuit. While it runs it
-// takes up to three times the request's size.
+// takes up to four times the request's size.
 std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool);
 
 }  // namespace filprove::filecoin

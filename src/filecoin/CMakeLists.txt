@@ -1,0 +1,4 @@
+find_package(OpenSSL REQUIRED)
+find_package(simdjson REQUIRED)
+
+filprove_layer(filecoin PUBLIC filprove_gadgets PRIVATE OpenSSL::Crypto simdjson::simdjson)

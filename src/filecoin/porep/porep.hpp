@@ -1,0 +1,71 @@
+// Proof of replication. Sealing labels layers of a graph, each label the SHA-256 of the replica id and its parents'
+// labels, and adds the last layer to the data. A challenge opens one node's data, its parents' columns of labels, and
+// its own column and replica node, and hashes its labels again.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "filecoin/porep/graph.hpp"
+#include "filecoin/scheme.hpp"
+#include "filecoin/trees.hpp"
+
+namespace filprove::filecoin::porep {
+
+extern const Scheme kScheme;
+
+inline constexpr size_t kMaxLayers = 11;
+
+struct Shape {
+  explicit Shape(CircuitId id)
+      : tree_d(data_tree(id.sector_size)),
+        tree_r(replica_tree(id.sector_size)),
+        layers(id.sector_size >= 32 * kGiB ? kMaxLayers : 2),
+        challenges(id.sector_size >= 32 * kGiB ? 18 : 2) {}
+
+  Tree tree_d, tree_r;  // Tree C has the shape of tree R.
+  size_t layers;
+  size_t challenges;  // in a partition
+};
+
+struct ColumnProof {
+  std::vector<Fr> labels;  // one for each layer
+  Opening opening;
+};
+
+struct ChallengeProof {
+  Opening data, replica;
+  ColumnProof own;
+  std::array<ColumnProof, kParents> parents;
+};
+
+// The output of seal commit phase 1.
+struct C1 {
+  ProofType type{};
+  std::optional<uint64_t> sector;  // from the wrapper
+  Fr replica_id{}, comm_d{}, comm_r{};
+  Bytes32 ticket{}, seed{};
+  std::vector<std::vector<ChallengeProof>> partitions;
+};
+
+// challenges.cpp. These take a statement of one sector.
+void refuse_non_interactive(ProofType type);
+Fr replica_id(const Statement& statement, ProofType type);
+std::vector<uint64_t> challenges(const Statement& statement, ProofType type, size_t partition);
+InputLists public_inputs(const Statement& statement, ProofType type);
+
+// circuit.cpp
+void synthesize_blank(r1cs::Composer& composer, CircuitId id);
+void synthesize(r1cs::Composer& composer, const C1& c1, size_t partition);
+
+// task.cpp
+CircuitId circuit_id(const Request& request);
+std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool);
+
+// synthetic.cpp
+void make_synthetic(Request& request, ProofType type, const SyntheticOptions& options, ThreadPool& pool);
+
+}  // namespace filprove::filecoin::porep

@@ -1,0 +1,104 @@
+#include <utility>
+
+#include "base/error.hpp"
+#include "filecoin/porep/c1_json.hpp"
+#include "filecoin/violations.hpp"
+
+namespace filprove::filecoin::porep {
+namespace {
+
+class PorepTask final : public Task {
+ public:
+  PorepTask(Statement statement, C1 c1) : Task(std::move(statement)), c1_(std::move(c1)) {}
+
+ private:
+  void assign(size_t partition, r1cs::Witness& witness, ThreadPool& pool) const override {
+    const auto synthesis = [&](r1cs::Composer& composer) { synthesize(composer, c1_, partition); };
+    fail_on_first(r1cs::assign(*circuit(circuit_id()), witness, pool, synthesis), partition);
+  }
+
+  C1 c1_;
+};
+
+std::optional<uint64_t> stated_number(const Request& request) {
+  return request.proof_type == 0 ? std::nullopt : request.proof_type;
+}
+
+C1 read(const Request& request, ThreadPool& pool) {
+  if (request.vanilla.size() != 1) fail(Fault::input, "a PoRep takes one C1 output, not {}", request.vanilla.size());
+  return read_c1(request.vanilla[0], pool);
+}
+
+void check_type(const Request& request, ProofType found) {
+  const std::optional<uint64_t> number = stated_number(request);
+  if (number && *number != found.number) {
+    fail(Fault::input, "the request has proof type {} ({}), but its C1 output was made for type {} ({})", *number,
+         type_name(resolve_type(Kind::porep, number, 0)), found.number, type_name(found));
+  }
+  if (request.sector_size != 0 && request.sector_size != found.circuit.sector_size) {
+    fail(Fault::input, "the request is for a {} sector, but its C1 output was made for {}",
+         format_size(request.sector_size), format_size(found.circuit.sector_size));
+  }
+}
+
+uint64_t sector_number(const Request& request, const C1& c1) {
+  if (request.sector && c1.sector && request.sector != c1.sector) {
+    fail(Fault::input, "the request is for sector {}, but its C1 output is for sector {}", *request.sector, *c1.sector);
+  }
+  if (!request.sector && !c1.sector)
+    fail(Fault::input, "a bare C1 output does not hold its sector number, and none is given");
+  return request.sector ? *request.sector : *c1.sector;
+}
+
+void check_openings(const Statement& statement, const C1& c1, size_t partition) {
+  const Graph graph(c1.type);
+  const std::vector<uint64_t> nodes = challenges(statement, c1.type, partition);
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const auto check = [&](const Opening& opening, uint64_t node, std::string_view role) {
+      if (opening.index == node) return;
+      fail(Fault::input,
+           "the C1 output does not answer its seed: at partition {}, challenge {}, it opens node {} but the {} is {}",
+           partition, i, opening.index, role, node);
+    };
+    const ChallengeProof& proof = c1.partitions[partition][i];
+    for (const Opening* own : {&proof.data, &proof.replica, &proof.own.opening})
+      check(*own, nodes[i], "challenged node");
+    const std::array<uint64_t, kParents> parents = graph.parents(nodes[i]);
+    for (size_t j = 0; j < kParents; ++j) check(proof.parents[j].opening, parents[j], "parent");
+  }
+}
+
+}  // namespace
+
+CircuitId circuit_id(const Request& request) {
+  if (!stated_number(request) && request.sector_size == 0) {
+    ThreadPool pool(1);
+    return read(request, pool).type.circuit;
+  }
+  const ProofType type = resolve_type(Kind::porep, stated_number(request), request.sector_size);
+  refuse_non_interactive(type);
+  return type.circuit;
+}
+
+std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool) {
+  C1 c1 = read(request, pool);
+  check_type(request, c1.type);
+
+  Statement statement = begin_statement(request, c1.type);
+  statement.sectors = {{sector_number(request, c1), c1.comm_r.le_bytes()}};
+  statement.comm_d = c1.comm_d.le_bytes();
+  statement.ticket = c1.ticket;
+  statement.seed = c1.seed;
+
+  // The circuit holds for any replica id, but the chain derives it from the miner and the sector.
+  if (replica_id(statement, c1.type) != c1.replica_id) {
+    fail(Fault::input,
+         "the C1 output was not sealed for miner f0{} and sector {}: its replica id does not follow from them and from "
+         "its ticket, comm_d and type",
+         statement.miner, statement.sectors[0].number);
+  }
+  pool.for_each(c1.partitions.size(), [&](size_t k) { check_openings(statement, c1, k); });
+  return std::make_shared<const PorepTask>(std::move(statement), std::move(c1));
+}
+
+}  // namespace filprove::filecoin::porep

@@ -1,0 +1,1 @@
+filprove_layer(gadgets PUBLIC filprove_r1cs)

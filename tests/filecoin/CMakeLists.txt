@@ -1,0 +1,1 @@
+filprove_tests(filecoin filprove_test_cases nlohmann_json::nlohmann_json)
