@@ -1,0 +1,32 @@
+// What this process may use of the machine, and what it has used.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+namespace filprove {
+
+// The tightest limits of this process's control group and its ancestors, under cgroup v1 or v2.
+struct CgroupLimits {
+  std::optional<double> cores;
+  std::optional<uint64_t> memory_bytes;
+
+  // `root` stands for "/".
+  static CgroupLimits read(const std::filesystem::path& root = "/");
+};
+
+// The cores in the affinity mask, or the group's quota, rounded up, if that is less.
+size_t usable_cores(const CgroupLimits& limits = CgroupLimits::read());
+
+// The machine's RAM, or the group's limit if that is less.
+uint64_t usable_memory(const CgroupLimits& limits = CgroupLimits::read());
+
+uint64_t peak_resident_bytes();
+
+// Ends the process with a message if the CPU lacks an instruction that filprove is built with: ADX, BMI2 or AVX2.
+// It uses none of them itself.
+void exit_unless_cpu_is_supported();
+
+}  // namespace filprove

@@ -1,0 +1,61 @@
+#include "engine/key_folder.hpp"
+
+#include <cstdlib>
+
+#include "base/error.hpp"
+
+namespace filprove::engine {
+namespace {
+
+namespace fs = std::filesystem;
+
+// True also where the system will not say, so that opening the file reports why.
+bool may_exist(const fs::path& path) {
+  std::error_code error;
+  return fs::exists(path, error) || error;
+}
+
+}  // namespace
+
+fs::path KeyFolder::choose(const std::optional<fs::path>& configured) {
+  if (configured) return *configured;
+  const char* const named = std::getenv("FIL_PROOFS_PARAMETER_CACHE");
+  if (named != nullptr && *named != '\0') return named;
+  const fs::path cuzk = "/data/zk/params";
+  std::error_code ignored;
+  return fs::exists(cuzk, ignored) ? cuzk : "/var/tmp/filecoin-proof-parameters";
+}
+
+bool KeyFolder::has_params(filecoin::CircuitId id) const { return may_exist(params_path(id)); }
+
+bool KeyFolder::must_make(filecoin::CircuitId id) const {
+  return (test_keys == TestKeys::make_missing || test_keys == TestKeys::make_only) && !has_params(id);
+}
+
+void KeyFolder::require_params(filecoin::CircuitId id) const {
+  if (has_params(id) || must_make(id)) return;
+  fail(Fault::key, "no key for {}: {} does not exist. Fetch the ceremony's keys, or name their folder with --params",
+       id.name(), params_path(id).string());
+}
+
+void KeyFolder::require_trusted(filecoin::CircuitId id, const groth16::VerifyingKey& key, const fs::path& file) const {
+  if (test_keys == TestKeys::allow || test_keys == TestKeys::make_missing) return;
+  if (key.digest() == id.official_vk_digest()) return;
+  fail(Fault::key,
+       "{} is not the ceremony's key for {}: its verifying key has the digest {}, not {}. The chain rejects proofs "
+       "under any other key. If this is a test key and that is what you want, pass --test-keys",
+       file.string(), id.name(), key.digest(), id.official_vk_digest());
+}
+
+groth16::VerifyingKey KeyFolder::verifying_key(filecoin::CircuitId id) const {
+  const fs::path file = !may_exist(vk_path(id)) && has_params(id) ? params_path(id) : vk_path(id);
+  if (!may_exist(file)) {
+    fail(Fault::key, "no verifying key for {}: {} does not exist. Name the keys' folder with --params", id.name(),
+         file.string());
+  }
+  groth16::VerifyingKey key = groth16::VerifyingKey::read(file);
+  require_trusted(id, key, file);
+  return key;
+}
+
+}  // namespace filprove::engine

@@ -1,0 +1,76 @@
+// The engine at one moment.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/outcome.hpp"
+
+namespace filprove::engine {
+
+enum class PartitionState { waiting, witnessed, on_lane, computed, verified };
+
+constexpr std::string_view name(PartitionState state) {
+  return std::array{"waiting", "witnessed", "on_lane", "computed", "verified"}[size_t(state)];
+}
+
+struct JobStatus {
+  JobId id = 0;
+  filecoin::Kind kind{};
+  Priority priority{};
+  bool running = false;  // work on its witnesses has begun
+  std::optional<filecoin::CircuitId> circuit;
+  std::vector<PartitionState> partitions;  // empty until it is decoded
+  Timings timings;                         // so far: `ended` is now
+};
+
+struct LaneStatus {
+  std::string name;    // "gpu0", "cpu", "gpu0-urgent"
+  std::string device;  // "NVIDIA H100 80GB HBM3"
+  int ordinal = 0;     // the urgent lane shares the first lane's
+  bool urgent = false;
+  uint64_t vram_total = 0, vram_free = 0;  // as all processes see it
+  double busy_seconds = 0;                 // the device's time in all steps that have ended
+
+  // The oldest step under way.
+  struct Step {
+    JobId job = 0;
+    filecoin::Kind kind{};
+    Stage stage{};
+    uint32_t partition = 0;  // the first, of a batch
+    double seconds = 0;      // since it was started
+  };
+  std::optional<Step> step;
+};
+
+struct KeyStatus {
+  filecoin::CircuitId circuit{};
+  std::string lane;
+  bool loaded = false;
+  double loaded_share = 0;  // from 0 to 1
+  bool leaving = false;  // it is freed once its steps have ended
+  bool streamed = false;    // from host memory to a GPU
+  uint64_t device_bytes = 0, host_bytes = 0;
+  uint32_t jobs = 0;        // that still need it
+  double idle_seconds = 0;  // since its last step
+};
+
+struct MemoryStatus {
+  uint64_t budget = 0;
+  uint64_t keys = 0;       // the host's share of them
+  uint64_t witnesses = 0;  // held by jobs
+  uint64_t spare = 0;      // witness buffers that wait to be reused, and yield to any other need
+};
+
+struct Status {
+  std::vector<JobStatus> jobs;  // in the order in which they are served
+  std::vector<LaneStatus> lanes;
+  std::vector<KeyStatus> keys;
+  MemoryStatus memory;  // without the urgent lane, which is outside the budget
+  size_t threads = 0;   // in the shared pool
+};
+
+}  // namespace filprove::engine

@@ -1,0 +1,105 @@
+// A lane's steps. One thread starts them, and another waits for their results.
+#include "engine/scheduler.hpp"
+#include "engine/workers.hpp"
+
+namespace filprove::engine {
+namespace {
+
+void bind(const Step& step, const Lane& lane) {
+  ++step.key->steps;
+  for (const Step::Share& share : step.shares) {
+    ++share.job->holders;
+    ++share.job->witness_readers;
+    Partition& partition = share.partition();
+    partition.lane = &lane;
+    partition.key = step.key->verifying_key;
+    (step.stage == Stage::quotient ? partition.quotient_started : partition.sums_started) = true;
+  }
+}
+
+// The backend has read them. They stay only for steps that are still to come, unless their job has been displaced.
+void release_witnesses(const Step& step, MemoryBudget& budget) {
+  for (const Step::Share& share : step.shares) {
+    Job& job = *share.job;
+    if (step.failure) job.fail(*step.failure);
+    if (!share.partition().has_steps_left()) share.partition().return_witness(budget);
+    if (--job.witness_readers == 0 && job.phase == Phase::decoded) job.return_witnesses(budget);
+  }
+}
+
+// The device began the step once it had it and had ended the one before.
+void record_time(const Step& step, Lane& lane, double seconds) {
+  const Clock::time_point start = std::max(step.started, lane.busy_until);
+  const auto length = std::min(std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds)),
+                               Clock::now() - start);
+  lane.busy_seconds += seconds;
+  lane.busy_until = start;
+  for (const Step::Share& share : step.shares) {
+    const Clock::time_point end = lane.busy_until + length / std::ssize(step.shares);
+    share.job->timings.spans.push_back({step.stage, share.index, lane.name, lane.busy_until, end});
+    lane.busy_until = end;
+  }
+}
+
+void take_result(State& state, Lock& lock, Lane& lane, Step& step) {
+  groth16::Timed<G1> h{};
+  groth16::Timed<std::vector<groth16::Sums>> sums{};
+  step.failure = state.attempt(lock, step.stage, &lane, [&] {
+    if (step.stage == Stage::quotient) {
+      h = step.h.get();
+    } else {
+      sums = step.sums.get();
+    }
+  });
+  if (step.failure) return;
+
+  if (step.stage == Stage::quotient) step.shares.front().partition().h = h.value;
+  for (size_t i = 0; i < sums.value.size(); ++i) step.shares[i].partition().sums = sums.value[i];
+  record_time(step, lane, h.seconds + sums.seconds);
+}
+
+}  // namespace
+
+bool start_step(State& state, Lock& lock, Lane& lane) {
+  if (lane.steps.size() == kStepsInFlight) return false;
+  std::optional<Step> next = next_step(state, lane);
+  if (!next) return false;
+
+  Step& step = lane.steps.emplace_back(std::move(*next));
+  step.started = Clock::now();
+  bind(step, lane);
+  std::vector<const r1cs::Witness*> witnesses;
+  witnesses.reserve(step.shares.size());
+  for (const Step::Share& share : step.shares) witnesses.push_back(share.partition().buffer->witness.get());
+
+  groth16::LoadedKey& key = *step.key->loaded;
+  const groth16::VariableRange all{0, step.shares.front().job->circuit->variables()};
+  step.failure = state.attempt(lock, step.stage, &lane, [&] {
+    if (step.stage == Stage::quotient) {
+      step.h = lane.backend.quotient(key, *witnesses.front());
+    } else {
+      step.sums = lane.backend.sums(key, witnesses, all);
+    }
+  });
+  step.launched = true;
+
+  release_witnesses(step, state.budget_of(lane));
+  return true;
+}
+
+bool collect_step(State& state, Lock& lock, Lane& lane) {
+  if (lane.steps.empty() || !lane.steps.front().launched) return false;
+  Step& step = lane.steps.front();
+  if (!step.failure) take_result(state, lock, lane, step);
+
+  for (const Step::Share& share : step.shares) {
+    if (step.failure) share.job->fail(*step.failure);
+    --share.job->holders;
+  }
+  --step.key->steps;
+  step.key->last_used = Clock::now();
+  lane.steps.pop_front();
+  return true;
+}
+
+}  // namespace filprove::engine

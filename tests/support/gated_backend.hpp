@@ -1,0 +1,220 @@
+// The real CPU backend behind gates that a test opens, with faults that it injects. Tests assert the order of what
+// passes, so no result depends on the machine's speed.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "engine/hardware.hpp"
+
+namespace filprove::test {
+
+// Polls until `condition` holds. False only after a time that means a hang.
+[[nodiscard]] inline bool eventually(const std::function<bool()>& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(3);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return true;
+}
+
+// Open at first.
+class Gate {
+ public:
+  void close() { set_tickets(0); }
+  void open() { set_tickets(kUnlimited); }
+
+  // For a closed gate.
+  void let_one_pass() {
+    const std::scoped_lock lock(mutex_);
+    ++tickets_;
+    opened_.notify_all();
+  }
+
+  void pass() {
+    std::unique_lock lock(mutex_);
+    ++arrivals_;
+    opened_.wait(lock, [this] { return tickets_ != 0; });
+    --tickets_;
+  }
+
+  // Waits until that many calls of pass() have begun.
+  [[nodiscard]] bool reached(size_t count = 1) const {
+    return eventually([&] { return arrivals_ >= count; });
+  }
+  size_t arrivals() const { return arrivals_; }
+
+ private:
+  static constexpr size_t kUnlimited = SIZE_MAX;
+
+  void set_tickets(size_t tickets) {
+    const std::scoped_lock lock(mutex_);
+    tickets_ = tickets;
+    opened_.notify_all();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable opened_;
+  size_t tickets_ = kUnlimited;
+  std::atomic<size_t> arrivals_ = 0;
+};
+
+// The test's hold on one backend. It must outlive the engine, and its gates must be open when the engine ends.
+class Controls {
+ public:
+  Gate steps;  // before each quotient and each pass of sums
+  Gate loads;  // before each load
+
+  std::atomic<int> wrong_quotients = 0;  // that many of the next ones come out wrong
+  std::atomic<int> wrong_sums = 0;
+  std::atomic<int> failing_steps = 0;  // that many of the next ones fail with Fault::device
+
+  // Set these before the engine starts.
+  uint32_t batch = 0;  // if not 0, in place of the batch that the engine asks for
+  uint64_t vram = 0;   // if not 0, the backend poses as a GPU with this much, and its keys take VRAM in place of RAM
+  bool remember = false;  // computes each witness's results once a process; for tests whose keys are all sound
+
+  std::atomic<uint64_t> vram_used = 0;
+
+  // In order: "load", "free", "quotient" and "sums of N", as each begins its work.
+  std::vector<std::string> events() const {
+    const std::scoped_lock lock(mutex_);
+    return events_;
+  }
+  size_t count(const std::string& event) const { return std::ranges::count(events(), event); }
+
+  void note(const std::string& event) {
+    const std::scoped_lock lock(mutex_);
+    events_.push_back(event);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::string> events_;
+};
+
+class GatedBackend final : public groth16::Backend {
+ public:
+  GatedBackend(std::unique_ptr<Backend> real, Controls& controls) : real_(std::move(real)), controls_(controls) {}
+
+  std::string name() const override { return real_->name(); }
+  Memory memory() const override { return {controls_.vram, controls_.vram - controls_.vram_used}; }
+
+  groth16::Plan plan(const r1cs::Circuit& circuit, uint32_t batch, groth16::Budget budget) const override {
+    if (controls_.batch != 0) batch = controls_.batch;
+    if (controls_.vram == 0) return real_->plan(circuit, batch, budget);
+    groth16::Plan plan = real_->plan(circuit, batch, {.host_bytes = budget.device_bytes});
+    std::swap(plan.host_bytes, plan.device_bytes);
+    return plan;
+  }
+
+  std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
+                                           std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
+                                           const Progress& progress) override {
+    controls_.loads.pass();
+    controls_.note("load");
+    if (plan.device_bytes > memory().free) fail(Fault::memory, "the card has run out of memory");
+    return std::make_unique<Key>(real_->load(source, std::move(circuit), plan, progress), controls_, plan.device_bytes);
+  }
+
+  std::future<groth16::Timed<G1>> quotient(groth16::LoadedKey& key, const r1cs::Witness& witness) override {
+    begin_step("quotient");
+    auto h = recall(std::array{&witness}, [&] { return real_->quotient(*dynamic_cast<Key&>(key).real, witness).get(); });
+    if (take(controls_.wrong_quotients)) h.value += G1::generator();
+    return deferred(h);
+  }
+
+  std::future<groth16::Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey& key,
+                                                               std::span<const r1cs::Witness* const> witnesses,
+                                                               groth16::VariableRange range) override {
+    begin_step("sums of " + std::to_string(witnesses.size()));
+    auto sums = recall(witnesses, [&] { return real_->sums(*dynamic_cast<Key&>(key).real, witnesses, range).get(); });
+    if (take(controls_.wrong_sums)) sums.value.back().b2 += G2::generator();
+    return deferred(sums);
+  }
+
+  void multiply_generator(groth16::List list, std::span<const Fr> scalars, std::span<uint8_t> encoded) override {
+    real_->multiply_generator(list, scalars, encoded);
+  }
+
+ private:
+  struct Key final : groth16::LoadedKey {
+    Key(std::unique_ptr<LoadedKey> real_key, Controls& its_controls, uint64_t device_bytes)
+        : real(std::move(real_key)), controls(its_controls), bytes(device_bytes) {
+      controls.vram_used += bytes;
+    }
+    ~Key() override {
+      controls.vram_used -= bytes;
+      controls.note("free");
+    }
+
+    std::unique_ptr<LoadedKey> real;
+    Controls& controls;
+    uint64_t bytes;
+  };
+
+  static bool take(std::atomic<int>& faults) { return faults > 0 && faults-- > 0; }
+
+  // Each kind of step has its own Compute, and so its own memory.
+  template <class Compute>
+  std::invoke_result_t<Compute> recall(std::span<const r1cs::Witness* const> witnesses, const Compute& compute) {
+    if (!controls_.remember) return compute();
+    Hasher hasher = Hasher::sha256();
+    for (const r1cs::Witness* witness : witnesses) hasher.update(raw(witness->wide())).update(raw(witness->bits().words()));
+    const Bytes digest = hasher.finish();
+
+    static std::mutex mutex;
+    static std::map<Bytes, std::invoke_result_t<Compute>> known;
+    std::unique_lock lock(mutex);
+    if (known.contains(digest)) return known.at(digest);
+    lock.unlock();
+    const auto result = compute();
+    lock.lock();
+    return known[digest] = result;
+  }
+
+  template <class T>
+  static ByteView raw(std::span<const T> values) {
+    return {reinterpret_cast<const uint8_t*>(values.data()), values.size_bytes()};
+  }
+
+  // As a GPU's results are.
+  template <class T>
+  static std::future<T> deferred(const T& result) {
+    return std::async(std::launch::deferred, [result] { return result; });
+  }
+
+  void begin_step(const std::string& event) {
+    controls_.steps.pass();
+    controls_.note(event);
+    if (take(controls_.failing_steps)) fail(Fault::device, "the card fell off the bus");
+  }
+
+  std::unique_ptr<Backend> real_;
+  Controls& controls_;
+};
+
+inline void put_behind_gates(engine::Device& device, Controls& controls) {
+  device.backend = std::make_unique<GatedBackend>(std::move(device.backend), controls);
+}
+
+// One shared CPU lane and the urgent one.
+inline engine::Hardware gated_hardware(Controls& shared, Controls& urgent, size_t threads = 2) {
+  engine::Hardware hardware = engine::Hardware::open({.backend = engine::BackendChoice::cpu, .threads = threads});
+  put_behind_gates(hardware.lanes.front(), shared);
+  put_behind_gates(hardware.urgent, urgent);
+  return hardware;
+}
+
+}  // namespace filprove::test
