@@ -1,0 +1,143 @@
+#include <atomic>
+
+#include "base/log.hpp"
+#include "base/resources.hpp"
+#include "cli/bench/report.hpp"
+#include "cli/commands.hpp"
+#include "cli/progress_display.hpp"
+
+namespace filprove::cli {
+namespace {
+
+constexpr uint64_t kMostProofs = 100'000;
+constexpr uint64_t kMostConcurrency = 1024;
+constexpr uint64_t kMostSectors = 100'000;
+
+struct Bench {
+  std::vector<filecoin::CircuitId> circuits;
+  size_t count = 3;
+  size_t concurrency = 1;
+  filecoin::SyntheticOptions synthetic;
+  std::optional<std::filesystem::path> save;
+  ProverFlags prover;
+  bool json = false;
+};
+
+uint64_t input_bytes(const Sample& sample) {
+  uint64_t bytes = 0;
+  for (const auto& request : sample.requests) {
+    for (const Bytes& vanilla : request->vanilla) bytes += vanilla.size();
+  }
+  return bytes;
+}
+
+// The circuits take turns, and each sample has a seed of its own.
+std::vector<Sample> make_samples(const Bench& flags, ThreadPool& pool, ProgressDisplay& display) {
+  std::vector<Sample> samples;
+  const size_t total = flags.count * flags.circuits.size();
+  uint64_t expected_bytes = 0;
+  for (filecoin::SyntheticOptions options = flags.synthetic; samples.size() < total; ++options.seed) {
+    display.show("making synthetic sectors", double(samples.size()) / double(total));
+    samples.push_back(Sample::make(flags.circuits[samples.size() % flags.circuits.size()], options, pool));
+    if (samples.size() > flags.circuits.size()) continue;
+    expected_bytes += flags.count * input_bytes(samples.back());
+    if (expected_bytes > usable_memory() / 2) {
+      fail(Fault::memory, "the inputs would take {}, more than half of the RAM: lower --count",
+           format_size(expected_bytes));
+    }
+  }
+  return samples;
+}
+
+// Keys that do not fit together take turns while the clock runs, as they would in service.
+void load_keys(const Bench& flags, Prover& prover, Report& report, ProgressDisplay& display) {
+  const auto load_all = [&] {
+    for (const filecoin::CircuitId circuit : flags.circuits) {
+      try {
+        report.key_seconds.emplace(circuit, prover.preload(circuit));
+      } catch (const Error& error) {
+        if (error.fault() != Fault::memory) throw;
+        log::warn("{}; the time to load it will count", error.what());
+      }
+    }
+  };
+  watch(load_all, [&] {
+    const Prover::Reading reading = prover.read();
+    report.note(reading);
+    display.show("loading the key", reading.activity_share);
+  });
+}
+
+void measure(Prover& prover, Report& report, ProgressDisplay& display) {
+  ThreadPool clients(report.concurrency);
+  std::atomic<size_t> proved = 0;
+  const auto prove_all = [&] {
+    const engine::Clock::time_point start = engine::Clock::now();
+    clients.for_each(report.samples.size(), [&](size_t i) {
+      report.samples[i].prove(prover);
+      ++proved;
+    });
+    report.seconds = engine::seconds_between(start, engine::Clock::now());
+  };
+
+  const Prover::Reading before = prover.read();
+  watch(prove_all, [&] {
+    report.note(prover.read());
+    display.show("proving", double(proved) / double(report.samples.size()));
+  });
+  const Prover::Reading after = prover.read();
+  report.note(after);
+  if (before.busy_seconds && after.busy_seconds) {
+    report.busy_share = (*after.busy_seconds - *before.busy_seconds) / report.seconds;
+  }
+}
+
+Report benchmark(const Bench& flags) {
+  engine::KeyFolder keys = flags.prover.keys.folder();
+  keys.test_keys = flags.prover.keys.test_keys ? engine::TestKeys::make_missing : engine::TestKeys::make_only;
+  const std::unique_ptr<Prover> prover = flags.prover.open(keys);
+
+  ProgressDisplay display;
+  ThreadPool pool(flags.prover.hardware.pool_size());
+  Report report{.samples = make_samples(flags, pool, display), .concurrency = flags.concurrency};
+  if (flags.save) save_inputs(*flags.save, report.samples, keys, pool);
+  load_keys(flags, *prover, report, display);
+  measure(*prover, report, display);
+  if (flags.save) save_proofs(*flags.save, report.samples);
+  return report;
+}
+
+}  // namespace
+
+void add_bench(Command& program) {
+  Command command = program.subcommand("bench", "Time proofs of synthetic sectors, from request to verified proof");
+  command.footer(R"(It needs no key on disk: a missing one is made in memory, as a test key.
+
+Examples:
+  filprove bench porep-32g --count 4 --concurrency 2
+  filprove bench porep-32g winning-32g --count 5 --concurrency 4 --json
+  filprove bench wpost-32g --count 1 --sectors 2400 --save out/)");
+  const auto flags = std::make_shared<Bench>();
+  const auto take_id = [flags](const std::string& text) {
+    flags->circuits.push_back(filecoin::CircuitId::parse(text));
+  };
+  command.option("ID", "", std::string(kCircuitIdHelp) + ". Several take turns", take_id).required().repeated();
+  command.option("--count", "N", "Proofs for each ID, all of different sectors. Default: 3",
+                 [flags](const std::string& text) { flags->count = parse_number(text, 1, kMostProofs); });
+  command.option("--concurrency", "C", "Proofs asked for at once. Default: 1",
+                 [flags](const std::string& text) { flags->concurrency = parse_number(text, 1, kMostConcurrency); });
+  command.option("--sectors", "N", "A WindowPoSt's sectors, one request a partition. Default: one full partition",
+                 [flags](const std::string& text) { flags->synthetic.sectors = parse_number(text, 1, kMostSectors); });
+  command.option("--proof-type", "N", "The registered proof type. Default: mainnet's", flags->synthetic.proof_type);
+  command.option("--seed", "N", "Decides the first sector; the next ones count up. Default: 0", flags->synthetic.seed);
+  command.option("--save", "DIR", "Write each input, its public values, its proof and the verifying key", flags->save);
+  flags->prover.declare(command);
+  command.flag("--json", "Print JSON", flags->json);
+  command.action([flags] {
+    const Report report = benchmark(*flags);
+    flags->json ? report.print_json() : report.print_text();
+    return 0;
+  });
+}
+
+}  // namespace filprove::cli

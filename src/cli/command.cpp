@@ -1,0 +1,131 @@
+#include "cli/command.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "cli/json.hpp"
+
+namespace filprove::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kMisuse = 2;
+
+int report(Fault fault, const std::string& message, bool as_json) {
+  constexpr std::array kFaults{"usage", "input", "key", "system", "memory", "device", "cancelled", "internal"};
+  fmt::print(stderr, "error: {}\n", log::escape(message));
+  if (as_json) Json::object().set("error", message).set("fault", kFaults[size_t(fault)]).print();
+  return fault == Fault::usage ? kMisuse : kFailure;
+}
+
+// The last command that the arguments name, and the words that name it.
+std::pair<const CLI::App*, std::string> chosen_command(const CLI::App& program) {
+  const CLI::App* command = &program;
+  std::string words = program.get_name();
+  while (!command->get_subcommands().empty()) {
+    command = command->get_subcommands().front();
+    words += " " + command->get_name();
+  }
+  return {command, words};
+}
+
+bool is_a_group(const CLI::App& command) {
+  return !command.get_subcommands([](const CLI::App*) { return true; }).empty();
+}
+
+}  // namespace
+
+uint64_t parse_number(std::string_view text, uint64_t least, uint64_t most) {
+  uint64_t number = 0;
+  const auto [rest, status] = std::from_chars(text.begin(), text.end(), number);
+  if (status != std::errc{} || rest != text.end() || number < least || number > most) {
+    fail(Fault::usage, "\"{}\" is not a whole number from {} to {}", text, least, most);
+  }
+  return number;
+}
+
+void assign(std::filesystem::path& target, const std::string& text) {
+  if (text.empty()) fail(Fault::usage, "the path is empty");
+  target = text;
+}
+
+Argument Argument::required() {
+  option_->required();
+  return *this;
+}
+
+Argument Argument::repeated() {
+  if (option_->get_positional()) option_->expected(1, -1)->allow_extra_args();
+  option_->take_all();
+  return *this;
+}
+
+Command Command::subcommand(const std::string& name, const std::string& summary) {
+  app_->require_subcommand(0, 1);
+  return Command(*app_->add_subcommand(name, summary)->group("COMMANDS")->footer(""));
+}
+
+void Command::footer(const std::string& text) { app_->footer(text); }
+
+Argument Command::option(const std::string& names, const std::string& value, const std::string& help,
+                         const Take& take) {
+  const CLI::callback_t take_all = [name = names.substr(names.rfind(',') + 1), take](const CLI::results_t& texts) {
+    try {
+      for (const std::string& text : texts) take(text);
+    } catch (const Error& error) {
+      fail(Fault::usage, "{}: {}", name, error.what());
+    }
+    return true;
+  };
+  return Argument(app_->add_option(names, take_all, help)->type_name(value));
+}
+
+void Command::flag(const std::string& names, const std::string& help, bool& target) {
+  app_->add_flag_callback(names, [&target] { target = true; }, help)->disable_flag_override();
+}
+
+void Command::action(std::function<int()> run) {
+  app_->callback([run = std::move(run)] {
+    if (const int status = run(); status != 0) throw CLI::RuntimeError(status);
+  });
+}
+
+int run_program(const std::vector<std::string>& arguments, const std::function<void(Command&)>& declare) {
+  CLI::App app("Groth16 proofs for Filecoin, on NVIDIA GPUs", "filprove");
+  app.set_version_flag("--version", "filprove " FILPROVE_VERSION);
+  app.get_formatter()->enable_footer_formatting(false);
+  const bool as_json = std::ranges::count(arguments, "--json") != 0;
+  try {
+    Command program(app);
+    declare(program);
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+    if (is_a_group(*chosen_command(app).first)) {
+      fmt::print(stderr, "{}", app.help());
+      return kMisuse;
+    }
+    if (std::fflush(stdout) != 0) fail(Fault::system, "cannot write to standard output");
+    return 0;
+  } catch (const CLI::RuntimeError& error) {
+    return error.get_exit_code();
+  } catch (const CLI::Success& asked) {
+    return app.exit(asked);
+  } catch (const CLI::ParseError& error) {
+    return report(Fault::usage, fmt::format("{}. See {} --help", error.what(), chosen_command(app).second), as_json);
+  } catch (const Error& error) {
+    return report(error.fault(), error.what(), as_json);
+  } catch (const std::bad_alloc&) {
+    return report(Fault::memory, "the system has run out of memory", as_json);
+  } catch (const std::system_error& error) {
+    return report(Fault::system, error.what(), as_json);
+  } catch (const std::exception& error) {
+    return report(Fault::internal, error.what(), as_json);
+  }
+}
+
+}  // namespace filprove::cli

@@ -1,0 +1,18 @@
+// Each adds one command to the program.
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace filprove::cli {
+
+inline constexpr const char* kCircuitIdHelp =
+    "porep, snap, wpost or winning, and -2k, -8m, -512m, -32g or -64g: for example, porep-32g";
+
+void add_prove(Command& program);
+void add_verify(Command& program);
+void add_circuit(Command& program);
+void add_params(Command& program);
+void add_bench(Command& program);
+void add_demo(Command& program);
+
+}  // namespace filprove::cli

@@ -1,0 +1,80 @@
+#include "cli/params.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/progress_display.hpp"
+#include "groth16/key_file.hpp"
+#include "groth16/test_key.hpp"
+
+namespace filprove::cli {
+namespace {
+
+struct Generate {
+  filecoin::CircuitId id{};
+  engine::KeyFolder folder;
+  engine::HardwareOptions hardware;
+  bool test_keys = false;
+  bool json = false;
+};
+
+int run(const Generate& flags) {
+  const engine::Clock::time_point start = engine::Clock::now();
+  write_test_key(flags.id, flags.folder.path, engine::Hardware::open(flags.hardware));
+  const double seconds = engine::seconds_between(start, engine::Clock::now());
+
+  const std::filesystem::path params = flags.folder.params_path(flags.id);
+  const uint64_t bytes = std::filesystem::file_size(params);
+  if (flags.json) {
+    Json::object()
+        .set("circuit", flags.id.name())
+        .set("params", params.string())
+        .set("vk", flags.folder.vk_path(flags.id).string())
+        .set("bytes", bytes)
+        .set("seconds", seconds)
+        .print();
+  } else {
+    fmt::print("Made the test key for {} in {:.1f} s: {} in {}, and its .vk beside it\n", flags.id.name(), seconds,
+               format_size(bytes), params.string());
+    fmt::print("Anyone can forge proofs under it, and the chain rejects them. Use it with --test-keys.\n");
+  }
+  return 0;
+}
+
+}  // namespace
+
+void write_test_key(filecoin::CircuitId id, const std::filesystem::path& folder, const engine::Hardware& hardware) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) fail(Fault::system, "cannot make the folder {}: {}", folder.string(), error.message());
+  const std::shared_ptr<const r1cs::Circuit> circuit = filecoin::circuit(id);
+  groth16::KeyOutput output(engine::KeyFolder{folder}.params_path(id), *circuit);
+
+  ProgressDisplay display;
+  const auto show = [&](uint64_t done, uint64_t total) {
+    display.show("making the test key", double(done) / double(total));
+  };
+  show(0, 1);
+  const groth16::TestKey key(circuit, *hardware.lanes.front().backend, *hardware.pool);
+  output.write(key.verifying_key(), key, *hardware.pool, show);
+}
+
+void add_params(Command& program) {
+  Command command = program.subcommand("params", "Work with keys").subcommand("generate", "Make a circuit's test key");
+  command.footer(R"(A test key has the official file's name, so keep it away from the folders of Lotus and Curio.
+It never replaces a file. Its trapdoor is public, so anyone can forge proofs under it.
+
+Example:
+  filprove params generate wpost-2k --params test-keys/)");
+  const auto flags = std::make_shared<Generate>();
+  const auto take_id = [flags](const std::string& text) { flags->id = filecoin::CircuitId::parse(text); };
+  command.option("ID", "", kCircuitIdHelp, take_id).required();
+  command.option("--params", "DIR", "The folder to write to. It has no default", flags->folder.path).required();
+  command.flag("--test-keys", "Has no effect: the key is always a test key", flags->test_keys);
+  declare_hardware_flags(command, flags->hardware);
+  command.flag("--json", "Print JSON", flags->json);
+  command.action([flags] { return run(*flags); });
+}
+
+}  // namespace filprove::cli

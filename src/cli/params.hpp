@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+
+#include "engine/hardware.hpp"
+#include "filecoin/circuit_id.hpp"
+
+namespace filprove::cli {
+
+// Writes a circuit's test key, .params and .vk, into a folder that it makes if need be, and shows its progress. It
+// fails before any work if either file exists or there is no room.
+void write_test_key(filecoin::CircuitId id, const std::filesystem::path& folder, const engine::Hardware& hardware);
+
+}  // namespace filprove::cli

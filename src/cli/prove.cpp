@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include "base/file.hpp"
+#include "cli/commands.hpp"
+#include "cli/progress_display.hpp"
+#include "cli/request_flags.hpp"
+#include "cli/statements.hpp"
+
+namespace filprove::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Prove {
+  explicit Prove(filecoin::Kind kind) : request(kind) {}
+
+  RequestFlags request;
+  fs::path output;
+  ProverFlags prover;
+  bool json = false;
+};
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code ignored;
+  return fs::equivalent(a, b, ignored);
+}
+
+// So that no finished proof is lost to a typing mistake, and no input to its proof.
+void check_output(const Prove& flags) {
+  for (const fs::path& input : flags.request.files()) {
+    if (is_same_file(input, flags.output)) fail(Fault::usage, "the output would replace the input {}", input.string());
+  }
+  std::error_code ignored;
+  if (!fs::is_other(fs::status(flags.output, ignored))) OutputFile(flags.output, Existing::replace);
+}
+
+void print_json(const Prove& flags, const Prover::Reply& reply, double seconds) {
+  Json stages = Json::object();
+  for (const auto& [stage, stage_seconds] : reply.stages) stages.set(stage, stage_seconds);
+  Json::object()
+      .set("output", flags.output.string())
+      .set("proof", to_hex(reply.proof))
+      .set("public", reply.statement ? to_json(*reply.statement) : Json())
+      .set("seconds", seconds)
+      .set("stages", stages)
+      .print();
+}
+
+int run(const Prove& flags) {
+  const engine::Clock::time_point start = engine::Clock::now();
+  filecoin::Request request = flags.request.read();
+  check_output(flags);
+  const std::unique_ptr<Prover> prover = flags.prover.open(flags.prover.keys.folder());
+  const Prover::Reply reply = prove_showing_progress(*prover, std::move(request));
+  write_file(flags.output, reply.proof);
+
+  const double seconds = engine::seconds_between(start, engine::Clock::now());
+  if (flags.json) {
+    print_json(flags, reply, seconds);
+  } else {
+    fmt::print(stderr, "Proved and verified {} in {:.1f} s: {} bytes in {}\n",
+               reply.statement ? describe(*reply.statement) : "the request", seconds, reply.proof.size(),
+               flags.output.string());
+  }
+  return 0;
+}
+
+}  // namespace
+
+void add_prove(Command& program) {
+  Command prove = program.subcommand("prove", "Turn vanilla proofs into a verified Groth16 proof");
+  prove.footer(R"(Examples:
+  filprove prove porep c1.json --miner f01000 -o proof.bin
+  filprove prove snap vanilla/ --size 32GiB --comm-r-old bagb... --comm-r-new bagb... --comm-d-new baga... -o proof.bin
+  filprove prove window-post vanilla/ --size 32GiB --miner f01000 --randomness HEX -o proof.bin
+  filprove prove winning-post vanilla.bin --size 32GiB --miner f01000 --randomness HEX -o proof.bin)");
+  for (const filecoin::Kind kind : filecoin::kKinds) {
+    Command command = prove.subcommand(std::string(names(kind).command), fmt::format("Prove a {}", names(kind).title));
+    const auto flags = std::make_shared<Prove>(kind);
+    flags->request.declare(command).required();
+    command.option("-o,--output", "PROOF", "Where the proof goes: 192 raw bytes a partition", flags->output).required();
+    flags->prover.declare(command);
+    command.flag("--json", "Print the proof, its public values and its timings as JSON", flags->json);
+    command.action([flags] { return run(*flags); });
+  }
+}
+
+}  // namespace filprove::cli

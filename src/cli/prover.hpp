@@ -1,0 +1,57 @@
+// What the commands prove with: an engine in this process, or a daemon.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/engine_flags.hpp"
+#include "engine/engine.hpp"
+
+namespace filprove::cli {
+
+// Any thread may call any method, also while others are under way.
+class Prover {
+ public:
+  virtual ~Prover() = default;
+
+  struct Reply {
+    Bytes proof;
+    std::optional<filecoin::Statement> statement;        // if the prover tells it
+    std::vector<std::pair<std::string, double>> stages;  // seconds by name, in the pipeline's order
+  };
+
+  // Waits for a verified proof, at the kind's default priority, or throws the job's Error.
+  virtual Reply prove(std::shared_ptr<const filecoin::Request> request) = 0;
+
+  // Waits until the key is loaded, and returns the seconds that this took. Fault::memory if there is no room.
+  virtual double preload(filecoin::CircuitId circuit) = 0;
+
+  // What a prover does not know stays empty.
+  struct Reading {
+    std::string device;                      // "NVIDIA H100 80GB HBM3"
+    std::optional<double> busy_seconds;      // since it started: all lanes' time, divided by the number of cards
+    std::optional<uint64_t> vram_used;       // now, on the fullest card
+    std::optional<uint64_t> peak_ram;        // of the proving process
+    std::optional<uint64_t> key_host_bytes;  // now
+    std::string activity;                    // of the first job: "loading the key"
+    double activity_share = 0;               // how far that has come, from 0 to 1
+  };
+  virtual Reading read() = 0;
+};
+
+std::unique_ptr<Prover> local_prover(engine::Options options, engine::Hardware hardware);
+
+// The flags that choose a prover.
+struct ProverFlags {
+  KeyFlags keys;
+  engine::HardwareOptions hardware;
+
+  void declare(Command& command);
+
+  // A local one uses `folder`, which the command derives from `keys`.
+  std::unique_ptr<Prover> open(const engine::KeyFolder& folder) const;
+};
+
+}  // namespace filprove::cli

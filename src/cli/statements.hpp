@@ -1,0 +1,23 @@
+// What the commands do with a proof's public values.
+#pragma once
+
+#include <string>
+
+#include "cli/json.hpp"
+#include "engine/key_folder.hpp"
+#include "filecoin/statement.hpp"
+
+namespace filprove::cli {
+
+// These two take a statement from a decoded request, which has both its type and its size.
+
+// The values that its kind has, under Curio's names. Commitments and randomness are hex of their raw bytes.
+Json to_json(const filecoin::Statement& statement);
+
+// "the 32 GiB PoRep of sector 7 of miner 1000".
+std::string describe(const filecoin::Statement& statement);
+
+// Fails with Fault::input, and says why, unless `proof` holds a valid Groth16 proof for each partition.
+void require_valid(const filecoin::PublicInputs& inputs, ByteView proof, const engine::KeyFolder& keys);
+
+}  // namespace filprove::cli

@@ -1,0 +1,144 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "cli/commands.hpp"
+#include "cli/engine_flags.hpp"
+#include "cli/request_flags.hpp"
+#include "cli/statements.hpp"
+#include "filecoin/task.hpp"
+
+namespace filprove::cli {
+namespace {
+
+using filecoin::Commitment;
+using filecoin::Kind;
+
+constexpr uint64_t kMostProofBytes = 1 * kMiB;  // 5,461 partitions
+
+struct Verify {
+  explicit Verify(Kind kind) : request(kind) {}
+
+  RequestFlags request;
+  std::filesystem::path proof;
+  KeyFlags keys;
+  engine::HardwareOptions hardware;
+  bool json = false;
+
+  // In place of the vanilla proofs.
+  std::optional<Bytes32> comm_r, comm_d, ticket, seed;
+  std::vector<filecoin::SealedSector> sectors;
+};
+
+filecoin::SealedSector parse_sector(const std::string& text) {
+  const size_t colon = text.find(':');
+  if (colon == std::string::npos) fail(Fault::usage, "\"{}\" is not a sector's number, a colon and its comm_r", text);
+  return {parse_number(text.substr(0, colon)), filecoin::parse_commitment(text.substr(colon + 1), Commitment::replica)};
+}
+
+void declare_public_values(Command& command, Verify& flags) {
+  const Kind kind = flags.request.fields().kind;
+  if (kind == Kind::porep) {
+    command.option("--comm-r", "HEX|CID", "In place of FILE: the replica (bagb...)", [&flags](const std::string& text) {
+      flags.comm_r = filecoin::parse_commitment(text, Commitment::replica);
+    });
+    command.option("--comm-d", "HEX|CID", "In place of FILE: the data (baga...)", [&flags](const std::string& text) {
+      flags.comm_d = filecoin::parse_commitment(text, Commitment::data);
+    });
+    command.option("--ticket", "HEX", "In place of FILE: the sealing randomness",
+                   [&flags](const std::string& text) { flags.ticket = parse_bytes32(text); });
+    command.option("--seed", "HEX", "In place of FILE: the interactive randomness",
+                   [&flags](const std::string& text) { flags.seed = parse_bytes32(text); });
+  } else if (kind != Kind::snap) {
+    const auto take = [&flags](const std::string& text) { flags.sectors.push_back(parse_sector(text)); };
+    command.option("--sector", "N:COMM_R", "In place of VANILLA: a sector and its replica. Repeat it for each", take)
+        .repeated();
+  }
+}
+
+template <class T>
+T required(const std::optional<T>& value, std::string_view flag) {
+  if (!value) fail(Fault::usage, "without FILE, {} is required", flag);
+  return *value;
+}
+
+// A field that the kind lacks is empty, and stays zero.
+Bytes32 fixed(const Bytes& bytes) {
+  Bytes32 result{};
+  std::ranges::copy(bytes, result.begin());
+  return result;
+}
+
+filecoin::Statement statement_from_flags(const Verify& flags) {
+  flags.request.require_type();
+  const filecoin::Request& fields = flags.request.fields();
+  filecoin::Statement statement{.kind = fields.kind,
+                                .proof_type = fields.proof_type,
+                                .sector_size = fields.sector_size,
+                                .miner = fields.miner,
+                                .sectors = flags.sectors,
+                                .randomness = fixed(fields.randomness),
+                                .partition_index = fields.partition_index,
+                                .comm_r_old = fixed(fields.comm_r_old),
+                                .comm_r_new = fixed(fields.comm_r_new),
+                                .comm_d_new = fixed(fields.comm_d_new)};
+  if (fields.kind == Kind::porep) {
+    statement.sectors = {{required(fields.sector, "--sector"), required(flags.comm_r, "--comm-r")}};
+    statement.comm_d = required(flags.comm_d, "--comm-d");
+    statement.ticket = required(flags.ticket, "--ticket");
+    statement.seed = required(flags.seed, "--seed");
+  } else if (fields.kind != Kind::snap && flags.sectors.empty()) {
+    fail(Fault::usage, "without VANILLA, --sector is required");
+  }
+  return statement;
+}
+
+filecoin::Statement statement_from_files(const Verify& flags) {
+  if (flags.comm_r || flags.comm_d || flags.ticket || flags.seed || !flags.sectors.empty()) {
+    fail(Fault::usage, "give the vanilla proofs or the public values that replace them, not both");
+  }
+  ThreadPool pool(flags.hardware.pool_size());
+  return filecoin::decode(flags.request.read(), pool)->statement();
+}
+
+int run(const Verify& flags) {
+  const filecoin::PublicInputs inputs =
+      filecoin::public_inputs(flags.request.has_paths() ? statement_from_files(flags) : statement_from_flags(flags));
+  require_valid(inputs, read_file(flags.proof, kMostProofBytes), flags.keys.folder());
+  const size_t partitions = inputs.partitions.size();
+  if (flags.json) {
+    Json::object().set("valid", true).set("circuit", inputs.circuit.name()).set("partitions", partitions).print();
+  } else {
+    fmt::print("The proof is valid: {}, {} partition{}\n", inputs.circuit.name(), partitions,
+               partitions == 1 ? "" : "s");
+  }
+  return 0;
+}
+
+}  // namespace
+
+void add_verify(Command& program) {
+  Command verify = program.subcommand("verify", "Check a proof against its vanilla proofs or its public values");
+  verify.footer(R"(The exit status is 0 only for a valid proof. It needs the .vk file alone, and no GPU.
+
+Examples:
+  filprove verify porep c1.json --miner f01000 --proof proof.bin
+  filprove verify porep --size 32GiB --miner f01000 --sector 7 --comm-r bagb... --comm-d baga... \
+      --ticket HEX --seed HEX --proof proof.bin
+  filprove verify window-post --size 32GiB --miner f01000 --randomness HEX --sector 7:bagb... --proof proof.bin)");
+  for (const Kind kind : filecoin::kKinds) {
+    Command command =
+        verify.subcommand(std::string(names(kind).command), fmt::format("Verify a {}", names(kind).title));
+    const auto flags = std::make_shared<Verify>(kind);
+    flags->request.declare(command);
+    declare_public_values(command, *flags);
+    command.option("--proof", "PROOF", "The proof: 192 raw bytes a partition", flags->proof).required();
+    flags->keys.declare(command);
+    declare_hardware_flags(command, flags->hardware);
+    command.flag("--json", "Print the verdict as JSON", flags->json);
+    command.action([flags] { return run(*flags); });
+  }
+}
+
+}  // namespace filprove::cli
