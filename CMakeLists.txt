@@ -26,6 +26,7 @@ endforeach()
 
 # Tests of no single layer.
 if(FILPROVE_TESTS)
+  add_subdirectory(tests/known_answers)
   add_subdirectory(tests/scripts)
 endif()
 
