@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(indicators REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-filprove_layer(cli PUBLIC filprove_engine nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11 indicators::indicators)
+filprove_layer(cli PUBLIC filprove_server nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11 indicators::indicators)
 
 # Parsing arguments takes microseconds, and optimising the parser half a minute.
 set_source_files_properties(command.cpp PROPERTIES
@@ -17,5 +17,3 @@ set_source_files_properties(demo.cpp PROPERTIES
 add_executable(filprove main.cpp)
 target_link_libraries(filprove PRIVATE filprove_cli)
 set_target_properties(filprove PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-
-set_source_files_properties(serve.cpp status.cpp replay.cpp remote_prover.cpp PROPERTIES HEADER_FILE_ONLY ON)

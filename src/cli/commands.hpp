@@ -14,5 +14,8 @@ void add_circuit(Command& program);
 void add_params(Command& program);
 void add_bench(Command& program);
 void add_demo(Command& program);
+void add_serve(Command& program);
+void add_status(Command& program);
+void add_replay(Command& program);
 
 }  // namespace filprove::cli

@@ -7,17 +7,29 @@ namespace {
 // Before every other initialiser, since any of them may use an instruction that this CPU lacks.
 [[gnu::constructor(101)]] void check_cpu() { filprove::exit_unless_cpu_is_supported(); }
 
+// Under cuzk's name the program takes cuzk's arguments, which are those of `serve`.
+std::vector<std::string> arguments_of(int argc, char** argv) {
+  std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (std::filesystem::path(argv[0]).filename() != "cuzk") return arguments;
+  if (argc == 2 && (arguments[0] == "--version" || arguments[0] == "-V")) return {"--version"};
+  arguments.insert(arguments.begin(), "serve");
+  return arguments;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   using namespace filprove;
   log::set_level(log::Level::warn);
-  return cli::run_program({argv + 1, argv + argc}, [](cli::Command& program) {
+  return cli::run_program(arguments_of(argc, argv), [](cli::Command& program) {
     cli::add_prove(program);
     cli::add_verify(program);
     cli::add_circuit(program);
     cli::add_params(program);
     cli::add_bench(program);
     cli::add_demo(program);
+    cli::add_serve(program);
+    cli::add_status(program);
+    cli::add_replay(program);
   });
 }

@@ -8,6 +8,7 @@
 
 #include "cli/engine_flags.hpp"
 #include "engine/engine.hpp"
+#include "server/address.hpp"
 
 namespace filprove::cli {
 
@@ -43,10 +44,14 @@ class Prover {
 
 std::unique_ptr<Prover> local_prover(engine::Options options, engine::Hardware hardware);
 
+// Proves through a daemon, with the call that Curio uses. A daemon that is not there is a Fault::system here and now.
+std::unique_ptr<Prover> remote_prover(const server::Address& address);
+
 // The flags that choose a prover.
 struct ProverFlags {
   KeyFlags keys;
   engine::HardwareOptions hardware;
+  std::optional<server::Address> daemon;
 
   void declare(Command& command);
 

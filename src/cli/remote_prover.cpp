@@ -1,0 +1,88 @@
+// The Prover that is a daemon.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "cli/prover.hpp"
+#include "server/client.hpp"
+#include "server/metrics.hpp"
+#include "server/wire.hpp"
+
+namespace filprove::cli {
+namespace {
+
+namespace pb = server::pb;
+
+// On the CPU a large proof takes hours, and the user can interrupt.
+const server::CallOptions kPatient{.deadline = std::chrono::days(7)};
+
+double seconds(uint64_t milliseconds) { return double(milliseconds) / 1e3; }
+
+std::optional<double> total(const std::vector<double>& values) {
+  if (values.empty()) return {};
+  return std::reduce(values.begin(), values.end());
+}
+
+class RemoteProver final : public Prover {
+ public:
+  explicit RemoteProver(const server::Address& address) : client_(address) { status(); }
+
+  Reply prove(std::shared_ptr<const filecoin::Request> request) override {
+    pb::ProveRequest message;
+    *message.mutable_submit() = server::to_message(*request, fmt::format("cli-{}", names(request->kind).prefix));
+    const pb::AwaitProofResponse result = client_.call<pb::ProveResponse>("Prove", message, kPatient).result();
+    if (result.status() != pb::AwaitProofResponse::COMPLETED) {
+      fail(result.status() == pb::AwaitProofResponse::CANCELLED ? Fault::cancelled : Fault::system,
+           "the daemon's job {} failed: {}", result.job_id(), result.error_message());
+    }
+    return {.proof = Bytes(result.proof().begin(), result.proof().end()),
+            .stages = {{"waiting", seconds(result.queue_wait_ms())},
+                       {"witness", seconds(result.synthesis_ms())},
+                       {"key", seconds(result.srs_load_ms())},
+                       {"device", seconds(result.gpu_compute_ms())}}};
+  }
+
+  double preload(filecoin::CircuitId circuit) override {
+    pb::PreloadSrsRequest message;
+    message.set_circuit_id(circuit.name());
+    pb::PreloadSrsResponse response;
+    const server::CallStatus ended = client_.try_call("PreloadSRS", message, response, kPatient);
+    if (ended.code == server::Code::ok) return seconds(response.load_time_ms());
+    fail(ended.code == server::Code::resource_exhausted ? Fault::memory : Fault::key,
+         "the daemon did not load the key: {}", ended.reason);
+  }
+
+  Reading read() override {
+    Reading reading{.activity = "waiting for the daemon"};
+    const pb::GetStatusResponse now = status();
+    for (const pb::GPUStatus& gpu : now.gpus()) {
+      if (reading.device.empty()) reading.device = gpu.name();
+      if (gpu.vram_total_bytes() == 0) continue;
+      reading.vram_used = std::max(reading.vram_used.value_or(0), gpu.vram_total_bytes() - gpu.vram_free_bytes());
+    }
+    const std::string metrics =
+        client_.call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest()).prometheus_text();
+    if (const std::optional<double> busy = total(server::samples(metrics, server::kBusySeconds))) {
+      reading.busy_seconds = *busy / now.gpus_size();
+    }
+    reading.peak_ram = total(server::samples(metrics, server::kPeakResidentBytes));
+    reading.key_host_bytes = total(server::samples(metrics, server::kMemoryBytes, R"(use="keys")"));
+    return reading;
+  }
+
+ private:
+  pb::GetStatusResponse status() const {
+    return client_.call<pb::GetStatusResponse>("GetStatus", pb::GetStatusRequest());
+  }
+
+  server::Client client_;
+};
+
+}  // namespace
+
+std::unique_ptr<Prover> remote_prover(const server::Address& address) {
+  return std::make_unique<RemoteProver>(address);
+}
+
+}  // namespace filprove::cli

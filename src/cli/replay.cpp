@@ -1,0 +1,38 @@
+// filprove replay
+#include "server/replay.hpp"
+
+#include <fmt/format.h>
+
+#include "base/file.hpp"
+#include "cli/commands.hpp"
+#include "cli/prover.hpp"
+
+namespace filprove::cli {
+namespace {
+
+struct ReplayFlags {
+  std::filesystem::path file;
+  std::optional<std::filesystem::path> output;
+  ProverFlags prover;
+};
+
+int replay(const ReplayFlags& flags) {
+  const auto request = std::make_shared<const filecoin::Request>(server::read_replay(flags.file));
+  const Prover::Reply reply = flags.prover.open(flags.prover.keys.folder())->prove(request);
+  if (flags.output) write_file(*flags.output, reply.proof);
+  fmt::println("this time the {} is proved and verified", names(request->kind).title);
+  return 0;
+}
+
+}  // namespace
+
+void add_replay(Command& program) {
+  Command command = program.subcommand("replay", "Run a request that failed in the daemon again");
+  const auto flags = std::make_shared<ReplayFlags>();
+  command.option("FILE", "", "A .replay file, which the daemon's log names after a failure", flags->file).required();
+  command.option("-o,--output", "PROOF", "Where to write the proof, if there is one this time", flags->output);
+  flags->prover.declare(command);
+  command.action([flags] { return replay(*flags); });
+}
+
+}  // namespace filprove::cli

@@ -1,0 +1,152 @@
+// filprove serve
+#include <semaphore.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/log.hpp"
+#include "cli/commands.hpp"
+#include "cli/engine_flags.hpp"
+#include "cuda/backend.hpp"
+#include "server/config.hpp"
+#include "server/daemon.hpp"
+
+namespace filprove::cli {
+namespace {
+
+using server::Config;
+using server::Listener;
+
+struct ServeFlags {
+  std::filesystem::path config = server::kDefaultConfigPath;
+  std::optional<server::Address> listen;
+  std::optional<log::Level> log_level;
+  KeyFlags keys;
+  engine::HardwareOptions hardware;
+  bool timing = false;
+  std::optional<std::filesystem::path> trace;
+};
+
+// The first SIGTERM or SIGINT ends wait(). A second ends the process.
+class StopSignal {
+ public:
+  static void install() {
+    ::sem_init(&received, 0, 0);
+    struct sigaction action{};
+    action.sa_handler = hear;
+    action.sa_flags = SA_RESTART;
+    for (const int signal : {SIGTERM, SIGINT}) ::sigaction(signal, &action, nullptr);
+    std::signal(SIGPIPE, SIG_IGN);  // a log reader that goes away must not take the daemon with it
+  }
+
+  static void wait() {
+    while (::sem_wait(&received) != 0) continue;
+  }
+
+ private:
+  static void hear(int signal) {
+    if (heard.test_and_set()) ::_exit(128 + signal);
+    ::sem_post(&received);
+  }
+
+  static inline sem_t received;
+  static inline std::atomic_flag heard;
+};
+
+// RUST_LOG is often set for the provider's other programs, so one that we cannot read is no error.
+void set_up_log(const ServeFlags& flags, const Config& config) {
+  log::set_format(config.log_format);
+  log::set_level(flags.log_level.value_or(config.log_level));
+  try {
+    const char* filter = std::getenv("RUST_LOG");
+    if (const auto level = server::parse_log_filter(filter == nullptr ? "" : filter)) log::set_level(*level);
+  } catch (const Error& error) {
+    log::warn("RUST_LOG is ignored: {}", error.what());
+  }
+  for (const std::string& note : config.notes) log::info("{}", note);
+  for (const std::string& warning : config.warnings) log::warn("{}", warning);
+}
+
+std::vector<Listener> listen(const server::Address& address) {
+  std::vector<Listener> listeners = Listener::from_systemd();
+  const bool inherited = !listeners.empty();
+  if (!inherited) listeners.push_back(Listener::bind(address));
+  for (const Listener& listener : listeners) {
+    log::info("listening on {}{}", listener.address().text(), inherited ? ", a socket from systemd" : "");
+  }
+  return listeners;
+}
+
+engine::Hardware open_hardware(engine::HardwareOptions options, const Config& config) {
+  if (options.threads == 0) options.threads = config.threads;
+  options.devices = config.devices;
+  if (options.devices.empty() && options.backend != engine::BackendChoice::cpu) {
+    for (const cuda::Device& device : cuda::find_devices().usable) options.devices.push_back(device.ordinal);
+  }
+  engine::Hardware hardware = engine::Hardware::open(options);
+  for (const engine::Device& lane : hardware.lanes) log::info("lane {}: {}", lane.name, lane.backend->name());
+  return hardware;
+}
+
+server::Daemon::Options daemon_options(const ServeFlags& flags, const Config& config) {
+  const engine::KeyFolder keys{engine::KeyFolder::choose(flags.keys.params ? flags.keys.params : config.param_cache),
+                               flags.keys.test_keys ? engine::TestKeys::make_missing : engine::TestKeys::refuse};
+  return {
+      .engine = {.keys = keys,
+                 .memory_budget = config.total_budget.value_or(engine::automatic_memory_budget(config.safety_margin)),
+                 .eviction_min_idle = config.eviction_min_idle},
+      .limits = {.queue_bytes = config.max_queue_size, .result_ttl = config.result_ttl},
+      .journal = {.timing_lines = flags.timing,
+                  .trace = flags.trace,
+                  .replay_folder = config.replay_dir ? config.replay_dir : server::ReplayFolder::default_path(),
+                  .replay_bytes = config.replay_max_size},
+      .preload = config.preload,
+  };
+}
+
+int serve(const ServeFlags& flags) {
+  StopSignal::install();
+  const Config config = Config::load(flags.config);
+  set_up_log(flags, config);
+
+  // Before anything slow: from here on, callers wait instead of being refused.
+  std::vector<Listener> listeners = listen(flags.listen.value_or(config.listen));
+
+  const server::Daemon::Options options = daemon_options(flags, config);
+  log::info("keys from {}; memory budget {}", options.engine.keys.path.string(),
+            format_size(options.engine.memory_budget));
+  if (flags.keys.test_keys) log::warn("--test-keys: the chain rejects proofs made under a test key");
+  server::Daemon daemon(std::move(listeners), options, open_hardware(flags.hardware, config));
+
+  StopSignal::wait();
+  log::info("finishing the calls received so far; a second signal exits at once");
+  daemon.drain();
+  log::info("every call is answered");
+  return 0;
+}
+
+}  // namespace
+
+void add_serve(Command& program) {
+  Command command = program.subcommand("serve", "Run the proving daemon that Curio calls");
+  const auto flags = std::make_shared<ServeFlags>();
+  command.option("-c,--config", "FILE", "A cuzk.toml; it need not exist (default " + flags->config.string() + ")",
+                 flags->config);
+  command.option("-l,--listen", "ADDR", "unix://PATH or HOST:PORT, in place of the config's",
+                 [flags](const std::string& text) { flags->listen = server::Address::parse(text); });
+  command.option("--log-level", "LEVEL", "A level, or a filter such as info,h2=warn; RUST_LOG overrides it",
+                 [flags](const std::string& text) { flags->log_level = server::parse_log_filter(text); });
+  flags->keys.declare(command);
+  declare_hardware_flags(command, flags->hardware);
+  command.flag("--timing", "Print CUZK_TIMING lines for each job and partition", flags->timing);
+  command.option("--trace", "FILE", "Write a waterfall of the jobs, which Perfetto opens", flags->trace);
+  command.footer(
+      "With --test-keys, a key that has no file is made in memory.\n"
+      "SIGTERM finishes the calls received so far, and exits. A second signal exits at once.\n"
+      "Under the name cuzk, the program is this command.");
+  command.action([flags] { return serve(*flags); });
+}
+
+}  // namespace filprove::cli

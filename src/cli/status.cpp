@@ -1,0 +1,90 @@
+// filprove status
+#include <fmt/format.h>
+#include <google/protobuf/util/json_util.h>
+
+#include "base/log.hpp"
+#include "cli/commands.hpp"
+#include "server/client.hpp"
+#include "server/wire.hpp"
+
+namespace filprove::cli {
+namespace {
+
+namespace pb = server::pb;
+
+struct StatusFlags {
+  server::Address address = server::Address::parse(server::kDefaultAddress);
+  bool json = false;
+  bool metrics = false;
+};
+
+void print_json(const pb::GetStatusResponse& status) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.always_print_fields_with_no_presence = true;
+  options.preserve_proto_field_names = true;
+  options.unquote_int64_if_possible = true;
+  std::string json;
+  if (!MessageToJsonString(status, &json, options).ok()) fail(Fault::internal, "the status has no JSON form");
+  fmt::println("{}", json);
+}
+
+void print_row(std::string_view title, const std::string& text) { fmt::println("{:<9}{}", title, log::escape(text)); }
+
+std::string describe(const pb::GPUStatus& gpu) {
+  std::string text = fmt::format("{}: {}", gpu.ordinal(), gpu.name());
+  if (gpu.vram_total_bytes() != 0) {
+    text += fmt::format(", {} of {} free", format_size(gpu.vram_free_bytes()), format_size(gpu.vram_total_bytes()));
+  }
+  if (gpu.current_job_id().empty()) return text + ", idle";
+  return fmt::format("{}, on {} job {}", text, gpu.current_proof_kind(), gpu.current_job_id());
+}
+
+std::string describe(const pb::SRSStatus& key) {
+  const std::string_view place = key.tier() == pb::SRSStatus::HOT    ? "loaded"
+                                 : key.tier() == pb::SRSStatus::WARM ? "streamed from the host"
+                                                                     : "loading";
+  return fmt::format("{}: {}, {}, jobs: {}", key.circuit_id(), place, format_size(key.size_bytes()), key.ref_count());
+}
+
+void print_text(const pb::GetStatusResponse& status) {
+  const uint64_t up = status.uptime_seconds();
+  print_row("up", fmt::format("{}:{:02}:{:02}", up / 3600, up / 60 % 60, up % 60));
+  print_row("proofs",
+            fmt::format("{} completed, {} failed", status.total_proofs_completed(), status.total_proofs_failed()));
+  print_row("memory", fmt::format("{} of {}", format_size(status.pinned_memory_bytes()),
+                                  format_size(status.pinned_memory_limit_bytes())));
+  for (const pb::GPUStatus& gpu : status.gpus()) print_row("device", describe(gpu));
+  for (const pb::SRSStatus& key : status.loaded_srs()) print_row("key", describe(key));
+  for (const pb::QueueStatus& queue : status.queues()) {
+    print_row("queue",
+              fmt::format("{}: {} waiting, {} running", queue.proof_kind(), queue.pending(), queue.in_progress()));
+  }
+}
+
+int status(const StatusFlags& flags) {
+  if (flags.json && flags.metrics) fail(Fault::usage, "give --json or --metrics, not both");
+  const server::Client client(flags.address);
+  const server::CallOptions brief{.deadline = std::chrono::seconds(30)};
+  if (flags.metrics) {
+    fmt::print("{}",
+               client.call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest(), brief).prometheus_text());
+  } else {
+    (flags.json ? print_json
+                : print_text)(client.call<pb::GetStatusResponse>("GetStatus", pb::GetStatusRequest(), brief));
+  }
+  return 0;
+}
+
+}  // namespace
+
+void add_status(Command& program) {
+  Command command = program.subcommand("status", "Show a daemon's cards, keys and queue");
+  const auto flags = std::make_shared<StatusFlags>();
+  command.option("--server", "ADDR", fmt::format("unix://PATH or HOST:PORT (default {})", server::kDefaultAddress),
+                 [flags](const std::string& text) { flags->address = server::Address::parse(text); });
+  command.flag("--json", "Print JSON, with the field names of GetStatusResponse", flags->json);
+  command.flag("--metrics", "Print its Prometheus metrics instead", flags->metrics);
+  command.action([flags] { return status(*flags); });
+}
+
+}  // namespace filprove::cli

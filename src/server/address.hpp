@@ -1,0 +1,26 @@
+// Where a daemon listens, as Curio and cuzk write it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace filprove::server {
+
+inline constexpr std::string_view kDefaultAddress = "unix:///run/curio/cuzk.sock";
+
+struct Address {
+  std::string path;  // of a Unix socket; empty for TCP
+  std::string host;  // empty for every interface
+  uint16_t port = 0;
+
+  // Reads unix://PATH, unix:PATH, /PATH, HOST:PORT, [IPV6]:PORT or :PORT. Anything else is a Fault::usage.
+  static Address parse(std::string_view text);
+
+  bool is_unix() const { return !path.empty(); }
+  std::string text() const;
+
+  bool operator==(const Address&) const = default;
+};
+
+}  // namespace filprove::server

@@ -1,0 +1,264 @@
+#include "server/config.hpp"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <numeric>
+#include <ranges>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+
+namespace filprove::server {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr uint64_t kMaxConfigBytes = kMiB;
+
+std::string_view trimmed(std::string_view text) {
+  const size_t first = text.find_first_not_of(" \t");
+  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(" \t") + 1 - first);
+}
+
+// One value in the file, read as the type that its key needs.
+class Value {
+ public:
+  Value(const toml::node& node, std::string place) : node_(&node), place_(std::move(place)) {}
+
+  const std::string& place() const { return place_; }  // "cuzk.toml:7: memory.total_budget"
+
+  std::string text() const {
+    if (!node_->is_string()) fail(Fault::usage, "expected text in quotes");
+    return node_->as_string()->get();
+  }
+
+  std::filesystem::path path() const {
+    if (text().empty()) fail(Fault::usage, "expected a path");
+    return text();
+  }
+
+  uint64_t number(int64_t most) const {
+    const int64_t number = node_->is_integer() ? node_->as_integer()->get() : -1;
+    if (number < 0 || number > most) fail(Fault::usage, "expected a whole number from 0 to {}", most);
+    return number;
+  }
+
+  uint64_t size() const {
+    const std::optional<uint64_t> size = parse_size(quantity());
+    if (!size) fail(Fault::usage, R"(expected a size such as "1.5GiB", "256G" or "1 TiB")");
+    return *size;
+  }
+
+  milliseconds duration() const {
+    constexpr std::array<std::pair<std::string_view, double>, 6> kUnits{
+        {{"ms", 1}, {"", 1e3}, {"s", 1e3}, {"m", 60e3}, {"min", 60e3}, {"h", 3600e3}}};
+    constexpr double kYear = 365 * 24 * 3600e3;
+    const std::string words = quantity();
+    const std::string_view all = trimmed(words);
+    double count = -1;
+    const std::string_view unit = trimmed({std::from_chars(all.begin(), all.end(), count).ptr, all.end()});
+    for (const auto& [name, scale] : kUnits) {
+      if (unit == name && count >= 0 && count * scale <= kYear) return milliseconds(int64_t(count * scale));
+    }
+    fail(Fault::usage, R"(expected a duration such as "5m", "300s" or "60", of a year at most)");
+  }
+
+  std::vector<Value> list() const {
+    if (!node_->is_array()) fail(Fault::usage, "expected a list in brackets");
+    std::vector<Value> values;
+    for (const toml::node& element : *node_->as_array()) values.emplace_back(element, place_);
+    return values;
+  }
+
+  // A number and its unit, or a bare number with or without quotes.
+  std::string quantity() const {
+    return node_->is_integer() ? std::to_string(node_->as_integer()->get()) : node_->value_or(std::string());
+  }
+
+ private:
+  const toml::node* node_;
+  std::string place_;
+};
+
+void read_status_listen(Config& config, const Value& value) {
+  if (value.text().empty()) return;
+  config.notes.push_back(value.place() + " is ignored: there is no HTTP status port; use `filprove status`");
+}
+
+void read_total_budget(Config& config, const Value& value) {
+  if (value.quantity() == "auto") return;
+  config.total_budget = value.size();
+  if (config.total_budget == 0) fail(Fault::usage, R"(expected "auto" or a size above 0)");
+}
+
+void read_devices(Config& config, const Value& value) {
+  for (const Value& element : value.list()) {
+    const int device = int(element.number(1023));
+    if (std::ranges::count(config.devices, device) == 0) config.devices.push_back(device);
+  }
+}
+
+// cuzk ignores this list, so a working config may hold anything in it.
+void read_preload(Config& config, const Value& value) {
+  for (const Value& element : value.list()) {
+    const std::string name = element.text();
+    try {
+      config.preload.push_back(filecoin::CircuitId::parse(name));
+    } catch (const Error& error) {
+      config.warnings.push_back(fmt::format("{}: {}", value.place(), error.what()));
+    }
+  }
+}
+
+void read_log_level(Config& config, const Value& value) {
+  config.log_level = parse_log_filter(value.text()).value_or(config.log_level);
+}
+
+void read_log_format(Config& config, const Value& value) {
+  config.log_format = value.text() == "json" ? log::Format::json : log::Format::text;
+}
+
+struct Key {
+  std::string_view name;
+  void (*read)(Config&, const Value&) = nullptr;
+  std::string_view why_unneeded;  // if there is no reader
+};
+
+constexpr std::string_view kOneBudget = "memory.total_budget is the only limit on memory";
+constexpr std::string_view kOnePool = "all CPU work shares the synthesis.threads";
+constexpr std::string_view kBatching = "waiting partitions are batched without being held back";
+constexpr std::string_view kPipeline = "the pipeline is always on, and sizes itself";
+
+constexpr std::array kKeys{
+    Key{"daemon.listen", [](Config& c, const Value& v) { c.listen = Address::parse(v.text()); }},
+    Key{"daemon.status_listen", read_status_listen},
+    Key{"daemon.max_queue_size", [](Config& c, const Value& v) { c.max_queue_size = v.size(); }},
+    Key{"daemon.result_ttl", [](Config& c, const Value& v) { c.result_ttl = v.duration(); }},
+    Key{"memory.total_budget", read_total_budget},
+    Key{"memory.safety_margin", [](Config& c, const Value& v) { c.safety_margin = v.size(); }},
+    Key{"memory.eviction_min_idle", [](Config& c, const Value& v) { c.eviction_min_idle = v.duration(); }},
+    Key{"memory.pinned_budget", nullptr, kOneBudget},
+    Key{"memory.working_memory_budget", nullptr, kOneBudget},
+    Key{"gpus.devices", read_devices},
+    Key{"gpus.gpu_threads", nullptr, kOnePool},
+    Key{"gpus.gpu_workers_per_device", nullptr, kPipeline},
+    Key{"scheduler.max_batch_size", nullptr, kBatching},
+    Key{"scheduler.max_batch_wait_ms", nullptr, kBatching},
+    Key{"scheduler.sort_by_type", nullptr, "jobs are served by priority, then by arrival"},
+    Key{"synthesis.threads", [](Config& c, const Value& v) { c.threads = v.number(4096); }},
+    Key{"synthesis.partition_workers", nullptr, kOnePool},
+    Key{"pipeline.enabled", nullptr, kPipeline},
+    Key{"pipeline.synthesis_lookahead", nullptr, kPipeline},
+    Key{"pipeline.synthesis_concurrency", nullptr, kPipeline},
+    Key{"pipeline.max_parallel_synthesis", nullptr, kPipeline},
+    Key{"pipeline.slot_size", nullptr, kPipeline},
+    Key{"pipeline.max_gpu_queue_depth", nullptr, kPipeline},
+    Key{"srs.param_cache", [](Config& c, const Value& v) { c.param_cache = v.path(); }},
+    Key{"srs.preload", read_preload},
+    Key{"logging.level", read_log_level},
+    Key{"logging.format", read_log_format},
+    Key{"replay.dir", [](Config& c, const Value& v) { c.replay_dir = v.path(); }},
+    Key{"replay.max_size", [](Config& c, const Value& v) { c.replay_max_size = v.size(); }},
+};
+
+// Levenshtein's.
+size_t distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 0; j < b.size(); ++j) {
+      const size_t best = std::min({row[j] + 1, row[j + 1] + 1, diagonal + (letter == b[j] ? 0 : 1)});
+      diagonal = std::exchange(row[j + 1], best);
+    }
+  }
+  return row.back();
+}
+
+// A right key in the wrong section is as likely as a slip of two letters.
+std::string_view nearest_key(std::string_view name) {
+  const auto last_part = [](std::string_view dotted) { return dotted.substr(dotted.rfind('.') + 1); };
+  return std::ranges::min(kKeys, {},
+                          [&](const Key& key) {
+                            return std::min(distance(name, key.name),
+                                            distance(last_part(name), last_part(key.name)) + 2);
+                          })
+      .name;
+}
+
+void read_key(Config& config, const std::string& name, const Value& value) {
+  const auto* key = std::ranges::find(kKeys, name, &Key::name);
+  if (key == kKeys.end()) {
+    config.warnings.push_back(
+        fmt::format("{} is unknown and ignored; did you mean {}?", value.place(), nearest_key(name)));
+  } else if (key->read == nullptr) {
+    config.notes.push_back(fmt::format("{} is not needed: {}", value.place(), key->why_unneeded));
+  } else {
+    try {
+      key->read(config, value);
+    } catch (const Error& error) {
+      fail(Fault::usage, "{}: {}", value.place(), error.what());
+    }
+  }
+}
+
+log::Level level_in_filter(std::string_view name) {
+  const std::optional<log::Level> level = log::parse_level(trimmed(name));
+  if (!level) fail(Fault::usage, "{:?} is not a log level: choose trace, debug, info, warn, error or off", name);
+  return *level;
+}
+
+}  // namespace
+
+Config Config::parse(std::string_view toml, const std::string& name) {
+  toml::table document;
+  try {
+    document = toml::parse(toml);
+  } catch (const toml::parse_error& error) {
+    fail(Fault::usage, "{}:{}: {}", name, error.source().begin.line, error.description());
+  }
+
+  Config config;
+  const auto read = [&](const std::string& key, const toml::node& node) {
+    read_key(config, key, Value(node, fmt::format("{}:{}: {}", name, node.source().begin.line, key)));
+  };
+  for (const auto& [section, contents] : document) {
+    if (!contents.is_table()) {
+      read(std::string(section.str()), contents);
+      continue;
+    }
+    for (const auto& [key, node] : *contents.as_table()) read(fmt::format("{}.{}", section.str(), key.str()), node);
+  }
+  return config;
+}
+
+Config Config::load(const std::filesystem::path& path) {
+  std::error_code unreadable;
+  if (!std::filesystem::exists(path, unreadable) && !unreadable) {
+    return {.warnings = {fmt::format("there is no {}, so the defaults apply", path.string())}};
+  }
+  return parse(as_text(read_file(path, kMaxConfigBytes, Fault::usage)), path.string());
+}
+
+std::optional<log::Level> parse_log_filter(std::string_view filter) {
+  std::optional<log::Level> bare, ours;
+  for (const auto part : std::views::split(filter, ',')) {
+    const std::string_view directive = trimmed({part.begin(), part.end()});
+    const size_t equals = directive.rfind('=');
+    const bool is_ours = directive.starts_with("cuzk") || directive.starts_with("filprove");
+    if (equals == std::string_view::npos && !is_ours) {
+      if (!directive.empty()) bare = level_in_filter(directive);
+      continue;
+    }
+    const auto level =
+        equals == std::string_view::npos ? log::Level::trace : level_in_filter(directive.substr(equals + 1));
+    if (is_ours) ours = std::min(level, ours.value_or(level));
+  }
+  return ours ? ours : bare;
+}
+
+}  // namespace filprove::server

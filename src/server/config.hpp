@@ -1,0 +1,55 @@
+// The daemon's settings, from any cuzk.toml.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/log.hpp"
+#include "base/sizes.hpp"
+#include "filecoin/circuit_id.hpp"
+#include "server/address.hpp"
+
+namespace filprove::server {
+
+inline constexpr std::string_view kDefaultConfigPath = "/data/zk/cuzk.toml";
+
+struct Config {
+  Address listen = Address::parse(kDefaultAddress);
+  uint64_t max_queue_size = 4 * kGiB;
+  std::chrono::milliseconds result_ttl = std::chrono::hours(1);
+
+  std::optional<uint64_t> total_budget;  // empty for "auto"
+  uint64_t safety_margin = 5 * kGiB;
+  std::chrono::milliseconds eviction_min_idle = std::chrono::minutes(5);
+
+  std::vector<int> devices;  // empty for all
+  size_t threads = 0;        // 0 for every usable core
+
+  std::optional<std::filesystem::path> param_cache;
+  std::vector<filecoin::CircuitId> preload;
+
+  std::optional<std::filesystem::path> replay_dir;
+  uint64_t replay_max_size = kGiB;
+
+  log::Level log_level = log::Level::info;
+  log::Format log_format = log::Format::text;
+
+  // For the log: on keys that filprove has no need of, and on those that it does not know.
+  std::vector<std::string> notes, warnings;
+
+  // Bad syntax or a bad value is a Fault::usage that begins "NAME:LINE: ".
+  static Config parse(std::string_view toml, const std::string& name);
+
+  // An absent file gives the defaults and a warning, because Curio's systemd unit names one that need not exist.
+  static Config load(const std::filesystem::path& path);
+};
+
+// Our level under a Rust log filter such as "info,h2=warn": that of a target whose name begins with cuzk or filprove,
+// else the bare one. Empty if the filter speaks only of other targets. Fails with Fault::usage.
+std::optional<log::Level> parse_log_filter(std::string_view filter);
+
+}  // namespace filprove::server

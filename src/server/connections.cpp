@@ -1,0 +1,103 @@
+#include "server/connections.hpp"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <system_error>
+
+#include "base/log.hpp"
+
+namespace filprove::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+// HTTP/2's notice of a graceful end (RFC 9113, 6.8): every stream so far will be served, but open no more. It needs no
+// state of the connection, and gRPC writes whole frames, so it can go between two of them.
+constexpr std::array<uint8_t, 17> kGoAway{
+    0,    0,    8,    7,    0,  // eight bytes of type GOAWAY, no flags
+    0,    0,    0,    0,        // on stream 0
+    0x7f, 0xff, 0xff, 0xff,     // last stream: the highest there can be
+    0,    0,    0,    0,        // NO_ERROR
+};
+
+// A server's first frame must be SETTINGS, which gRPC sends from one of its threads as soon as it has a connection.
+constexpr auto kTimeToGreet = 500ms;
+
+constexpr auto kPauseAfterError = 100ms;
+
+bool is_closed(const File& socket) {
+  pollfd state{.fd = socket.descriptor(), .events = POLLRDHUP};
+  return ::poll(&state, 1, 0) > 0;
+}
+
+}  // namespace
+
+Connections::Connections(std::vector<Listener> listeners, std::function<void(int)> serve)
+    : listeners_(std::move(listeners)), serve_(std::move(serve)), stop_(::eventfd(0, EFD_CLOEXEC), "an event") {
+  if (stop_.descriptor() < 0) fail(Fault::system, "cannot make an event: {}", std::generic_category().message(errno));
+  thread_ = std::thread([this] { run(); });
+}
+
+Connections::~Connections() { stop_thread(); }
+
+void Connections::stop_thread() {
+  if (!thread_.joinable()) return;
+  ::eventfd_write(stop_.descriptor(), 1);
+  thread_.join();
+}
+
+void Connections::send_clients_away() {
+  stop_thread();
+  listeners_.clear();
+  for (const Connection& connection : connections_) {
+    if (is_closed(connection.socket)) continue;
+    std::this_thread::sleep_until(connection.accepted + kTimeToGreet);
+    ::send(connection.socket.descriptor(), kGoAway.data(), kGoAway.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  }
+}
+
+size_t Connections::open() const {
+  return std::ranges::count_if(connections_, [](const Connection& c) { return !is_closed(c.socket); });
+}
+
+void Connections::run() {
+  std::vector<pollfd> watched;
+  while (true) {
+    watched = {{.fd = stop_.descriptor(), .events = POLLIN}};
+    for (const Listener& listener : listeners_) watched.push_back({.fd = listener.descriptor(), .events = POLLIN});
+    for (const Connection& c : connections_) watched.push_back({.fd = c.socket.descriptor(), .events = POLLRDHUP});
+    if (::poll(watched.data(), watched.size(), -1) <= 0) continue;
+    if (watched[0].revents != 0) return;
+
+    std::erase_if(connections_, [](const Connection& c) { return is_closed(c.socket); });
+    for (size_t i = 0; i < listeners_.size(); ++i) {
+      if (watched[1 + i].revents != 0) accept_from(listeners_[i].descriptor());
+    }
+  }
+}
+
+void Connections::accept_from(int listener) {
+  const int descriptor = ::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
+  if (descriptor < 0) {
+    if (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR) return;
+    log::warn("cannot accept a connection: {}", std::generic_category().message(errno));
+    std::this_thread::sleep_for(kPauseAfterError);
+    return;
+  }
+  const int on = 1;
+  ::setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // a Unix socket refuses, harmlessly
+  if (const int second = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0); second >= 0) {
+    connections_.push_back({File(second, "a connection"), std::chrono::steady_clock::now()});
+  }
+  serve_(descriptor);
+}
+
+}  // namespace filprove::server

@@ -1,0 +1,38 @@
+// Where the end of a job is recorded: the log, the metrics, the timing lines, the trace and the replay folder.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "server/metrics.hpp"
+#include "server/replay.hpp"
+#include "server/submission.hpp"
+#include "server/trace.hpp"
+
+namespace filprove::server {
+
+class Journal {
+ public:
+  struct Options {
+    bool timing_lines = false;  // CUZK_TIMING, on standard error at any log level
+    std::optional<std::filesystem::path> trace;
+    std::optional<std::filesystem::path> replay_folder;
+    uint64_t replay_bytes = 0;  // 0 keeps none
+  };
+
+  explicit Journal(const Options& options);
+
+  // Any thread may call it. It does not throw: a full disk must not cost a proof.
+  void record(const std::string& job_id, const Submission& submission, const engine::Outcome& outcome);
+
+  Metrics& metrics() { return metrics_; }
+
+ private:
+  const bool timing_lines_;
+  Metrics metrics_;
+  std::optional<Trace> trace_;
+  std::optional<ReplayFolder> replays_;
+};
+
+}  // namespace filprove::server

@@ -1,0 +1,152 @@
+#include "server/listener.hpp"
+
+#include <fcntl.h>
+#include <netdb.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <system_error>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace filprove::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void cannot_listen(const Address& address, std::string_view reason) {
+  fail(Fault::system, "cannot listen on {}: {}", address.text(), reason);
+}
+
+int checked(int result, const Address& address) {
+  if (result < 0) cannot_listen(address, std::generic_category().message(errno));
+  return result;
+}
+
+File stream_socket(int family, const Address& address) {
+  return {checked(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), address), address.text()};
+}
+
+sockaddr_un unix_name(const Address& address) {
+  sockaddr_un name{.sun_family = AF_UNIX};
+  address.path.copy(name.sun_path, sizeof name.sun_path - 1);
+  return name;
+}
+
+// Only a refused connection proves that nothing listens. A full queue, for one, means that something does.
+void remove_if_stale(const Address& address) {
+  struct stat status{};
+  if (::lstat(address.path.c_str(), &status) != 0) return;
+  if (!S_ISSOCK(status.st_mode)) cannot_listen(address, "a file that is not a socket is in the way");
+
+  const sockaddr_un name = unix_name(address);
+  const File probe = stream_socket(AF_UNIX, address);
+  const int result = ::connect(probe.descriptor(), reinterpret_cast<const sockaddr*>(&name), sizeof name);
+  if (result == 0 || errno == EAGAIN) cannot_listen(address, "another process is listening there");
+  if (errno != ECONNREFUSED) checked(result, address);
+  checked(::unlink(address.path.c_str()), address);
+}
+
+File bind_unix(const Address& address) {
+  const fs::path folder = fs::absolute(address.path).parent_path();
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) cannot_listen(address, error.message());
+
+  // Between bind() and listen() a socket looks stale, so daemons that start together take turns.
+  const File turn(checked(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), address), folder.string());
+  ::flock(turn.descriptor(), LOCK_EX);
+  remove_if_stale(address);
+
+  const sockaddr_un name = unix_name(address);
+  File socket = stream_socket(AF_UNIX, address);
+  checked(::bind(socket.descriptor(), reinterpret_cast<const sockaddr*>(&name), sizeof name), address);
+  checked(::chmod(address.path.c_str(), 0660), address);
+  checked(::listen(socket.descriptor(), SOMAXCONN), address);
+  return socket;
+}
+
+File bind_tcp(const Address& address) {
+  const addrinfo hints{.ai_flags = AI_PASSIVE | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const int status = ::getaddrinfo(address.host.empty() ? nullptr : address.host.c_str(),
+                                   std::to_string(address.port).c_str(), &hints, &found);
+  if (status != 0) cannot_listen(address, ::gai_strerror(status));
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, ::freeaddrinfo);
+
+  // A name with both kinds of address, such as localhost, means its IPv4 one: a host may have IPv6 switched off.
+  const addrinfo* chosen = found;
+  while (chosen->ai_family != AF_INET && chosen->ai_next != nullptr) chosen = chosen->ai_next;
+
+  const int on = 1;
+  File socket = stream_socket(chosen->ai_family, address);
+  checked(::setsockopt(socket.descriptor(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), address);
+  checked(::bind(socket.descriptor(), chosen->ai_addr, chosen->ai_addrlen), address);
+  checked(::listen(socket.descriptor(), SOMAXCONN), address);
+  return socket;
+}
+
+int number_in_environment(const char* name) {
+  const char* text = std::getenv(name);
+  int number = 0;
+  if (text != nullptr) std::from_chars(text, text + std::strlen(text), number);
+  return number;
+}
+
+}  // namespace
+
+Listener Listener::bind(const Address& address) {
+  return {address.is_unix() ? bind_unix(address) : bind_tcp(address), address.path};
+}
+
+std::vector<Listener> Listener::from_systemd() {
+  constexpr int kFirst = 3;
+  std::vector<Listener> listeners;
+  if (number_in_environment("LISTEN_PID") != ::getpid()) return listeners;
+  for (int i = 0; i < number_in_environment("LISTEN_FDS"); ++i) listeners.push_back(adopt(kFirst + i));
+  return listeners;
+}
+
+Listener Listener::adopt(int descriptor) {
+  int listens = 0;
+  socklen_t size = sizeof listens;
+  if (::getsockopt(descriptor, SOL_SOCKET, SO_ACCEPTCONN, &listens, &size) != 0 || listens == 0) {
+    fail(Fault::usage, "descriptor {} is not a listening socket: the socket unit needs ListenStream= and Accept=no",
+         descriptor);
+  }
+  ::fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  ::fcntl(descriptor, F_SETFL, ::fcntl(descriptor, F_GETFL) | O_NONBLOCK);
+  return {File(descriptor, "an inherited socket"), ""};
+}
+
+Listener::Listener(Listener&& other) noexcept
+    : socket_(std::move(other.socket_)), own_path_(std::exchange(other.own_path_, {})) {}
+
+// The socket still listens here, so no other daemon can have taken its path.
+Listener::~Listener() {
+  if (!own_path_.empty()) ::unlink(own_path_.c_str());
+}
+
+Address Listener::address() const {
+  sockaddr_storage name{};
+  socklen_t size = sizeof name;
+  ::getsockname(descriptor(), reinterpret_cast<sockaddr*>(&name), &size);
+  if (name.ss_family == AF_UNIX) return {.path = reinterpret_cast<const sockaddr_un*>(&name)->sun_path};
+
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  ::getnameinfo(reinterpret_cast<const sockaddr*>(&name), size, host.data(), host.size(), port.data(), port.size(),
+                NI_NUMERICHOST | NI_NUMERICSERV);
+  return {.host = host.data(), .port = uint16_t(std::strtoul(port.data(), nullptr, 10))};
+}
+
+}  // namespace filprove::server

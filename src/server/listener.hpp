@@ -1,0 +1,40 @@
+// Listening sockets: our own, or those that systemd holds for us.
+#pragma once
+
+#include <vector>
+
+#include "base/file.hpp"
+#include "server/address.hpp"
+
+namespace filprove::server {
+
+// From the moment that one exists, callers queue in the kernel instead of being refused. Destroying it only closes a
+// descriptor, so a socket that another process holds keeps its queue for the next daemon.
+class Listener {
+ public:
+  // For a Unix socket, makes its folder and removes a stale socket. A socket that something listens on, or a file of
+  // another type, is a Fault::system and stays as it is. The new socket is for its owner and group, and is removed with
+  // this object.
+  static Listener bind(const Address& address);
+
+  // The sockets that LISTEN_FDS names, if LISTEN_PID is this process.
+  static std::vector<Listener> from_systemd();
+
+  // Takes over a descriptor that already listens.
+  static Listener adopt(int descriptor);
+
+  Listener(Listener&& other) noexcept;
+  Listener& operator=(Listener&&) = delete;
+  ~Listener();
+
+  int descriptor() const { return socket_.descriptor(); }  // it never blocks
+  Address address() const;                                 // with the port that the system chose for port 0
+
+ private:
+  Listener(File socket, std::string own_path) : socket_(std::move(socket)), own_path_(std::move(own_path)) {}
+
+  File socket_;
+  std::string own_path_;
+};
+
+}  // namespace filprove::server

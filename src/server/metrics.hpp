@@ -1,0 +1,42 @@
+// Prometheus metrics: cuzk's, under its names, and ours.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/outcome.hpp"
+#include "engine/status.hpp"
+
+namespace filprove::server {
+
+// Those that `bench --server` reads.
+inline constexpr std::string_view kBusySeconds = "filprove_lane_busy_seconds_total";
+inline constexpr std::string_view kPeakResidentBytes = "filprove_peak_resident_bytes";
+inline constexpr std::string_view kMemoryBytes = "filprove_memory_bytes";
+
+// Any thread may call any method.
+class Metrics {
+ public:
+  Metrics();
+  ~Metrics();
+
+  void count(filecoin::Kind kind, const engine::Outcome& outcome);
+
+  uint64_t completed() const;
+  uint64_t failed() const;  // not those that were cancelled
+  double uptime_seconds() const;
+
+  std::string text(const engine::Status& status, uint64_t queued_bytes);
+
+ private:
+  struct Families;
+  std::unique_ptr<Families> families_;
+};
+
+// The values of a metric's series in such a text, of those whose labels hold `label`, such as `use="keys"`.
+std::vector<double> samples(std::string_view text, std::string_view metric, std::string_view label = "");
+
+}  // namespace filprove::server

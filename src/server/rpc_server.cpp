@@ -1,0 +1,176 @@
+#include "server/rpc_server.hpp"
+
+#include <fmt/format.h>
+#include <grpcpp/alarm.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/proto_utils.h>
+#include <grpcpp/impl/server_callback_handlers.h>
+#include <proving.pb.h>
+#include <unistd.h>
+
+#include <list>
+#include <mutex>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+
+namespace filprove::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kTimeToFlush = 1s;
+
+// A peer whose host has died never closes its connection. Pings find it, so that its jobs stop.
+constexpr int kPingMilliseconds = 60'000;
+
+class UnaryCall final : public Call, public grpc::ServerUnaryReactor {
+ public:
+  // The call keeps itself alive until gRPC is done with it.
+  static std::shared_ptr<UnaryCall> begin(std::string peer, grpc::ByteBuffer& request, grpc::ByteBuffer* response) {
+    auto call = std::make_shared<UnaryCall>();
+    call->self_ = call;
+    call->peer_ = std::move(peer);
+    call->size_ = request.Length();
+    call->request_.Swap(&request);
+    call->response_ = response;
+    return call;
+  }
+
+  const std::string& peer() const override { return peer_; }
+  size_t size() const override { return size_; }
+
+  bool is_open() const override {
+    const std::lock_guard lock(mutex_);
+    return state_ == State::open;
+  }
+
+  bool read(Message& request) override {
+    const bool parsed = grpc::SerializationTraits<Message>::Deserialize(&request_, &request).ok();
+    request_.Clear();
+    return parsed;
+  }
+
+  void reply(const Message& response) override {
+    if (!end(State::answered).first) return;
+    const grpc::Slice bytes(response.SerializeAsString());
+    *response_ = grpc::ByteBuffer(&bytes, 1);
+    Finish(grpc::Status::OK);
+  }
+
+  void refuse(Code code, const std::string& reason) override {
+    if (end(State::answered).first) Finish({grpc::StatusCode(code), reason});
+  }
+
+  void on_hang_up(std::function<void()> action) override {
+    std::unique_lock lock(mutex_);
+    if (state_ == State::open) {
+      on_hang_up_ = std::move(action);
+    } else if (state_ == State::hung_up) {
+      lock.unlock();
+      action();
+    }
+  }
+
+  void after(std::chrono::milliseconds delay, std::function<void()> action) override {
+    alarm_ = std::make_unique<grpc::Alarm>();
+    alarm_->Set(std::chrono::system_clock::now() + delay, [action = std::move(action)](bool rang) {
+      if (rang) action();
+    });
+  }
+
+ private:
+  enum class State { open, answered, hung_up };
+
+  // Whether this was the first end, and the action for a hang-up, which is to be destroyed outside the lock.
+  std::pair<bool, std::function<void()>> end(State how) {
+    const std::lock_guard lock(mutex_);
+    if (state_ != State::open) return {false, nullptr};
+    state_ = how;
+    return {true, std::exchange(on_hang_up_, nullptr)};
+  }
+
+  void OnCancel() override {
+    const auto [first, action] = end(State::hung_up);
+    if (action) action();
+    if (first) Finish(grpc::Status::CANCELLED);
+  }
+
+  void OnDone() override { const auto last = std::move(self_); }
+
+  std::shared_ptr<UnaryCall> self_;
+  std::string peer_;
+  size_t size_ = 0;
+  grpc::ByteBuffer request_;
+  grpc::ByteBuffer* response_ = nullptr;
+  std::unique_ptr<grpc::Alarm> alarm_;
+
+  mutable std::mutex mutex_;
+  State state_ = State::open;
+  std::function<void()> on_hang_up_;
+};
+
+// Every method of the service, registered as gRPC's generator registers a raw callback method. The request stays in the
+// buffers that it arrived in, so the handler decides which thread pays for parsing it.
+class RawService final : public grpc::Service {
+ public:
+  explicit RawService(const RpcServer::Handler& handler) {
+    const auto* service = cuzk::v1::ProveRequest::descriptor()->file()->service(0);
+    for (int i = 0; i < service->method_count(); ++i) {
+      const std::string_view method = service->method(i)->name();
+      const auto begin = [handler, method](grpc::CallbackServerContext* context, const grpc::ByteBuffer* request,
+                                           grpc::ByteBuffer* response) -> grpc::ServerUnaryReactor* {
+        const auto call = UnaryCall::begin(context->peer(), const_cast<grpc::ByteBuffer&>(*request), response);
+        handler(method, call);
+        return call.get();
+      };
+      paths_.push_back(fmt::format("/{}/{}", kServiceName, method));
+      AddMethod(
+          new grpc::internal::RpcServiceMethod(paths_.back().c_str(), grpc::internal::RpcMethod::NORMAL_RPC, nullptr));
+      MarkMethodRawCallback(i, new grpc::internal::CallbackUnaryHandler<grpc::ByteBuffer, grpc::ByteBuffer>(begin));
+    }
+  }
+
+ private:
+  std::list<std::string> paths_;  // gRPC keeps pointers to them
+};
+
+}  // namespace
+
+struct RpcServer::Parts {
+  explicit Parts(const Handler& handler) : service(handler) {}
+
+  RawService service;
+  std::unique_ptr<grpc::Server> server;
+  std::unique_ptr<grpc::experimental::PassiveListener> listener;
+};
+
+RpcServer::RpcServer(const Handler& handler) : parts_(std::make_unique<Parts>(handler)) {
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+
+  grpc::ServerBuilder builder;
+  builder.experimental().AddPassiveListener(grpc::InsecureServerCredentials(), parts_->listener);
+  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingMilliseconds);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingMilliseconds);
+  builder.RegisterService(&parts_->service);
+  parts_->server = builder.BuildAndStart();
+  if (!parts_->server) fail(Fault::system, "gRPC did not start");
+  parts_->server->GetHealthCheckService()->SetServingStatus(std::string(kServiceName), true);
+}
+
+RpcServer::~RpcServer() { parts_->server->Shutdown(std::chrono::system_clock::now() + kTimeToFlush); }
+
+void RpcServer::serve(int connection) {
+  const absl::Status status = parts_->listener->AcceptConnectedFd(connection);
+  if (status.ok()) return;
+  log::warn("gRPC refused a connection: {}", std::string(status.message()));
+  ::close(connection);
+}
+
+void RpcServer::report_not_serving() { parts_->server->GetHealthCheckService()->Shutdown(); }
+
+}  // namespace filprove::server

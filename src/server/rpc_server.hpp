@@ -1,0 +1,29 @@
+// gRPC, with its health and reflection services, on connections that someone else accepts.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "server/call.hpp"
+
+namespace filprove::server {
+
+class RpcServer {
+ public:
+  // Hears each call of a method of proving.proto once all its bytes are here, still unparsed. It runs on a thread of
+  // gRPC's, and so must not block or throw.
+  using Handler = std::function<void(std::string_view method, const CallPtr& call)>;
+
+  explicit RpcServer(const Handler& handler);
+  ~RpcServer();  // Gives answers a moment to leave, and hangs up on all other calls.
+
+  void serve(int connection);  // takes over the descriptor
+  void report_not_serving();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace filprove::server
