@@ -81,8 +81,8 @@ class Controls {
   std::atomic<int> failing_steps = 0;  // that many of the next ones fail with Fault::device
 
   // Set these before the engine starts.
-  uint32_t batch = 0;  // if not 0, in place of the batch that the engine asks for
-  uint64_t vram = 0;   // if not 0, the backend poses as a GPU with this much, and its keys take VRAM in place of RAM
+  uint32_t batch = 0;     // if not 0, in place of the batch that the engine asks for
+  uint64_t vram = 0;      // if not 0, the backend poses as a GPU with this much, and its keys take VRAM in place of RAM
   bool remember = false;  // computes each witness's results once a process; for tests whose keys are all sound
 
   std::atomic<uint64_t> vram_used = 0;
@@ -130,7 +130,8 @@ class GatedBackend final : public groth16::Backend {
 
   std::future<groth16::Timed<G1>> quotient(groth16::LoadedKey& key, const r1cs::Witness& witness) override {
     begin_step("quotient");
-    auto h = recall(std::array{&witness}, [&] { return real_->quotient(*dynamic_cast<Key&>(key).real, witness).get(); });
+    auto h =
+        recall(std::array{&witness}, [&] { return real_->quotient(*dynamic_cast<Key&>(key).real, witness).get(); });
     if (take(controls_.wrong_quotients)) h.value += G1::generator();
     return deferred(h);
   }
@@ -171,7 +172,8 @@ class GatedBackend final : public groth16::Backend {
   std::invoke_result_t<Compute> recall(std::span<const r1cs::Witness* const> witnesses, const Compute& compute) {
     if (!controls_.remember) return compute();
     Hasher hasher = Hasher::sha256();
-    for (const r1cs::Witness* witness : witnesses) hasher.update(raw(witness->wide())).update(raw(witness->bits().words()));
+    for (const r1cs::Witness* witness : witnesses)
+      hasher.update(raw(witness->wide())).update(raw(witness->bits().words()));
     const Bytes digest = hasher.finish();
 
     static std::mutex mutex;

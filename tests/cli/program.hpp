@@ -1,0 +1,31 @@
+// Runs the real program, as a user does.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+namespace filprove::test {
+
+using Words = std::vector<std::string>;
+
+inline Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+struct Ran {
+  int status = 0;  // −1 after a signal
+  std::string out, err;
+};
+
+// `environment` is all that the program gets of one. With `on_terminal`, its standard error is a terminal.
+Ran filprove(const Words& arguments, const Words& environment = {}, bool on_terminal = false);
+
+testing::AssertionResult succeeds(const Ran& ran);
+
+// It has that exit status, and standard error has an error that holds all these words.
+testing::AssertionResult exits(const Ran& ran, int status, const Words& words);
+
+}  // namespace filprove::test

@@ -1,0 +1,1 @@
+filprove_tests(engine filprove_engine filprove_cpu)
