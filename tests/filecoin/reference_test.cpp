@@ -8,9 +8,6 @@
 #include "support/paths.hpp"
 
 namespace filprove::filecoin {
-
-void PrintTo(CircuitId id, std::ostream* out) { *out << id.name(); }
-
 namespace {
 
 using nlohmann::json;

@@ -12,6 +12,8 @@
 
 namespace filprove::filecoin {
 
+inline void PrintTo(CircuitId id, std::ostream* out) { *out << id.name(); }
+
 inline ThreadPool& pool() {
   static ThreadPool threads(4);
   return threads;

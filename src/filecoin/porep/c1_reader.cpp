@@ -65,13 +65,27 @@ class Value {
   std::string_view key_;
 };
 
+// Whether a text that begins like an object ends inside it. simdjson's error depends on where the cut falls.
+bool is_cut_short(std::string_view json) {
+  int64_t depth = 0;
+  bool in_string = false;
+  for (size_t i = json.find_first_not_of("\xEF\xBB\xBF \t\r\n"); i < json.size(); ++i) {
+    if (depth == 0 && json[i] != '{') return false;
+    if (json[i] == '\\') {
+      ++i;
+    } else if (json[i] == '"') {
+      in_string = !in_string;
+    } else if (!in_string) {
+      depth += int(json[i] == '{') - int(json[i] == '}');
+    }
+  }
+  return depth > 0;
+}
+
 std::string explain(simdjson::error_code code) {
   switch (code) {
     case simdjson::EMPTY:
       return "it is empty";
-    case simdjson::INCOMPLETE_ARRAY_OR_OBJECT:
-    case simdjson::UNCLOSED_STRING:
-      return "its JSON is cut short";
     case simdjson::DEPTH_ERROR:
       return fmt::format("its JSON nests more than {} deep", kMaxJsonDepth);
     case simdjson::MEMALLOC:
@@ -88,7 +102,7 @@ class Parser {
     if (json.size() > kMaxJsonPart)
       fail(Fault::input, "{:?} is larger than {}", key.substr(0, 64), format_size(kMaxJsonPart));
     simdjson::error_code code =
-        json.size() > parser_.capacity() ? parser_.allocate(json.size(), kMaxJsonDepth) : simdjson::SUCCESS;
+        json.size() > parser_.capacity() ? parser_.allocate(json.size(), kMaxJsonDepth + 1) : simdjson::SUCCESS;
     dom::element root;
     if (code == simdjson::SUCCESS) code = parser_.parse(json.data(), json.size(), false).get(root);
     if (code != simdjson::SUCCESS) fail(Fault::input, "{}", explain(code));
@@ -111,7 +125,7 @@ class Outline {
       for (simdjson::ondemand::field member : document.get_object()) add(member);
       if (!document.at_end()) fail(Fault::input, "more follows the end of its JSON");
     } catch (const simdjson::simdjson_error& error) {
-      fail(Fault::input, "{}", explain(error.error()));
+      fail(Fault::input, "{}", is_cut_short(json_) ? "its JSON is cut short" : explain(error.error()));
     }
   }
 

@@ -1,0 +1,1 @@
+filprove_tests(gadgets filprove_gadgets nlohmann_json::nlohmann_json)

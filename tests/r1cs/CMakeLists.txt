@@ -1,0 +1,1 @@
+filprove_tests(r1cs filprove_r1cs)
