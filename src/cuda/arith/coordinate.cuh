@@ -57,9 +57,9 @@ struct Fp2 {
   }
 
   // (a0 − a1·i) / (a0² + a1²)
-  DEVICE Fp2 inverse() const {
-    const Fp2 squares{own().squared().words};
-    const Fp part = own() * (squares.own() + squares.partner()).inverse();
+  friend DEVICE Fp2 inverse(const Fp2& a) {
+    const Fp2 squares{times(a.own(), a.own()).words};
+    const Fp part = times(a.own(), inverse(squares.own() + squares.partner()));
     return {select(imaginary(), (-part).words, part.words)};
   }
 

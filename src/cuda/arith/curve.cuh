@@ -56,14 +56,7 @@ struct XyzzPoint {
   }
 
   DEVICE void operator+=(const XyzzPoint& other) {
-    if (other.is_infinity()) return;
-    if (is_infinity()) {
-      *this = other;
-    } else {
-      const F u = other.x * zz, s = other.y * zzz;
-      *this = {x * other.zz, y * other.zzz, zz * other.zz, zzz * other.zzz};
-      add_aligned(u, s);
-    }
+    if (!other.is_infinity()) *this = is_infinity() ? other : sum(*this, other);
   }
 
  private:
@@ -83,13 +76,19 @@ struct XyzzPoint {
     }
   }
 
-  // Rare, so one copy serves every kernel of a file.
+  // These two are a small part of the work, so one copy of each serves all kernels.
+  static __device__ __noinline__ XyzzPoint sum(XyzzPoint a, XyzzPoint b) {
+    XyzzPoint aligned{a.x * b.zz, a.y * b.zzz, a.zz * b.zz, a.zzz * b.zzz};
+    aligned.add_aligned(b.x * a.zz, b.y * a.zzz);
+    return aligned;
+  }
+
   static __device__ __noinline__ XyzzPoint twice(XyzzPoint a) {
-    const F u = a.y + a.y, uu = u.squared(), uuu = u * uu;
-    const F q = a.x * uu;
-    const F xx = a.x.squared(), slope = xx + xx + xx;
-    const F x = slope.squared() - q - q;
-    return {x, cross(slope, q - x, a.y, uuu), a.zz * uu, a.zzz * uuu};
+    const F u = a.y + a.y, uu = times(u, u), uuu = times(u, uu);
+    const F q = times(a.x, uu);
+    const F xx = times(a.x, a.x), slope = xx + xx + xx;
+    const F x = times(slope, slope) - q - q;
+    return {x, times(slope, q - x) - times(a.y, uuu), times(a.zz, uu), times(a.zzz, uuu)};
   }
 };
 

@@ -101,11 +101,6 @@ struct PrimeField {
     return {Modulus::kLazy && kTerms <= 2 ? result : reduce_once(result, bound())};
   }
 
-  static DEVICE PrimeField from_integer(const Words<N>& integer) {
-    constexpr Words<N> kRSquared = constant::power_of_two(64 * N, Modulus::value());
-    return PrimeField{integer} * PrimeField{kRSquared};
-  }
-
   DEVICE Words<N> integer() const { return reduce(slice<2 * N>(words, 0)).canonical(); }
   DEVICE Words<N> canonical() const { return Modulus::kLazy ? reduce_once(words, modulus()) : words; }
   DEVICE bool is_zero() const { return equal(words, {}) || (Modulus::kLazy && equal(words, modulus())); }
@@ -131,22 +126,33 @@ struct PrimeField {
     add_to(sum, multiply(c.words, (-d).words));
     return reduce<2>(sum);
   }
-
-  // x^(m − 2). About 570 multiplications in Fp: share one among many elements.
-  DEVICE PrimeField inverse() const {
-    Words<N> exponent = modulus();
-    subtract_from(exponent, Words<1>{{2}});
-    PrimeField power = one();
-#pragma unroll 1
-    for (int bit = 0; bit < 32 * N; ++bit) {
-      power = power.squared();
-      if (add_to(exponent, Words<N>(exponent)) != 0) power = power * *this;
-    }
-    return power;
-  }
 };
 
 using Fr32 = PrimeField<FrModulus>;  // The host's Fr has 64-bit limbs.
 using Fp = PrimeField<FpModulus>;
+
+// a·b as a call, for code that is not hot. Each inlined product is 600 instructions, and half a second of compiling.
+template <class F>
+static __device__ __noinline__ F times(F a, F b) {
+  return a * b;
+}
+
+DEVICE Fp from_integer(const Words<12>& integer) {
+  constexpr Words<12> kRSquared = constant::power_of_two(2 * 384, FpModulus::value());
+  return times(Fp{integer}, Fp{kRSquared});
+}
+
+// x^(p − 2). It takes about 600 multiplications: share one among many elements.
+DEVICE Fp inverse(const Fp& x) {
+  Words<12> exponent = Fp::modulus();
+  subtract_from(exponent, Words<1>{{2}});
+  Fp power = Fp::one();
+#pragma unroll 1
+  for (int bit = 0; bit < 384; ++bit) {
+    power = times(power, power);
+    if (add_to(exponent, Words<12>(exponent)) != 0) power = times(power, x);
+  }
+  return power;
+}
 
 }  // namespace filprove::cuda

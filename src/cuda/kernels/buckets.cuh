@@ -90,8 +90,8 @@ __global__ void __launch_bounds__(kThreads)
   const uint32_t i = Team<D>::index(), set = i / (bits + 1), plane = i % (bits + 1);
   if (set >= sets) return;
   const auto point = XyzzPoint<D>::load(buckets[(set << bits) + (plane < bits ? 1U << plane : 0)]);
-  store(out[i].x, (point.x * point.zz).canonical());
-  store(out[i].y, (point.y * point.zzz).canonical());
+  store(out[i].x, times(point.x, point.zz).canonical());
+  store(out[i].y, times(point.y, point.zzz).canonical());
   store(out[i].z, point.zz.canonical());
 }
 

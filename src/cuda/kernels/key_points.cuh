@@ -46,10 +46,10 @@ __global__ void __launch_bounds__(kThreads) decode(StoredAffine<D>* points, uint
   const bool infinity = Team<D>::all(equal(x_integer, infinity_flag<D>()) && equal(y_integer, {}));
   const bool reduced = Team<D>::all(below_modulus(x_integer) && below_modulus(y_integer));
 
-  const Field<D> x{Fp::from_integer(select(reduced, x_integer, {})).words}, y{Fp::from_integer(y_integer).words};
+  const Field<D> x{from_integer(select(reduced, x_integer, {})).words}, y{from_integer(y_integer).words};
   const Fp two = Fp::one() + Fp::one();
   const Field<D> b{(two + two).words};  // 4, or 4 + 4i
-  const bool on_curve = (y.squared() - x.squared() * x - b).is_zero();
+  const bool on_curve = (times(y, y) - times(times(x, x), x) - b).is_zero();
 
   if (!infinity && !(reduced && on_curve)) *bad = i;
   store(points[i].x, x.words);
@@ -66,7 +66,9 @@ __global__ void __launch_bounds__(kThreads, 3)
 #pragma unroll 1
   for (uint32_t window = 0; window < GeneratorTable::kWindows; ++window) {
     const int32_t digit = signed_digit(integer, window * GeneratorTable::kWidth, GeneratorTable::kWidth);
-    if (digit != 0) sum += AffinePoint<D>::load(table[window * GeneratorTable::kMultiples + abs(digit) - 1], digit < 0);
+    if (digit == 0) continue;
+    const auto multiple = AffinePoint<D>::load(table[window * GeneratorTable::kMultiples + abs(digit) - 1], digit < 0);
+    sum += XyzzPoint<D>{multiple.x, multiple.y, Field<D>::one(), Field<D>::one()};  // the addition that is not inlined
   }
   sum.store(out[i]);
 }
@@ -82,17 +84,17 @@ __global__ void __launch_bounds__(kThreads) encode(const StoredXyzz<D>* points, 
 #pragma unroll 1
   for (uint32_t i = begin; i < end; ++i) {
     before[i - begin] = product;
-    if (const auto point = XyzzPoint<D>::load(points[i]); !point.is_infinity()) product = product * point.zzz;
+    if (const auto point = XyzzPoint<D>::load(points[i]); !point.is_infinity()) product = times(product, point.zzz);
   }
-  product = product.inverse();
+  product = inverse(product);
 #pragma unroll 1
   for (uint32_t i = end; i-- > begin;) {
     Words<12> x = infinity_flag<D>(), y{};
     if (const auto point = XyzzPoint<D>::load(points[i]); !point.is_infinity()) {
-      const Field<D> inverse = product * before[i - begin];
-      product = product * point.zzz;
-      x = Fp{(point.x * (point.zz * inverse).squared()).words}.integer();
-      y = Fp{(point.y * inverse).words}.integer();
+      const Field<D> over_zzz = times(product, before[i - begin]), over_z = times(point.zz, over_zzz);
+      product = times(product, point.zzz);
+      x = Fp{times(point.x, times(over_z, over_z)).words}.integer();
+      y = Fp{times(point.y, over_zzz).words}.integer();
     }
     encoded_part(out[i].x) = reverse_bytes(x);
     encoded_part(out[i].y) = reverse_bytes(y);

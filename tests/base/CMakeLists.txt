@@ -1,0 +1,1 @@
+filprove_tests(base)
