@@ -220,8 +220,8 @@ TEST_F(PorepInput, HasLimitsOfNestingAndSize) {
 }
 
 TEST_F(PorepInput, WithAnyByteChangedIsRefusedOrGivesTheSameWitness) {
-  std::mt19937_64 random(1);
   for (int run = 0; run < 150; ++run) {
+    std::mt19937_64 random(run);
     std::string text = run % 5 == 0 ? wrapped : bare;
     text[random() % text.size()] = std::string_view("0179[]{},:\"\\-e =")[random() % 16];
     try {

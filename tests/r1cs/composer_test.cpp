@@ -51,6 +51,7 @@ class ToyCircuit : public testing::Test {
   // The weight of each variable, straight from the definition.
   std::vector<Fr> weights() const {
     std::vector<Fr> all;
+    all.reserve(circuit.variables());
     for (size_t j = 0; j < circuit.inputs(); ++j) all.push_back(Fr::named("input").pow_vartime(j));
     for (size_t j = 0; j < circuit.aux(); ++j) all.push_back(Fr::named("aux").pow_vartime(j + 1));
     return all;

@@ -93,10 +93,11 @@ Bytes write_c1(const C1& c1, ThreadPool& pool) {
   pool.for_each(partitions.size(), [&](size_t k) {
     partitions[k] = array(shape.challenges, [&](size_t i) { return challenge_json(c1.partitions[k][i], shape); });
   });
-  const std::string bare = fmt::format(
-      R"({{"registered_proof":"{}","vanilla_proofs":{{"{}":[{}]}},"comm_r":{},"comm_d":{},"replica_id":{},"seed":{},"ticket":{}}})",
-      type_name(c1.type), proofs_key(c1.type.circuit), fmt::join(partitions, ","), field(c1.comm_r), field(c1.comm_d),
-      field(c1.replica_id), bytes(c1.seed), bytes(c1.ticket));
+  const std::string bare =
+      fmt::format(R"({{"registered_proof":"{}","vanilla_proofs":{{"{}":[{}]}},)"
+                  R"("comm_r":{},"comm_d":{},"replica_id":{},"seed":{},"ticket":{}}})",
+                  type_name(c1.type), proofs_key(c1.type.circuit), fmt::join(partitions, ","), field(c1.comm_r),
+                  field(c1.comm_d), field(c1.replica_id), bytes(c1.seed), bytes(c1.ticket));
 
   const std::string start =
       fmt::format(R"({{"SectorNum":{},"SectorSize":{},"Phase1Out":")", c1.sector.value(), c1.type.circuit.sector_size);
