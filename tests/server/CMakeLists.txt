@@ -1,0 +1,5 @@
+find_package(nlohmann_json REQUIRED)
+
+filprove_tests(server filprove_server nlohmann_json::nlohmann_json)
+target_compile_definitions(server_test PRIVATE FILPROVE_PROGRAM="$<TARGET_FILE:filprove>")
+add_dependencies(server_test filprove)

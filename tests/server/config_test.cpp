@@ -1,0 +1,150 @@
+#include "server/config.hpp"
+
+#include <fmt/format.h>
+
+#include "support/expect.hpp"
+#include "support/paths.hpp"
+
+namespace filprove::server {
+namespace {
+
+using namespace std::chrono_literals;
+using log::Level;
+using test::fails;
+
+// Every key that cuzk has.
+constexpr std::string_view kCuzkToml = R"(# a provider's
+[daemon]
+listen = "0.0.0.0:9820"
+status_listen = "127.0.0.1:9821"
+[memory]
+total_budget = "400GiB"
+safety_margin = "10GiB"
+eviction_min_idle = "300s"
+pinned_budget = "1GiB"
+working_memory_budget = "1GiB"
+[gpus]
+devices = [1, 0]
+gpu_threads = 32
+gpu_workers_per_device = 2
+[scheduler]
+max_batch_size = 1
+max_batch_wait_ms = 10000
+sort_by_type = true
+[synthesis]
+threads = 48
+partition_workers = 1
+[pipeline]
+enabled = true
+synthesis_lookahead = 1
+synthesis_concurrency = 4
+max_parallel_synthesis = 18
+slot_size = 0
+max_gpu_queue_depth = 8
+[srs]
+param_cache = "/keys"
+preload = ["porep-32g", "wpost-64g"]
+[logging]
+level = "debug,h2=warn"
+format = "json"
+)";
+
+Config parse(std::string_view toml) { return Config::parse(toml, "cuzk.toml"); }
+
+TEST(Config, TakesEveryKeyOfCuzkHoweverTheFileWasSaved) {
+  std::string from_windows = "\xEF\xBB\xBF";
+  for (const char c : kCuzkToml) from_windows += c == '\n' ? "\r\n" : std::string(1, c);
+
+  for (const Config& config : {parse(kCuzkToml), parse(from_windows)}) {
+    EXPECT_EQ(config.listen, (Address{.host = "0.0.0.0", .port = 9820}));
+    EXPECT_EQ(config.total_budget, 400 * kGiB);  // the two old budgets limit nothing
+    EXPECT_EQ(config.safety_margin, 10 * kGiB);
+    EXPECT_EQ(config.eviction_min_idle, 5min);
+    EXPECT_EQ(config.devices, (std::vector{1, 0}));
+    EXPECT_EQ(config.threads, 48);
+    EXPECT_EQ(config.param_cache, "/keys");
+    ASSERT_EQ(config.preload.size(), 2);
+    EXPECT_EQ(config.preload[1].name(), "wpost-64g");
+    EXPECT_EQ(config.log_level, Level::debug);
+    EXPECT_EQ(config.log_format, log::Format::json);
+    EXPECT_TRUE(config.warnings.empty());
+    ASSERT_EQ(config.notes.size(), 15);
+    EXPECT_TRUE(config.notes[0].starts_with("cuzk.toml:4: daemon.status_listen is ignored")) << config.notes[0];
+  }
+}
+
+TEST(Config, ReadsSizesAndDurationsAsPeopleWriteThem) {
+  const auto budget = [](std::string_view value) {
+    return parse(fmt::format("memory.total_budget = {}", value)).total_budget;
+  };
+  EXPECT_EQ(budget(R"("1TiB")"), kTiB);
+  EXPECT_EQ(budget(R"("1 TiB")"), kTiB);
+  EXPECT_EQ(budget(R"("256G")"), 256 * kGiB);
+  EXPECT_EQ(budget(R"("1.5GiB")"), 1536 * kMiB);
+  EXPECT_EQ(budget(R"("50GB")"), 50'000'000'000);
+  EXPECT_EQ(budget("4096"), 4096);
+  EXPECT_EQ(budget(R"("auto")"), std::nullopt);
+
+  const auto ttl = [](std::string_view value) {
+    return parse(fmt::format("daemon.result_ttl = {}", value)).result_ttl;
+  };
+  for (const auto* minute : {R"("1m")", R"("60s")", R"("60")", "60", R"("60000 ms")"}) EXPECT_EQ(ttl(minute), 1min);
+  EXPECT_EQ(ttl(R"("1.5h")"), 90min);
+}
+
+TEST(Config, ABadValueIsAnErrorWithItsLine) {
+  for (const auto& [key, value] : {std::pair{"memory.total_budget", R"("lots")"},
+                                   {"memory.total_budget", R"("0GiB")"},
+                                   {"memory.safety_margin", "-1"},
+                                   {"memory.eviction_min_idle", R"("5 weeks")"},
+                                   {"memory.eviction_min_idle", R"("nan")"},
+                                   {"memory.eviction_min_idle", R"("m")"},
+                                   {"daemon.listen", "9820"},
+                                   {"daemon.listen", R"("localhost")"},
+                                   {"gpus.devices", "0"},
+                                   {"gpus.devices", R"(["0"])"},
+                                   {"synthesis.threads", "1.5"},
+                                   {"srs.param_cache", R"("")"},
+                                   {"logging.level", R"("loud")"}}) {
+    EXPECT_TRUE(
+        fails([&] { parse(fmt::format("\r\n\r\n{} = {}", key, value)); }, Fault::usage, {"cuzk.toml:3: ", key}));
+  }
+  EXPECT_TRUE(fails([] { parse("[daemon]\nlisten = \"unclosed\n"); }, Fault::usage, {"cuzk.toml:2: "}));
+  EXPECT_TRUE(fails([] { parse("a = " + std::string(100'000, '[')); }, Fault::usage, {"cuzk.toml:1: "}));
+}
+
+TEST(Config, AnUnknownKeyIsAWarningWithTheNearestName) {
+  for (const auto& [toml, nearest] : {std::pair{"[memory]\ntotal_budgte = 1", "memory.total_budget"},
+                                      {"[gpu]\ndevices = [0]", "gpus.devices"},
+                                      {"[daemon]\nparam_cache = 'x'", "srs.param_cache"},
+                                      {"\nlisten = 'x'", "daemon.listen"}}) {
+    const Config config = parse(toml);
+    ASSERT_EQ(config.warnings.size(), 1);
+    EXPECT_TRUE(config.warnings[0].starts_with("cuzk.toml:2: "));
+    EXPECT_TRUE(config.warnings[0].ends_with(fmt::format("did you mean {}?", nearest))) << config.warnings[0];
+  }
+  const Config hinted = parse("srs.preload = ['porep-16g', 'snap-32g']");
+  EXPECT_EQ(hinted.preload.size(), 1);
+  EXPECT_EQ(hinted.warnings.size(), 1);
+}
+
+TEST(Config, AnAbsentFileMeansTheDefaultsButAFolderIsAnError) {
+  const test::TempDir folder;
+  const Config config = Config::load(folder / "absent.toml");
+  EXPECT_EQ(config.listen.path, "/run/curio/cuzk.sock");
+  EXPECT_EQ(config.warnings.size(), 1);
+  EXPECT_TRUE(fails([&] { Config::load(folder.path()); }, Fault::usage, {folder.path().string()}));
+}
+
+TEST(LogFilter, GivesTheLevelOfOurTarget) {
+  EXPECT_EQ(parse_log_filter("WARN"), Level::warn);
+  EXPECT_EQ(parse_log_filter("info,h2=warn"), Level::info);
+  EXPECT_EQ(parse_log_filter("cuzk_core=debug, error, cuzk_server=info,"), Level::debug);
+  EXPECT_EQ(parse_log_filter("warn,filprove"), Level::trace);
+  EXPECT_EQ(parse_log_filter("storage_proofs=trace"), std::nullopt);
+  EXPECT_EQ(parse_log_filter(""), std::nullopt);
+  EXPECT_TRUE(fails([] { parse_log_filter("info,h2=loud"); }, Fault::usage, {"loud", "debug"}));
+}
+
+}  // namespace
+}  // namespace filprove::server

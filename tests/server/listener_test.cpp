@@ -1,0 +1,71 @@
+#include "server/listener.hpp"
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "support/expect.hpp"
+#include "support/paths.hpp"
+
+namespace filprove::server {
+namespace {
+
+namespace fs = std::filesystem;
+using test::fails;
+
+TEST(Address, ReadsWhatCurioAndCuzkWrite) {
+  for (const auto* text : {"unix:///run/a.sock", "unix:/run/a.sock", "/run/a.sock"}) {
+    EXPECT_EQ(Address::parse(text).text(), "unix:///run/a.sock");
+  }
+  for (const auto* text : {"127.0.0.1:9820", "[::1]:9820", "prover.lan:65535", ":9820"}) {
+    EXPECT_EQ(Address::parse(text).text(), text);
+  }
+  for (const auto* text :
+       {"", "unix://", "host", "host:", "host:65536", "host:-1", "host:1x", "::1:9820", "http://a:1"}) {
+    EXPECT_TRUE(fails([&] { Address::parse(text); }, Fault::usage, {"unix://PATH or HOST:PORT"})) << text;
+  }
+  EXPECT_TRUE(fails([] { Address::parse("/" + std::string(107, 'a')); }, Fault::usage, {"107 bytes"}));
+}
+
+TEST(Listener, MakesItsFolderAndTakesItsSocketAway) {
+  const test::TempDir folder;
+  const Address address{.path = folder / "run/curio/s"};
+  {
+    const Listener listener = Listener::bind(address);
+    EXPECT_EQ(listener.address(), address);
+    EXPECT_EQ(fs::status(address.path).permissions(), fs::perms(0660));
+  }
+  EXPECT_FALSE(fs::exists(address.path));
+}
+
+TEST(Listener, ReplacesAStaleSocketAndNothingElse) {
+  const test::TempDir folder;
+  const Address address{.path = folder / "s"};
+  {
+    const Listener crashed = Listener::bind({.path = folder / "old"});
+    fs::create_hard_link(folder / "old", address.path);
+  }
+  ASSERT_TRUE(fs::is_socket(address.path));
+  const Listener live = Listener::bind(address);
+
+  EXPECT_TRUE(fails([&] { Listener::bind(address); }, Fault::system, {address.path, "another process is listening"}));
+  EXPECT_TRUE(fs::is_socket(address.path));
+
+  test::spill(folder / "notes", "mine");
+  EXPECT_TRUE(fails([&] { Listener::bind({.path = folder / "notes"}); }, Fault::system, {"not a socket"}));
+  EXPECT_EQ(test::slurp(folder / "notes"), "mine");
+}
+
+TEST(Listener, DoesNotShareATcpPort) {
+  const Listener first = Listener::bind({.host = "127.0.0.1"});
+  ASSERT_NE(first.address().port, 0);
+  EXPECT_TRUE(fails([&] { Listener::bind(first.address()); }, Fault::system, {first.address().text(), "in use"}));
+}
+
+TEST(Listener, AdoptsOnlyASocketThatListens) {
+  const File socket(::socket(AF_UNIX, SOCK_STREAM, 0), "a socket");
+  EXPECT_TRUE(fails([&] { Listener::adopt(socket.descriptor()); }, Fault::usage, {"Accept=no"}));
+}
+
+}  // namespace
+}  // namespace filprove::server

@@ -1,0 +1,219 @@
+// The commands, as processes: serve, status, replay and --server.
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "harness.hpp"
+
+namespace filprove::server {
+namespace {
+
+namespace fs = std::filesystem;
+using Strings = std::vector<std::string>;
+
+// It has no environment but the one given, and is killed if it outlives this object.
+class Process {
+ public:
+  explicit Process(Strings arguments, Strings environment = {}, const std::string& program = FILPROVE_PROGRAM) {
+    arguments.insert(arguments.begin(), program);
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, (folder_ / "out").c_str(), O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, (folder_ / "log").c_str(), O_WRONLY | O_CREAT, 0600);
+    const int error =
+        posix_spawn(&id_, program.c_str(), &files, nullptr, list(arguments).data(), list(environment).data());
+    posix_spawn_file_actions_destroy(&files);
+    if (error != 0) fail(Fault::system, "cannot run {}", program);
+  }
+  ~Process() { end(SIGKILL); }
+
+  void signal(int number) const {
+    if (!status_) ::kill(id_, number);
+  }
+
+  // Its exit status, or minus the signal that killed it.
+  int wait() {
+    if (int how = 0; !status_ && ::waitpid(id_, &how, 0) == id_)
+      status_ = WIFEXITED(how) ? WEXITSTATUS(how) : -WTERMSIG(how);
+    return status_.value_or(-1);
+  }
+
+  int end(int number) {
+    signal(number);
+    return wait();
+  }
+
+  std::string out() const { return test::slurp(folder_ / "out"); }
+  std::string log() const { return test::slurp(folder_ / "log"); }
+  [[nodiscard]] bool comes_to_log(std::string_view words) const {
+    return test::eventually([&] { return log().find(words) != std::string::npos; });
+  }
+
+ private:
+  static std::vector<char*> list(Strings& strings) {
+    std::vector<char*> pointers(strings.size() + 1);
+    std::ranges::transform(strings, pointers.begin(), [](std::string& text) { return text.data(); });
+    return pointers;
+  }
+
+  test::TempDir folder_;
+  pid_t id_ = 0;
+  std::optional<int> status_;
+};
+
+class Program : public Harness {
+ protected:
+  Program() { configure(""); }
+
+  void configure(std::string_view more) const {
+    test::spill(config, fmt::format("daemon.listen = '{}'\nsrs.param_cache = '{}'\nreplay.dir = '{}'\n{}",
+                                    address.text(), (folder / "keys").string(), (folder / "failed").string(), more));
+  }
+
+  Strings serve(Strings more = {}) const {
+    more.insert(more.begin(), {"serve", "-c", config, "--backend", "cpu"});
+    return more;
+  }
+
+  Strings prove_case() const {
+    const auto fields = nlohmann::json::parse(test::slurp(test::data_path("cases/wpost-2k-padded/case.json")));
+    return {"prove",
+            "window-post",
+            test::data_path("cases/wpost-2k-padded/sector-8503.bin"),
+            "--proof-type=" + fields["registered_proof"].dump(),
+            "--miner=" + fields["miner_id"].dump(),
+            "--randomness=" + fields["randomness"].get<std::string>(),
+            "-o",
+            folder / "proof",
+            "--server",
+            address.text()};
+  }
+
+  const std::string config = folder / "cuzk.toml";
+};
+
+TEST_F(Program, UnderCuzksNameItTakesCuzksFlagsAndServesTcpWithoutAKeyOnDisk) {
+  const std::string cuzk = folder / "cuzk";
+  fs::create_symlink(FILPROVE_PROGRAM, cuzk);
+  Process served({"--config", folder / "absent.toml", "-l", "127.0.0.1:0", "--log-level", "info,h2=warn",
+                  "--backend=cpu", "--params", folder / "none", "--test-keys", "--timing"},
+                 {}, cuzk);
+  ASSERT_TRUE(served.comes_to_log("keys from"));
+  const std::string log = served.log();
+  const size_t at = log.find("127.0.0.1:");
+  const std::string port = log.substr(at, log.find('\n', at) - at);
+
+  Process bench({"bench", "wpost-2k", "--count=2", "--concurrency=2", "--json", "--server", port});
+  ASSERT_EQ(bench.wait(), 0) << bench.log();
+  const auto report = nlohmann::json::parse(bench.out());
+  EXPECT_EQ(report["count"], 2);
+  EXPECT_GT(report["busy_share"], 0);
+  EXPECT_LE(report["busy_share"], 1);
+
+  Process json({"status", "--json", "--server", port});
+  ASSERT_EQ(json.wait(), 0) << json.log();
+  EXPECT_EQ(nlohmann::json::parse(json.out())["total_proofs_completed"], 2);
+  Process text({"status", "--server", port});
+  EXPECT_EQ(text.wait(), 0);
+  EXPECT_TRUE(holds(text.out(), {"2 completed, 0 failed", "wpost-2k: loaded", "window-post: 0 waiting"}));
+
+  EXPECT_EQ(served.end(SIGTERM), 0);
+  EXPECT_TRUE(holds(served.log(), {"absent.toml, so the defaults apply", "CUZK_TIMING: job="}));
+  EXPECT_FALSE(fs::exists(folder / "none"));
+  EXPECT_EQ(Process({"--version"}, {}, cuzk).wait(), 0);
+}
+
+TEST_F(Program, SettingsRankAsDocumented) {
+  configure(
+      "logging.level = 'error'\nmemory.total_budget = '1.5GiB'\nmemory.pinned_budget = '1MiB'\ngpus.device = [0]");
+  const auto log_of = [&](const Strings& flags, const Strings& environment) {
+    Process served(serve(flags), environment);
+    EXPECT_TRUE(test::eventually([&] { return fs::exists(address.path); }));
+    EXPECT_EQ(served.end(SIGINT), 0);
+    return served.log();
+  };
+  EXPECT_EQ(log_of({}, {"RUST_LOG=filecoin_proofs=info"}), "");
+  EXPECT_EQ(log_of({"--log-level=info"}, {"RUST_LOG=cuzk_core=error"}), "");
+  EXPECT_TRUE(holds(log_of({"--log-level=info"}, {"FIL_PROOFS_PARAMETER_CACHE=" + (folder / "env").string()}),
+                    {"keys from " + (folder / "keys").string(), "memory budget 1.5 GiB", "pinned_budget is not needed",
+                     "did you mean gpus.devices?"}));
+  EXPECT_TRUE(
+      holds(log_of({"--params", folder / "flag"}, {"RUST_LOG=info"}), {"keys from " + (folder / "flag").string()}));
+
+  configure("memory.total_budget = 'half'");
+  Process refused(serve());
+  EXPECT_EQ(refused.wait(), 2);
+  EXPECT_TRUE(holds(refused.log(), {"cuzk.toml:4: memory.total_budget"}));
+}
+
+TEST_F(Program, ItLeavesALiveSocketAloneAndReplacesThatOfAKilledDaemon) {
+  Process first(serve());
+  ASSERT_TRUE(first.comes_to_log("listening on"));
+  Process second(serve());
+  EXPECT_EQ(second.wait(), 1);
+  EXPECT_TRUE(holds(second.log(), {"another process is listening"}));
+  EXPECT_EQ(Process({"status", "--server", address.text()}).wait(), 0);
+
+  first.end(SIGKILL);
+  Process unanswered({"status", "--server", address.text()});
+  EXPECT_EQ(unanswered.wait(), 1);
+  EXPECT_TRUE(holds(unanswered.log(), {"cannot reach the daemon at " + address.text()}));
+
+  const Process third(serve());
+  ASSERT_TRUE(third.comes_to_log("listening on"));
+  EXPECT_EQ(Process({"status", "--metrics", "--server", address.text()}).wait(), 0);
+}
+
+// Making this key on one thread takes minutes, so the drain does not end by itself.
+TEST_F(Program, ASecondSignalExitsAtOnce) {
+  Process served(serve({"--test-keys", "--threads=1"}));
+  ASSERT_TRUE(served.comes_to_log("listening on"));
+  const Process bench({"bench", "porep-2k", "--count=1", "--server", address.text()});
+  ASSERT_TRUE(test::eventually([&] { return status().loaded_srs_size() > 0; }));
+  served.signal(SIGTERM);
+  ASSERT_TRUE(served.comes_to_log("a second signal"));
+  EXPECT_EQ(served.end(SIGTERM), 128 + SIGTERM);
+}
+
+TEST_F(Program, AFailedRequestCanBeReplayed) {
+  Process served(serve());  // without --test-keys, so that it refuses our key
+  ASSERT_TRUE(served.comes_to_log("listening on"));
+  Process failed(prove_case());
+  EXPECT_EQ(failed.wait(), 1);
+  EXPECT_TRUE(holds(failed.log(), {"--test-keys"}));
+  EXPECT_FALSE(fs::exists(folder / "proof"));
+  ASSERT_EQ(served.end(SIGTERM), 0);
+
+  const std::string kept = fs::directory_iterator(folder / "failed")->path();
+  Strings replay{"replay", kept, "--backend=cpu", "--params", folder / "keys", "-o", folder / "proof"};
+  EXPECT_EQ(Process(replay).wait(), 1);
+  replay.emplace_back("--test-keys");
+  EXPECT_EQ(Process(replay).wait(), 0);
+
+  Result result;
+  result.set_status(Result::COMPLETED);
+  result.set_proof(test::slurp(folder / "proof"));
+  EXPECT_TRUE(proves(result, to_message(read_replay(kept), "")));
+}
+
+TEST_F(Program, AClientThatDiesTakesItsJobAlongAndItsRetryIsProved) {
+  start();
+  shared.loads.close();
+  Process dies(prove_case());
+  ASSERT_TRUE(shared.loads.reached());
+  dies.end(SIGKILL);
+  ASSERT_TRUE(comes_to_hold(0));
+  EXPECT_EQ(metric(kMemoryBytes, "witnesses"), 0);
+
+  shared.loads.open();
+  EXPECT_EQ(Process(prove_case()).wait(), 0);
+  EXPECT_EQ(fs::file_size(folder / "proof"), 192);
+  EXPECT_EQ(shared.count("quotient"), 1);
+}
+
+}  // namespace
+}  // namespace filprove::server
