@@ -5,11 +5,15 @@ CUDA_ARCHITECTURES ?= $(shell scripts/cuda-architectures)
 
 CMAKE := scripts/with-env cmake
 
-.PHONY: filprove everything configure setup test test-threads demo conformance lint format clean help
+.PHONY: filprove release everything configure setup test test-threads demo conformance lint format clean help
 .NOTPARALLEL:  # Ninja uses all cores already, and two of it must not share a folder.
 
 filprove: configure  ## Build build/filprove (the default)
 	$(CMAKE) --build build --target filprove
+
+release: setup  ## Build build/release/filprove, for every card from Volta to Blackwell
+	$(CMAKE) --preset release --log-level=WARNING
+	$(CMAKE) --build build/release --target filprove
 
 everything: configure
 	$(CMAKE) --build build
