@@ -5,3 +5,8 @@ find_package(Taskflow REQUIRED)
 find_package(Threads REQUIRED)
 
 filprove_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE OpenSSL::Crypto spdlog::spdlog Taskflow::Taskflow)
+
+# GCC warns that ThreadSanitizer ignores Taskflow's fences. Tasks are handed over by release and acquire, which it sees.
+if(FILPROVE_SANITIZE MATCHES "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set_source_files_properties(thread_pool.cpp PROPERTIES COMPILE_OPTIONS -Wno-tsan)
+endif()

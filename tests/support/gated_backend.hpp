@@ -165,7 +165,7 @@ class GatedBackend final : public groth16::Backend {
     uint64_t bytes;
   };
 
-  static bool take(std::atomic<int>& faults) { return faults > 0 && faults-- > 0; }
+  static bool take(std::atomic<int>& faults) { return faults > 0 && faults.fetch_sub(1) > 0; }
 
   // Each kind of step has its own Compute, and so its own memory.
   template <class Compute>
