@@ -81,7 +81,7 @@ ReplayFolder::ReplayFolder(fs::path path, uint64_t max_bytes) : path_(std::move(
 void ReplayFolder::keep(const std::string& job_id, std::shared_ptr<const filecoin::Request> request,
                         const std::string& label) {
   const uint64_t bytes = vanilla_bytes(*request) + kKiB;
-  if ((waiting_bytes_ += bytes) > max_bytes_) {
+  if (waiting_bytes_.fetch_add(bytes) + bytes > max_bytes_) {
     waiting_bytes_ -= bytes;
     log::warn("job {}: its request is not kept: replay.max_size, {}, leaves no room", job_id, format_size(max_bytes_));
     return;
