@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/huge_pages.hpp"
 #include "base/sizes.hpp"
 #include "cpu/fixed_base.hpp"
 #include "cpu/msm.hpp"
@@ -49,7 +50,7 @@ class Loader {
   Points<Group> load(List list) {
     constexpr size_t kBytes = Affine<Group>::kEncodedBytes;
     static_assert(sizeof(Affine<Group>) == kBytes);
-    auto points = std::make_unique_for_overwrite<Affine<Group>[]>(length(circuit_, list));
+    auto points = make_huge_for_overwrite<Affine<Group>>(length(circuit_, list));
     pool_.for_ranges(length(circuit_, list), kLoadPoints, [&](size_t begin, size_t end) {
       const std::span bytes(reinterpret_cast<uint8_t*>(&points[begin]), (end - begin) * kBytes);
       source_.read(list, begin, bytes);

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "base/huge_pages.hpp"
+
 namespace filprove::groth16 {
 namespace {
 
@@ -123,7 +125,7 @@ KeyScalars::KeyScalars(std::shared_ptr<const r1cs::Circuit> circuit, ThreadPool&
     : circuit_(std::move(circuit)),
       pool_(pool),
       delta_inverse_(trapdoor_.delta.inverse()),
-      lagrange_(std::make_unique_for_overwrite<Fr[]>(circuit_->rows())),
+      lagrange_(make_huge_for_overwrite<Fr>(circuit_->rows())),
       columns_(circuit_->sections().size()) {
   // Each transposition keeps one thread busy, and the pass over the rows takes all the others.
   const size_t transpositions = columns_.size() * kMatrices;

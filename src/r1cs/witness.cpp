@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/huge_pages.hpp"
+
 namespace filprove::r1cs {
 namespace {
 
@@ -16,7 +18,7 @@ uint64_t next_serial() {
 Witness::Witness(std::shared_ptr<const Mask> wide_mask)
     : wide_mask_(std::move(wide_mask)),
       bits_(wide_mask_->size()),
-      wide_(std::make_unique_for_overwrite<Fr[]>(wide_mask_->count())),
+      wide_(make_huge_for_overwrite<Fr>(wide_mask_->count())),
       serial_(next_serial()) {}
 
 void Witness::reset() {
