@@ -98,6 +98,13 @@ fs::path temporary_beside(const fs::path& path) {
   return folder_of(path) / (".filprove-" + std::to_string(uint64_t{random()} << 32 | random()) + ".partial");
 }
 
+// Replacing a file that the shell has opened as standard output would lose what `>>` or an earlier command put there.
+bool is_standard_output(const fs::path& path) {
+  struct stat named{}, output{};
+  return stat(path.c_str(), &named) == 0 && fstat(STDOUT_FILENO, &output) == 0 && named.st_dev == output.st_dev &&
+         named.st_ino == output.st_ino;
+}
+
 [[noreturn]] void already_exists(const fs::path& path) {
   fail(Fault::usage, "{} already exists, and will not be overwritten", path.string());
 }
@@ -215,12 +222,12 @@ File OutputFile::create() {
   if (existing_ == Existing::refuse && fs::exists(fs::symlink_status(path_, ignored))) already_exists(path_);
   const fs::file_status target = fs::status(path_, ignored);
   if (fs::is_directory(target) || !path_.has_filename()) fail(Fault::usage, "{} is a folder, not a file", name);
-  if (fs::is_regular_file(target)) path_ = fs::canonical(path_);  // A link to it stays a link.
-  in_place_ = fs::is_other(target);
+  in_place_ = fs::is_other(target) || is_standard_output(path_);
+  if (fs::is_regular_file(target) && !in_place_) path_ = fs::canonical(path_);  // A link to it stays a link.
 
   int descriptor = -1;
   if (in_place_) {
-    descriptor = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+    descriptor = ::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
   } else {
     // A file with no name vanishes even if the process is killed. Not every file system has them.
     if (access("/proc/self/fd", X_OK) == 0) {

@@ -1,7 +1,9 @@
 #include "base/file.hpp"
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
@@ -40,6 +42,17 @@ TEST_F(Files, APipeIsWrittenInPlaceAndReadToItsEnd) {
   const std::jthread writer([&] { write_file(path_, sent); });
   EXPECT_TRUE(read_file(path_, sent.size()) == sent);
   EXPECT_TRUE(fs::is_fifo(path_));
+}
+
+TEST_F(Files, StandardOutputKeepsWhatItsFileHolds) {
+  test::spill(path_, "old ");
+  const File redirected(open(path_.c_str(), O_WRONLY | O_APPEND), "file"), saved(dup(STDOUT_FILENO), "saved");
+  ASSERT_EQ(std::fflush(stdout), 0);
+  dup2(redirected.descriptor(), STDOUT_FILENO);
+  write_file("/dev/stdout", as_bytes("one "));
+  write_file("/dev/stdout", as_bytes("two"));
+  dup2(saved.descriptor(), STDOUT_FILENO);
+  EXPECT_EQ(test::slurp(path_), "old one two");
 }
 
 TEST_F(Files, AnOutputAppearsOnlyOnCommit) {
