@@ -75,9 +75,11 @@ TEST(WindowPost, HasAWitnessForAllSectorsButOneInTheMiddle) {
 TEST(WindowPost, RefusesNoSectorOneTooManyAndOneTwice) {
   EXPECT_TRUE(refused(uniform_sectors(0, 13), {"empty"}));
   EXPECT_TRUE(refused(uniform_sectors(2350, 13), {"2350", "at most 2349"}));
-  Request request = uniform_sectors(2, 13);
-  request.vanilla.push_back(request.vanilla[0]);
-  EXPECT_TRUE(refused(request, {"sector 100 is listed twice"}));
+  for (const uint64_t type : {8, 13}) {
+    Request request = uniform_sectors(2, type);
+    request.vanilla.push_back(request.vanilla[0]);
+    EXPECT_TRUE(refused(request, {"sector 100 is listed twice"})) << type;
+  }
 }
 
 TEST(WindowPost, TakesSectorsInAnyOrder) {
@@ -108,6 +110,33 @@ TEST(WindowPost, NamesEveryBadSectorInOneMessageWhateverIsWrongWithEach) {
                         "sector 103: its vanilla proof is cut short", "sector 105: its vanilla proof has a comm_r",
                         "sector 106: its vanilla proof has a Merkle path to a leaf that was not challenged",
                         "sector 108: its vanilla proof holds a hash that is not a field element"}));
+}
+
+TEST(WindowPost, NamesByItsPlaceAProofThatNamesNoSectorAndBlamesNoOtherForIt) {
+  for (const uint64_t type : {8, 13}) {
+    Request request = uniform_sectors(7, type);
+    edit_sector(request, 5, damage_path);
+    request.vanilla[0].clear();
+    std::ranges::fill(request.vanilla[1], 0);
+    const std::string hex = to_hex(request.vanilla[2]);
+    request.vanilla[2].assign(hex.begin(), hex.end());
+    request.vanilla[3] = test::case_request("snap-2k").vanilla[0];
+    EXPECT_TRUE(refused(request, {"sector 105: its vanilla proof has a Merkle path that does not lead to comm_r_last; "
+                                  "vanilla proof 1 of 7 is cut short: it has 0 bytes; "
+                                  "each of vanilla proofs 2, 3, 4 of 7 is not a PoSt's vanilla proof"}));
+    EXPECT_FALSE(refused(request, {"randomness"})) << type;
+  }
+}
+
+TEST(WindowPost, TakesAnySectorNumber) {
+  for (const uint64_t number : {uint64_t{0}, uint64_t{INT64_MAX}}) {
+    Request request = uniform_sectors(1, 13);
+    edit_sector(request, 0, [&](post::SectorProof& sector) {
+      const std::vector<uint64_t> leaves = post::challenges({13, kWindow32g}, {}, sector.number = number, 0);
+      for (size_t i = 0; i < leaves.size(); ++i) sector.openings[i].index = leaves[i];
+    });
+    EXPECT_EQ(decode(request, pool())->statement().sectors[0].number, number);
+  }
 }
 
 TEST(WindowPost, SaysWhenProofsAreForTheOtherVersion) {

@@ -59,6 +59,14 @@ TEST_F(SnapInput, SaysWhenItIsForAnotherSize) {
   }
 }
 
+TEST_F(SnapInput, SaysWhenItIsTextOrOfAnotherKind) {
+  const std::string hex = to_hex(request.vanilla[1]);
+  for (const Bytes& other : {Bytes(hex.begin(), hex.end()), test::case_request("wpost-8m").vanilla[0]}) {
+    request.vanilla[1] = other;
+    EXPECT_TRUE(refused(request, {"vanilla proof 2 of 4 is not a SnapDeals vanilla proof"}));
+  }
+}
+
 TEST_F(SnapInput, IsRefusedIfCutOrIfALengthIsWrong) {
   request.vanilla[3].resize(20'000);
   EXPECT_TRUE(refused(request, {"vanilla proof 4 of 4 is cut short"}));

@@ -1,10 +1,13 @@
 // A partition's vanilla proof: comm_c, the list of apex leaves, and the list of challenges, three openings each.
 #include "base/error.hpp"
 #include "filecoin/bincode.hpp"
+#include "filecoin/endian.hpp"
 #include "filecoin/snap/snap.hpp"
 
 namespace filprove::filecoin::snap {
 namespace {
+
+constexpr uint64_t kMostApexLeaves = 128;
 
 PartitionProof read(BincodeReader in, const Shape& shape) {
   PartitionProof proof{.comm_c = in.field(), .apex_leaves = std::vector<Fr>(size_t{1} << shape.apex_bits)};
@@ -32,10 +35,13 @@ PartitionProof read_partition_proof(ByteView bytes, CircuitId id) {
     return read(BincodeReader(bytes), Shape(id));
   } catch (const Error&) {
     for (const uint64_t size : kSectorSizes) {
-      const Shape other({id.kind, size});
-      if (size == id.sector_size || write_partition_proof(PartitionProof::blank(other), other).size() != bytes.size())
-        continue;
+      const Shape shape({id.kind, size});
+      if (write_partition_proof(PartitionProof::blank(shape), shape).size() != bytes.size()) continue;
+      if (size == id.sector_size) throw;
       fail(Fault::input, "was made for {} sectors, not {}", format_size(size), format_size(id.sector_size));
+    }
+    if (bytes.size() >= 40 && little_endian_word(bytes, 4) > kMostApexLeaves) {
+      fail(Fault::input, "is not a SnapDeals vanilla proof in raw bincode");
     }
     throw;
   }
