@@ -149,13 +149,17 @@ TEST_F(PorepInput, IsRefusedIfCutAnywhere) {
   json outer = wrapper;
   for (const size_t letters : {0, 4000, 4001}) {
     outer["Phase1Out"] = base64(bare).substr(0, letters);
-    EXPECT_TRUE(refused(with(outer.dump()), {letters == 0 ? "empty" : "cut short"}));
+    EXPECT_TRUE(refused(with(outer.dump()), {letters == 0 ? "its Phase1Out is empty" : "cut short"}));
   }
 }
 
 TEST_F(PorepInput, IsRefusedIfItIsSomethingElse) {
-  EXPECT_TRUE(refused(with("[1, 2]"), {"not the JSON of a C1 output"}));
-  EXPECT_TRUE(refused(with(as_text(test::case_request("snap-2k").vanilla[0])), {"cannot use the C1 output"}));
+  EXPECT_TRUE(refused(with("[1, 2]"), {"not the JSON of a C1 output", "begins with \"[1, 2]\""}));
+  EXPECT_TRUE(refused(with(" \r\n"), {"it is empty"}));
+  EXPECT_TRUE(refused(with("\xFF\xFE{"), {"UTF-16"}));
+  EXPECT_TRUE(refused(with("\x1F\x8B\x08"), {"compressed"}));
+  EXPECT_TRUE(refused(with(wrapper.at("Phase1Out").dump()), {"base64: decode it"}));
+  EXPECT_TRUE(refused(with(as_text(test::case_request("snap-2k").vanilla[0])), {"not the JSON of a C1 output"}));
   EXPECT_TRUE(refused(with("{}"), {"neither Phase1Out nor vanilla_proofs"}));
   EXPECT_TRUE(refused(with(R"({"Phase1Out": 7})"), {"Phase1Out", "string"}));
   EXPECT_TRUE(refused(with(R"({"Phase1Out": "ab*d"})"), {"not base64"}));

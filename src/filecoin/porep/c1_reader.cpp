@@ -65,11 +65,28 @@ class Value {
   std::string_view key_;
 };
 
+// simdjson would name whichever rule of JSON such a file happens to break first.
+void require_object(std::string_view text, std::string_view name) {
+  constexpr std::string_view kMarkOrSpace = "\xEF\xBB\xBF \t\r\n";
+  const std::string_view start = text.substr(std::min(text.find_first_not_of(kMarkOrSpace), text.size()), 16);
+  if (start.empty()) fail(Fault::input, "{} is empty", name);
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
+    fail(Fault::input, "{} is in UTF-16: save it as UTF-8", name);
+  }
+  if (start.starts_with("\x1F\x8B") || start.starts_with("\x28\xB5\x2F\xFD")) {  // gzip, zstd
+    fail(Fault::input, "{} is compressed: unpack it first", name);
+  }
+  if (start.starts_with("eyJ") || start.starts_with("\"eyJ")) {  // {" and a letter
+    fail(Fault::input, "{} is JSON in base64: decode it first", name);
+  }
+  if (start[0] != '{') fail(Fault::input, "{} is not the JSON of a C1 output: it begins with {:?}", name, start);
+}
+
 // Whether a text that begins like an object ends inside it. simdjson's error depends on where the cut falls.
 bool is_cut_short(std::string_view json) {
   int64_t depth = 0;
   bool in_string = false;
-  for (size_t i = json.find_first_not_of("\xEF\xBB\xBF \t\r\n"); i < json.size(); ++i) {
+  for (size_t i = json.find('{'); i < json.size(); ++i) {
     if (depth == 0 && json[i] != '{') return false;
     if (json[i] == '\\') {
       ++i;
@@ -84,8 +101,6 @@ bool is_cut_short(std::string_view json) {
 
 std::string explain(simdjson::error_code code) {
   switch (code) {
-    case simdjson::EMPTY:
-      return "it is empty";
     case simdjson::DEPTH_ERROR:
       return fmt::format("its JSON nests more than {} deep", kMaxJsonDepth);
     case simdjson::MEMALLOC:
@@ -200,6 +215,7 @@ simdjson::padded_string unwrap(std::string_view token, ThreadPool& pool) {
   const std::optional<size_t> size = decode_base64(text, json.data(), pool);
   if (!size) fail(Fault::input, "Phase1Out is not base64, or is cut short");
   std::fill(json.data() + *size, json.data() + json.size(), ' ');
+  require_object(json, "its Phase1Out");
   return json;
 }
 
@@ -291,7 +307,7 @@ C1 read_bare(Outline& json, ThreadPool& pool) {
 }
 
 C1 read(ByteView text, ThreadPool& pool) {
-  if (text.empty()) fail(Fault::input, "{}", explain(simdjson::EMPTY));
+  require_object(as_text(text), "it");
   std::optional<Outline> json(std::in_place, simdjson::padded_string(as_text(text)));
   if (!json->has("Phase1Out")) return read_bare(*json, pool);
 
