@@ -51,6 +51,15 @@ TEST_P(EveryCircuit, EqualsTheRustLibrarys) {
 INSTANTIATE_TEST_SUITE_P(, EveryCircuit, testing::ValuesIn(CircuitId::all()),
                          [](const auto& each) { return identifier(each.param.name()); });
 
+// The file holds the digests of parameters.json in storage-proofs-core 19.1.
+TEST(OfficialKeys, HaveTheRustLibrarysDigests) {
+  const json digests = json::parse(test::slurp(test::data_path("official-digests.json")));
+  for (const CircuitId id : CircuitId::all()) {
+    EXPECT_EQ(id.official_vk_digest(), digests.at(id.file_stem() + ".vk").get<std::string>()) << id.name();
+    EXPECT_EQ(id.official_params_digest(), digests.at(id.file_stem() + ".params").get<std::string>()) << id.name();
+  }
+}
+
 void expect_reference_witnesses(const test::Case& reference) {
   EXPECT_EQ(circuit_id(reference.request), reference.circuit);
   const auto task = decode(reference.request, pool());
