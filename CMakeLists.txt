@@ -16,20 +16,15 @@ endif()
 
 # A layer uses only the layers before it.
 foreach(layer base math r1cs gadgets groth16 cpu cuda filecoin engine server cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
-  if(FILPROVE_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/${layer}/CMakeLists.txt)
+  add_subdirectory(src/${layer})
+  if(FILPROVE_TESTS)
     add_subdirectory(tests/${layer})
   endif()
 endforeach()
 
-# Tests of no single layer.
+# Tests of no single layer, and benchmarks.
 if(FILPROVE_TESTS)
   add_subdirectory(tests/known_answers)
   add_subdirectory(tests/scripts)
-endif()
-
-if(FILPROVE_TESTS)
   add_subdirectory(bench)
 endif()
