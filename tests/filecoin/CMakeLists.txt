@@ -1,1 +1,1 @@
-filprove_tests(filecoin filprove_test_cases nlohmann_json::nlohmann_json)
+filprove_tests(filecoin filprove_test_cases filprove_groth16 nlohmann_json::nlohmann_json)

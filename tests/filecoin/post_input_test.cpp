@@ -37,6 +37,11 @@ Request uniform_sectors(size_t count, uint64_t proof_type) {
   return request;
 }
 
+const Request& full_partition() {
+  static const Request request = uniform_sectors(2349, 13);
+  return request;
+}
+
 std::vector<Fr> inputs_of(const Request& request) {
   const auto task = decode(request, pool());
   return {task->public_inputs(0).begin(), task->public_inputs(0).end()};
@@ -44,7 +49,7 @@ std::vector<Fr> inputs_of(const Request& request) {
 
 TEST(WindowPost, PadsWithTheLastSectorWhicheverAreSkipped) {
   constexpr size_t kAll = 2349, kEach = 11;
-  const Request full = uniform_sectors(kAll, 13);
+  const Request& full = full_partition();
   const std::vector<Fr> all = inputs_of(full);
   ASSERT_EQ(all.size(), kAll * kEach);
 
@@ -59,8 +64,9 @@ TEST(WindowPost, PadsWithTheLastSectorWhicheverAreSkipped) {
   }
 }
 
+// The only test that holds a witness of 4 GB.
 TEST(WindowPost, HasAWitnessForAllSectorsButOneInTheMiddle) {
-  Request request = uniform_sectors(2349, 13);
+  Request request = full_partition();
   request.vanilla.erase(request.vanilla.begin() + 1000);
   r1cs::Witness witness(circuit(kWindow32g)->wide());
   decode(request, pool())->witness(0, witness, pool());
@@ -74,7 +80,9 @@ TEST(WindowPost, HasAWitnessForAllSectorsButOneInTheMiddle) {
 
 TEST(WindowPost, RefusesNoSectorOneTooManyAndOneTwice) {
   EXPECT_TRUE(refused(uniform_sectors(0, 13), {"empty"}));
-  EXPECT_TRUE(refused(uniform_sectors(2350, 13), {"2350", "at most 2349"}));
+  Request too_many = full_partition();
+  too_many.vanilla.push_back(too_many.vanilla[0]);
+  EXPECT_TRUE(refused(too_many, {"2350", "at most 2349"}));
   for (const uint64_t type : {8, 13}) {
     Request request = uniform_sectors(2, type);
     request.vanilla.push_back(request.vanilla[0]);

@@ -65,7 +65,7 @@ void expect_reference_witnesses(const test::Case& reference) {
   const auto task = decode(reference.request, pool());
   ASSERT_EQ(task->partitions(), reference.partitions.size());
   const PublicInputs for_verifier = public_inputs(task->statement());
-  const std::vector<std::string> fingerprints = solve(reference.request);
+  const std::vector<std::string> fingerprints = solve(*task);
   for (size_t k = 0; k < task->partitions(); ++k) {
     const test::Case::Partition& expected = reference.partitions[k];
     EXPECT_EQ(fingerprints[k], expected.witness_fingerprint) << "partition " << k;

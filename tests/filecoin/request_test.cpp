@@ -1,5 +1,6 @@
 #include <set>
 
+#include "filecoin/post/post.hpp"
 #include "filecoin/scheme.hpp"
 #include "solve.hpp"
 
@@ -107,6 +108,12 @@ TEST_P(Synthetic, DecodesAndHasAWitness) {
   const auto task = decode(request, pool());
   ASSERT_EQ(task->circuit_id(), id);
   ASSERT_EQ(task->partitions(), id.partitions());
+  if (id.max_sectors() > 2) {  // Padded, their witness takes 4 GB. WinningPoSt's has the same paths.
+    for (const Bytes& proof : request.vanilla) {
+      EXPECT_EQ(post::first_violation(post::Shape(id), post::read_sector_proof(proof, id)), "");
+    }
+    return;
+  }
   r1cs::Witness witness(circuit(id)->wide());
   EXPECT_NO_THROW(task->witness(id.partitions() - 1, witness, pool()));
 }

@@ -19,17 +19,20 @@ inline ThreadPool& pool() {
   return threads;
 }
 
-// Decodes the request and computes every witness, in one buffer. Returns their fingerprints.
-inline std::vector<std::string> solve(const Request& request, ThreadPool& threads = pool()) {
-  const std::shared_ptr<const Task> task = decode(request, threads);
-  const r1cs::Circuit& rows = *circuit(task->circuit_id());
+// Computes every witness, in one buffer. Returns their fingerprints.
+inline std::vector<std::string> solve(const Task& task, ThreadPool& threads = pool()) {
+  const r1cs::Circuit& rows = *circuit(task.circuit_id());
   r1cs::Witness witness(rows.wide());
   std::vector<std::string> fingerprints;
-  for (size_t k = 0; k < task->partitions(); ++k) {
-    task->witness(k, witness, threads);
+  for (size_t k = 0; k < task.partitions(); ++k) {
+    task.witness(k, witness, threads);
     fingerprints.push_back(r1cs::fingerprint(rows, witness, threads).hex());
   }
   return fingerprints;
+}
+
+inline std::vector<std::string> solve(const Request& request, ThreadPool& threads = pool()) {
+  return solve(*decode(request, threads), threads);
 }
 
 // Whether decoding or a witness fails, with a message that has all of `words`.
