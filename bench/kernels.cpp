@@ -16,7 +16,8 @@ namespace {
 
 class Bench {
  public:
-  explicit Bench(int ordinal) : on_(ordinal), bus_(ordinal, pool_, false), backend_(make_backend(ordinal, pool_)) {}
+  explicit Bench(int ordinal)
+      : on_(ordinal), bus_(ordinal, pool_, Rank::transfers), backend_(make_backend(ordinal, pool_)) {}
 
   void run(uint32_t log2) {
     const uint32_t n = 1U << log2;
@@ -93,7 +94,7 @@ class Bench {
   ThreadPool pool_{16};
   Bus bus_;
   std::unique_ptr<groth16::Backend> backend_;
-  Stream stream_{false};
+  Stream stream_{Rank::steps};
   TwiddleTables twiddles_{bus_};
 };
 

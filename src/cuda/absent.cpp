@@ -6,7 +6,9 @@ namespace filprove::cuda {
 
 Devices find_devices() { return {.why_none = "this filprove was built without CUDA"}; }
 
-std::unique_ptr<groth16::Backend> make_backend(int, ThreadPool&, Urgency) {
+std::vector<int> architectures() { return {}; }
+
+std::unique_ptr<groth16::Backend> make_backend(int, ThreadPool&, Urgency, std::optional<uint64_t>) {
   fail(Fault::device, "{}", find_devices().why_none);
 }
 

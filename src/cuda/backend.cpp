@@ -18,10 +18,10 @@ struct StepRecord {
 class CudaBackend final : public groth16::Backend {
  public:
   // The card must be the current one.
-  CudaBackend(Device device, ThreadPool& pool, bool urgent)
+  CudaBackend(Device device, ThreadPool& pool, bool urgent, std::optional<uint64_t> upload_limit)
       : device_(std::move(device)),
-        stream_(urgent),
-        bus_(device_.ordinal, pool, urgent),
+        stream_(urgent ? Rank::urgent : Rank::steps),
+        bus_(device_.ordinal, pool, urgent ? Rank::urgent : Rank::transfers, upload_limit),
         twiddles_(bus_),
         g1_(bus_, pool),
         g2_(bus_, pool) {}
@@ -33,6 +33,14 @@ class CudaBackend final : public groth16::Backend {
     Memory memory;
     check(cudaMemGetInfo(&memory.free, &memory.total), "measuring VRAM");
     return memory;
+  }
+
+  uint64_t bytes_moved() const override { return bus_.bytes_moved(); }
+
+  // Such an error sticks: every later call returns it.
+  bool is_lost() const override {
+    const cudaError_t status = cudaStreamQuery(stream_);
+    return status != cudaSuccess && status != cudaErrorNotReady;
   }
 
   groth16::Plan plan(const r1cs::Circuit& circuit, uint32_t batch, groth16::Budget budget) const override {
@@ -48,9 +56,8 @@ class CudaBackend final : public groth16::Backend {
 
   std::future<Timed<G1>> quotient(groth16::LoadedKey& loaded, const r1cs::Witness& witness) override {
     auto& key = dynamic_cast<DeviceKey&>(loaded);
-    return step<G1>(key, std::array{&witness}, [&](std::span<const WitnessView> views, Arena results) {
-      return start_quotient(stream_, key, twiddles_, views[0], results);
-    });
+    return step<G1>(key, std::array{&witness},
+                    [&](Step started) { return start_quotient(std::move(started), twiddles_); });
   }
 
   std::future<Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey& loaded,
@@ -61,9 +68,8 @@ class CudaBackend final : public groth16::Backend {
         range.end > key.circuit.host().variables()) {
       fail(Fault::internal, "no sums for {} witnesses over [{}, {})", witnesses.size(), range.begin, range.end);
     }
-    return step<std::vector<groth16::Sums>>(key, witnesses, [&](std::span<const WitnessView> views, Arena results) {
-      return start_sums(stream_, key, views, range, results);
-    });
+    return step<std::vector<groth16::Sums>>(key, witnesses,
+                                            [&](Step started) { return start_sums(std::move(started), range); });
   }
 
   void multiply_generator(groth16::List list, std::span<const Fr> scalars, std::span<uint8_t> encoded) override {
@@ -78,12 +84,19 @@ class CudaBackend final : public groth16::Backend {
   template <class T, class Start>
   std::future<Timed<T>> step(DeviceKey& key, std::span<const r1cs::Witness* const> witnesses, const Start& start) {
     const OnDevice on(device_.ordinal);
+    for (const r1cs::Witness* witness : witnesses) {
+      const Mask& wide = *key.circuit.host().wide();
+      if (witness->bits().size() != wide.size() || witness->wide().size() != wide.count()) {
+        fail(Fault::internal, "a witness came with another circuit's key");
+      }
+    }
     auto record = records_.borrow();
-    const std::vector<WitnessView> views = key.circuit.acquire(witnesses);
+    std::vector<WitnessView> views = key.slots.acquire(witnesses);
     record->began.record(stream_);
-    Later<T> result = start(views, Arena({record->results.template as<std::byte>(), kStepResultBytes}));
+    const Arena results({record->results.template as<std::byte>(), kStepResultBytes});
+    Later<T> result = start(Step{stream_, bus_, key, witnesses, std::move(views), results});
     record->ended.record(stream_);
-    key.circuit.release(stream_);
+    key.slots.release(stream_);
     return std::async(std::launch::deferred, [record = std::move(record), result = std::move(result)] {
       record->ended.wait();
       return Timed<T>{result(), record->ended.since(record->began)};
@@ -101,12 +114,13 @@ class CudaBackend final : public groth16::Backend {
 
 }  // namespace
 
-std::unique_ptr<groth16::Backend> make_backend(int ordinal, ThreadPool& pool, Urgency urgency) {
+std::unique_ptr<groth16::Backend> make_backend(int ordinal, ThreadPool& pool, Urgency urgency,
+                                               std::optional<uint64_t> upload_limit) {
   const Devices devices = find_devices();
   for (const Device& device : devices.usable) {
     if (device.ordinal != ordinal) continue;
     const OnDevice on(ordinal);
-    return std::make_unique<CudaBackend>(device, pool, urgency == Urgency::urgent);
+    return std::make_unique<CudaBackend>(device, pool, urgency == Urgency::urgent, upload_limit);
   }
   if (devices.usable.empty()) fail(Fault::device, "{}", devices.why_none);
   fail(Fault::device, "there is no usable GPU number {}", ordinal);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,13 +25,17 @@ struct Devices {
 
 Devices find_devices();
 
+// The architectures that this build has kernels for: 86 for sm_86. It needs no driver.
+std::vector<int> architectures();
+
 enum class Urgency {
   normal,
   urgent,  // its thread blocks start before those of any normal backend on the same card
 };
 
 // Backends on one card share only its processors and its memory. The pool reads keys and copies witnesses, and must
-// outlive the backend.
-std::unique_ptr<groth16::Backend> make_backend(int ordinal, ThreadPool& pool, Urgency urgency = Urgency::normal);
+// outlive the backend. A benchmark can emulate a slower link with `upload_limit`, in bytes a second of streamed points.
+std::unique_ptr<groth16::Backend> make_backend(int ordinal, ThreadPool& pool, Urgency urgency = Urgency::normal,
+                                               std::optional<uint64_t> upload_limit = {});
 
 }  // namespace filprove::cuda

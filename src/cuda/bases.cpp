@@ -1,109 +1,124 @@
 #include "cuda/bases.hpp"
 
 #include <algorithm>
+#include <mutex>
 
+#include "cuda/host_pieces.hpp"
 #include "cuda/kernels/key_points.hpp"
 
 namespace filprove::cuda {
 
 using groth16::List;
 
-namespace {
+Bases::Bases(const groth16::KeySource& source, const groth16::Plan& plan, Bus& bus, Arena arena,
+             const Progress& progress)
+    : source_(source), plan_(plan), bus_(bus) {
+  std::mutex mutex;
+  uint64_t done = 0;
+  const Advance advance = [&, total = plan.key_bytes().resident + plan.key_bytes().pinned](size_t bytes) {
+    const std::lock_guard lock(mutex);
+    if (progress) progress(done += bytes, total);
+  };
+  for (const List list : groth16::kLists) {
+    DeviceMemory& resident = lists_[size_t(list)].resident = DeviceMemory(plan[list].resident * point_bytes(list));
+    read(list, 0, plan[list].resident, resident.as<void>(), advance);
+    if (plan[list].pinned != 0) load_pinned(list, arena, advance);
+  }
+}
 
-// Uploads the points that a ferry holds, and decodes them where they land. They are those from number `first` on.
-void land(Ferry& ferry, size_t bytes, void* points, const groth16::KeySource& source, List list, uint64_t first) {
+// These points visit the card once, in turns, to be checked and converted.
+void Bases::load_pinned(List list, Arena arena, const Advance& advance) {
+  const size_t size = point_bytes(list), total = plan_[list].pinned * size;
+  auto& pieces = lists_[size_t(list)].pinned;
+  pieces.resize(ceil_div(total, plan_.piece_bytes));
+  auto* points = arena.take<std::byte>(plan_.piece_bytes);
+  std::mutex turn;
+  bus_.for_pieces(total, plan_.piece_bytes, [&](Ferry& ferry, size_t offset, size_t bytes) {
+    const uint64_t first = plan_[list].resident + offset / size;
+    pieces[offset / plan_.piece_bytes] = host_piece(source_, list, first * size, bytes, [&](void* piece) {
+      source_.read(list, first, {ferry.cargo(), bytes});
+      const std::lock_guard lock(turn);
+      land(ferry, list, first, bytes, points);
+      bus_.copy(ferry.stream, piece, points, bytes);
+      ferry.stream.finish();
+    });
+    advance(bytes);
+  });
+}
+
+// From the source into VRAM. Returns when they are there.
+void Bases::read(List list, uint64_t first, uint64_t count, void* points, const Advance& advance) {
+  const size_t size = point_bytes(list);
+  bus_.for_pieces(count * size, Ferry::kBytes, [&](Ferry& ferry, size_t offset, size_t bytes) {
+    source_.read(list, first + offset / size, {ferry.cargo(), bytes});
+    land(ferry, list, first + offset / size, bytes, static_cast<std::byte*>(points) + offset);
+    if (advance) advance(bytes);
+  });
+}
+
+// Uploads the points that a ferry holds, and decodes them where they land.
+void Bases::land(Ferry& ferry, List list, uint64_t first, size_t bytes, void* points) {
   const auto count = uint32_t(bytes / point_bytes(list));
   *ferry.verdict() = count;
-  ferry.stream.copy(points, ferry.cargo(), bytes);
+  bus_.copy(ferry.stream, points, ferry.cargo(), bytes);
   if (list == List::b_g2) {
     KeyPoints<2>::decode(ferry.stream, static_cast<StoredAffine<2>*>(points), count, ferry.verdict());
   } else {
     KeyPoints<1>::decode(ferry.stream, static_cast<StoredAffine<1>*>(points), count, ferry.verdict());
   }
   ferry.stream.finish();
-  if (*ferry.verdict() != count) reject_point(source, list, first + *ferry.verdict());
+  if (*ferry.verdict() != count) reject_point(source_, list, first + *ferry.verdict());
 }
 
-}  // namespace
-
-Bases::Bases(const groth16::KeySource& source, const r1cs::Circuit& circuit, const groth16::Plan& plan, Bus& bus,
-             const Progress& progress)
-    : piece_bytes_(std::min<size_t>(Ferry::kBytes, plan.chunk_bytes)) {
-  for (Chunk& chunk : chunks_) chunk.points = DeviceMemory(plan.chunk_bytes);
-
-  std::mutex mutex;
-  uint64_t done = 0, total = 0;
-  for (const List list : groth16::kLists) total += length(circuit, list) * point_bytes(list);
-  for (const List list : groth16::kLists) {
-    lists_[size_t(list)].resident_points = plan.resident[size_t(list)];
-    load(source, list, length(circuit, list), bus, [&](size_t bytes) {
-      const std::lock_guard lock(mutex);
-      if (progress) progress(done += bytes, total);
-    });
-  }
-}
-
-void Bases::load(const groth16::KeySource& source, List list, uint64_t length, Bus& bus,
-                 const std::function<void(size_t)>& advance) {
-  Placed& placed = lists_[size_t(list)];
+// Resident and streamed chunks take turns, so that the bus has the time of the whole pass for its work.
+void Bases::for_chunks(cudaStream_t stream, Arena arena, List list, uint64_t begin, uint64_t end, const Use& use) {
   const size_t size = point_bytes(list);
+  const uint64_t resident_end = std::clamp(plan_[list].resident, begin, end);
+  const uint64_t pinned_end = std::clamp(plan_[list].resident + plan_[list].pinned, begin, end);
+  const uint64_t chunk_points = std::min<uint64_t>(plan_.chunk_bytes / size, plan_.sort_entries);
 
-  placed.resident = DeviceMemory(placed.resident_points * size);
-  bus.for_pieces(placed.resident_points * size, Ferry::kBytes, [&](Ferry& ferry, size_t offset, size_t bytes) {
-    source.read(list, offset / size, {ferry.cargo(), bytes});
-    land(ferry, bytes, placed.resident.as<std::byte>() + offset, source, list, offset / size);
-    advance(bytes);
-  });
-  if (placed.resident_points == length) return;
-
-  // The rest visits the card once, to be checked and converted.
-  const size_t streamed_bytes = (length - placed.resident_points) * size;
-  placed.streamed.resize(ceil_div(streamed_bytes, piece_bytes_));
-  std::mutex chunk_mutex;
-  bus.for_pieces(streamed_bytes, piece_bytes_, [&](Ferry& ferry, size_t offset, size_t bytes) {
-    const uint64_t first = placed.resident_points + offset / size;
-    const auto& piece = placed.streamed[offset / piece_bytes_] = std::make_unique<PinnedMemory>(bytes);
-    source.read(list, first, {ferry.cargo(), bytes});
-    const std::lock_guard lock(chunk_mutex);
-    land(ferry, bytes, chunks_[0].points.as<void>(), source, list, first);
-    ferry.stream.copy(piece->as<void>(), chunks_[0].points.as<void>(), bytes);
-    ferry.stream.finish();
-    advance(bytes);
-  });
-}
-
-void Bases::for_chunks(cudaStream_t stream, List list, uint64_t begin, uint64_t end, uint32_t max_points,
-                       const Use& use) {
-  const Placed& placed = lists_[size_t(list)];
-  const size_t size = point_bytes(list);
-  uint64_t first = begin;
-
-  for (const uint64_t stop = std::min(end, placed.resident_points); first < stop;) {
-    const auto count = uint32_t(std::min<uint64_t>(stop - first, max_points));
-    use(first, count, placed.resident.as<std::byte>() + first * size);
-    first += count;
+  const uint64_t turns = resident_end == end ? 1 : ceil_div(end - resident_end, chunk_points);
+  const uint64_t share = std::clamp<uint64_t>(ceil_div(resident_end - begin, turns), chunk_points, plan_.sort_entries);
+  for (Buffer& buffer : buffers_) {
+    buffer.points = arena.take<std::byte>(plan_.chunk_bytes);
+    buffer.used.record(stream);  // Earlier work may have borrowed this part of the arena.
   }
 
-  while (first < end) {
-    Chunk& chunk = chunks_[next_chunk_++ % chunks_.size()];
-    const auto count = uint32_t(std::min<uint64_t>({end - first, max_points, chunk.points.bytes().size() / size}));
-    fill(chunk, placed, (first - placed.resident_points) * size, count * size);
-    chunk.filled.hold(stream);
-    use(first, count, chunk.points.as<void>());
-    chunk.used.record(stream);
-    first += count;
+  for (uint64_t resident = begin, streamed = resident_end, turn = 0; resident < resident_end || streamed < end;
+       ++turn) {
+    if (const auto count = uint32_t(std::min(resident_end - resident, share)); count != 0) {
+      use(resident, count, lists_[size_t(list)].resident.as<std::byte>() + resident * size);
+      resident += count;
+    }
+    if (streamed == end) continue;
+
+    Buffer& buffer = buffers_[turn % buffers_.size()];
+    const auto count = uint32_t(std::min((streamed < pinned_end ? pinned_end : end) - streamed, chunk_points));
+    if (streamed < pinned_end) {
+      upload(buffer, list, streamed, count);
+      buffer.filled.hold(stream);
+    } else {
+      buffer.used.wait();
+      read(list, streamed, count, buffer.points);
+    }
+    use(streamed, count, buffer.points);
+    buffer.used.record(stream);
+    streamed += count;
   }
 }
 
-void Bases::fill(Chunk& chunk, const Placed& placed, size_t offset, size_t bytes) {
-  chunk.used.hold(uploads_);
-  for (size_t done = 0; done < bytes;) {
-    const size_t piece = (offset + done) / piece_bytes_, skip = (offset + done) % piece_bytes_;
-    const size_t part = std::min(bytes - done, piece_bytes_ - skip);
-    uploads_.copy(chunk.points.as<std::byte>() + done, placed.streamed[piece]->as<std::byte>() + skip, part);
-    done += part;
-  }
-  chunk.filled.record(uploads_);
+void Bases::upload(Buffer& buffer, List list, uint64_t first, uint64_t count) {
+  const size_t offset = (first - plan_[list].resident) * point_bytes(list), bytes = count * point_bytes(list);
+  buffer.used.hold(uploads_);
+  bus_.throttled(uploads_, bytes, [&] {
+    for (size_t done = 0; done < bytes;) {
+      const size_t piece = (offset + done) / plan_.piece_bytes, skip = (offset + done) % plan_.piece_bytes;
+      const size_t part = std::min(bytes - done, plan_.piece_bytes - skip);
+      bus_.copy(uploads_, buffer.points + done, lists_[size_t(list)].pinned[piece].get() + skip, part);
+      done += part;
+    }
+  });
+  buffer.filled.record(uploads_);
 }
 
 }  // namespace filprove::cuda

@@ -1,49 +1,47 @@
-// A key's points: the first part of each list in VRAM, the rest in pinned host memory, both checked and converted.
+// A key's points, where its plan puts them. Each is checked and converted on the card as it comes from the source.
 #pragma once
 
 #include <functional>
-#include <mutex>
 
 #include "base/progress.hpp"
 #include "cuda/bus.hpp"
-#include "cuda/layout.hpp"
 #include "groth16/plan.hpp"
 
 namespace filprove::cuda {
 
 class Bases {
  public:
-  Bases(const groth16::KeySource& source, const r1cs::Circuit& circuit, const groth16::Plan& plan, Bus& bus,
-        const Progress& progress);
+  // It borrows the arena while it loads.
+  Bases(const groth16::KeySource& source, const groth16::Plan& plan, Bus& bus, Arena arena, const Progress& progress);
 
-  // Calls `use` for consecutive chunks of a list's points [begin, end), of at most `max_points` each. The chunk is in
-  // VRAM for the work that `use` puts on the stream. A streamed chunk is uploaded while the kernels of the last one
-  // run.
+  // Calls `use` for chunks that together are a list's points [begin, end), in no set order. A chunk is in VRAM for the
+  // work that `use` puts on the stream. Those that are not resident are uploaded into the arena while others are used.
   using Use = std::function<void(uint64_t first, uint32_t count, const void* points)>;
-  void for_chunks(cudaStream_t stream, groth16::List list, uint64_t begin, uint64_t end, uint32_t max_points,
-                  const Use& use);
+  void for_chunks(cudaStream_t stream, Arena arena, groth16::List list, uint64_t begin, uint64_t end, const Use& use);
 
  private:
-  struct Placed {
-    uint64_t resident_points = 0;
+  struct Stored {
     DeviceMemory resident;
-    std::vector<std::unique_ptr<PinnedMemory>> streamed;  // of piece_bytes_ each
+    std::vector<std::shared_ptr<const std::byte>> pinned;
   };
 
-  struct Chunk {
-    DeviceMemory points;
+  struct Buffer {
+    std::byte* points = nullptr;
     Event filled, used;
   };
 
-  void load(const groth16::KeySource& source, groth16::List list, uint64_t length, Bus& bus,
-            const std::function<void(size_t bytes)>& advance);
-  void fill(Chunk& chunk, const Placed& placed, size_t offset, size_t bytes);
+  using Advance = std::function<void(size_t bytes)>;
+  void load_pinned(groth16::List list, Arena arena, const Advance& advance);
+  void read(groth16::List list, uint64_t first, uint64_t count, void* points, const Advance& advance = {});
+  void land(Ferry& ferry, groth16::List list, uint64_t first, size_t bytes, void* points);
+  void upload(Buffer& buffer, groth16::List list, uint64_t first, uint64_t count);
 
-  std::array<Placed, groth16::kLists.size()> lists_;
-  size_t piece_bytes_;
-  std::array<Chunk, 2> chunks_;
-  size_t next_chunk_ = 0;
-  Stream uploads_{false};
+  const groth16::KeySource& source_;  // after loading, alive only if the plan rereads
+  const groth16::Plan& plan_;
+  Bus& bus_;
+  std::array<Stored, groth16::kLists.size()> lists_;
+  std::array<Buffer, 2> buffers_;
+  Stream uploads_{Rank::transfers};
 };
 
 }  // namespace filprove::cuda

@@ -1,11 +1,33 @@
 #include "cuda/bus.hpp"
 
+#include <chrono>
 #include <cstring>
+#include <thread>
 
 namespace filprove::cuda {
 
-Bus::Bus(int ordinal, ThreadPool& pool, bool urgent)
-    : ordinal_(ordinal), pool_(pool), ferries_([urgent] { return std::make_unique<Ferry>(urgent); }) {}
+Bus::Bus(int ordinal, ThreadPool& pool, Rank rank, std::optional<uint64_t> upload_limit)
+    : ordinal_(ordinal),
+      pool_(pool),
+      ferries_([rank] { return std::make_unique<Ferry>(rank); }),
+      upload_limit_(upload_limit) {}
+
+void Bus::throttled(cudaStream_t stream, size_t bytes, const std::function<void()>& upload) const {
+  if (!upload_limit_) return upload();
+  struct Pause {
+    std::chrono::duration<double> length;
+    std::chrono::steady_clock::time_point start;
+  };
+  const auto begin = [](void* pause) { static_cast<Pause*>(pause)->start = std::chrono::steady_clock::now(); };
+  const auto end = [](void* data) {
+    const std::unique_ptr<Pause> pause(static_cast<Pause*>(data));
+    std::this_thread::sleep_until(pause->start + pause->length);
+  };
+  auto* pause = new Pause{std::chrono::duration<double>(double(bytes) / double(*upload_limit_)), {}};
+  check(cudaLaunchHostFunc(stream, begin, pause), "limiting an upload");
+  upload();
+  check(cudaLaunchHostFunc(stream, end, pause), "limiting an upload");
+}
 
 void Bus::for_pieces(size_t bytes, size_t piece_bytes, const Carry& carry) {
   pool_.for_ranges(bytes, piece_bytes, [&](size_t begin, size_t end) {
@@ -18,7 +40,7 @@ void Bus::for_pieces(size_t bytes, size_t piece_bytes, const Carry& carry) {
 void Bus::upload(void* to, std::span<const std::byte> from) {
   for_pieces(from.size(), Ferry::kBytes, [&](Ferry& ferry, size_t offset, size_t bytes) {
     std::memcpy(ferry.cargo(), &from[offset], bytes);
-    ferry.stream.copy(static_cast<std::byte*>(to) + offset, ferry.cargo(), bytes);
+    copy(ferry.stream, static_cast<std::byte*>(to) + offset, ferry.cargo(), bytes);
     ferry.stream.finish();
   });
 }

@@ -1,6 +1,9 @@
 // Moving data to and from a card beside its kernels: in pieces, through pinned buffers, on many threads.
 #pragma once
 
+#include <atomic>
+#include <optional>
+
 #include "base/sizes.hpp"
 #include "base/thread_pool.hpp"
 #include "cuda/lender.hpp"
@@ -12,7 +15,7 @@ namespace filprove::cuda {
 struct Ferry {
   static constexpr size_t kBytes = 24 * kMiB;  // a whole number of points of either group
 
-  explicit Ferry(bool urgent) : stream(urgent), memory(kBytes + sizeof(uint32_t)) {}
+  explicit Ferry(Rank rank) : stream(rank), memory(kBytes + sizeof(uint32_t)) {}
 
   uint8_t* cargo() const { return memory.as<uint8_t>(); }
   uint32_t* verdict() const { return reinterpret_cast<uint32_t*>(cargo() + kBytes); }  // for a kernel to write
@@ -23,7 +26,18 @@ struct Ferry {
 
 class Bus {
  public:
-  Bus(int ordinal, ThreadPool& pool, bool urgent);
+  Bus(int ordinal, ThreadPool& pool, Rank rank, std::optional<uint64_t> upload_limit = {});
+
+  // Copies between pinned memory and VRAM.
+  void copy(const Stream& stream, void* to, const void* from, size_t bytes) {
+    stream.copy(to, from, bytes);
+    count(bytes);
+  }
+  void count(size_t bytes) { bytes_moved_ += bytes; }
+  uint64_t bytes_moved() const { return bytes_moved_; }
+
+  // Makes the copies that `upload` puts on the stream last as long as the upload limit asks, if there is one.
+  void throttled(cudaStream_t stream, size_t bytes, const std::function<void()>& upload) const;
 
   // Cuts `bytes` into pieces of at most `piece_bytes` and calls `carry` for each, in parallel, with the card current.
   using Carry = std::function<void(Ferry& ferry, size_t offset, size_t bytes)>;
@@ -44,6 +58,8 @@ class Bus {
   int ordinal_;
   ThreadPool& pool_;
   Lender<Ferry> ferries_;
+  std::optional<uint64_t> upload_limit_;
+  std::atomic<uint64_t> bytes_moved_ = 0;
 };
 
 }  // namespace filprove::cuda

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
+#include "groth16/plan.hpp"
 
 namespace filprove::cuda {
 namespace {
@@ -31,68 +31,55 @@ SectionView place(Bus& bus, Arena& arena, const r1cs::Section& section) {
           .first_aux = section.first_aux};
 }
 
+SectionView some_copies(SectionView section, uint32_t first, uint32_t count) {
+  section.copies = count;
+  section.imports += first * section.import_count;
+  section.first_row += first * section.rows;
+  section.first_input += first * section.inputs;
+  section.first_aux += first * section.aux;
+  return section;
+}
+
 }  // namespace
 
-DeviceCircuit::DeviceCircuit(std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan, Bus& bus)
-    : circuit_(std::move(circuit)), bus_(bus), memory_(plan.circuit_bytes) {
-  Arena arena(memory_.bytes());
+DeviceCircuit::DeviceCircuit(std::shared_ptr<const r1cs::Circuit> circuit, Bus& bus, Arena& arena)
+    : circuit_(std::move(circuit)), wide_(place(bus, arena, *circuit_->wide())) {
   for (const r1cs::Section& section : circuit_->sections()) sections_.push_back(place(bus, arena, section));
-
-  const Mask& wide = *circuit_->wide();
-  wide_ = place(bus, arena, wide);
   for (size_t i = 0; i < densities_.size(); ++i) {
     const Mask& all = groth16::density(*circuit_, groth16::kLists[i + 1]);
-    wide_in_list_[i] = all & wide;
+    wide_in_list_[i] = all & *circuit_->wide();
     densities_[i] = {{&all, place(bus, arena, all)}, {&wide_in_list_[i], place(bus, arena, wide_in_list_[i])}};
-  }
-
-  slots_.resize(plan.witness_slots);
-  for (Slot& slot : slots_) {
-    slot.bits = arena.take<uint64_t>(wide.words().size());
-    slot.wide = arena.take<Scalar>(wide.count());
-  }
-}
-
-std::vector<WitnessView> DeviceCircuit::acquire(std::span<const r1cs::Witness* const> witnesses) {
-  ++step_;
-  // Claim the slots that already hold one of them first, so that no upload replaces it.
-  for (const r1cs::Witness* witness : witnesses) {
-    const auto held = std::ranges::find(slots_, witness->serial(), &Slot::serial);
-    if (held != slots_.end()) held->step = step_;
-  }
-  std::vector<WitnessView> views;
-  for (const r1cs::Witness* witness : witnesses) {
-    const Slot& slot = slot_for(*witness);
-    views.push_back({slot.bits, slot.wide});
-  }
-  return views;
-}
-
-DeviceCircuit::Slot& DeviceCircuit::slot_for(const r1cs::Witness& witness) {
-  const auto held = std::ranges::find(slots_, witness.serial(), &Slot::serial);
-  if (held != slots_.end()) return *held;
-  if (witness.bits().size() != circuit_->variables() || witness.wide().size() != circuit_->wide()->count()) {
-    fail(Fault::internal, "a witness came with another circuit's key");
-  }
-
-  Slot& slot = *std::ranges::min_element(slots_, {}, &Slot::step);
-  slot.used.wait();
-  slot.serial = 0;
-  bus_.upload(slot.bits, std::as_bytes(witness.bits().words()));
-  bus_.upload(slot.wide, std::as_bytes(witness.wide()));
-  slot.serial = witness.serial();
-  slot.step = step_;
-  return slot;
-}
-
-void DeviceCircuit::release(cudaStream_t stream) {
-  for (Slot& slot : slots_) {
-    if (slot.step == step_) slot.used.record(stream);
   }
 }
 
 void DeviceCircuit::evaluate(cudaStream_t stream, WitnessView witness, RowVectors out) const {
   for (const SectionView& section : sections_) evaluate_rows(stream, section, wide_, witness, out);
+  pad_rows(stream, circuit_->rows(), out);
+}
+
+void DeviceCircuit::evaluate_by_windows(Stream& stream, Bus& bus, const r1cs::Witness& witness, uint32_t window_values,
+                                        Arena arena, RowVectors out) const {
+  const uint32_t shared = groth16::shared_wide_values(*circuit_);
+  const auto values_before = [&](uint32_t variable) { return uint32_t(circuit_->wide()->rank(variable)); };
+
+  stream.finish();
+  const uint64_t* bits = bus.place(arena, witness.bits().words());
+  auto* values = arena.take<Scalar>(shared + window_values);
+  bus.upload(values, std::as_bytes(witness.wide().first(shared)));
+
+  for (const SectionView& section : sections_) {
+    if (section.copies == 0) continue;
+    const uint32_t each = values_before(section.first_aux + section.aux) - values_before(section.first_aux);
+    const uint32_t most = each == 0 ? section.copies : window_values / each;
+    for (uint32_t first = 0; first < section.copies; first += most) {
+      const SectionView part = some_copies(section, first, std::min(most, section.copies - first));
+      const uint32_t begin = std::max(shared, values_before(part.first_aux));
+      const uint32_t end = std::max(shared, values_before(part.first_aux + part.copies * part.aux));
+      stream.finish();
+      bus.upload(values + shared, std::as_bytes(witness.wide().subspan(begin, end - begin)));
+      evaluate_rows(stream, part, wide_, {bits, values, shared, begin - shared}, out);
+    }
+  }
   pad_rows(stream, circuit_->rows(), out);
 }
 

@@ -1,9 +1,9 @@
-// A circuit's matrices and masks in VRAM, and slots for its witnesses.
+// A circuit's matrices and masks in VRAM.
 #pragma once
 
 #include "cuda/bus.hpp"
 #include "cuda/kernels/rows.hpp"
-#include "groth16/plan.hpp"
+#include "groth16/key_source.hpp"
 #include "r1cs/witness.hpp"
 
 namespace filprove::cuda {
@@ -16,7 +16,7 @@ struct SharedMask {
 
 class DeviceCircuit {
  public:
-  DeviceCircuit(std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan, Bus& bus);
+  DeviceCircuit(std::shared_ptr<const r1cs::Circuit> circuit, Bus& bus, Arena& arena);
   DeviceCircuit(const DeviceCircuit&) = delete;
   DeviceCircuit& operator=(const DeviceCircuit&) = delete;
 
@@ -29,34 +29,20 @@ class DeviceCircuit {
   const Density& density(groth16::List list) const { return densities_[std::min(size_t(list), densities_.size()) - 1]; }
   MaskView wide() const { return wide_; }
 
-  // Uploads the witnesses that no slot holds yet, while earlier steps run. They stay for the work that is put on the
-  // stream until release().
-  std::vector<WitnessView> acquire(std::span<const r1cs::Witness* const> witnesses);
-  void release(cudaStream_t stream);
-
   // Fills whole vectors, with the padding.
   void evaluate(cudaStream_t stream, WitnessView witness, RowVectors out) const;
 
+  // The same for a witness that VRAM has no room for. It uploads the bits and the wide values that copies share, and
+  // then the copies' own values, `window_values` at a time. It waits for the stream.
+  void evaluate_by_windows(Stream& stream, Bus& bus, const r1cs::Witness& witness, uint32_t window_values, Arena arena,
+                           RowVectors out) const;
+
  private:
-  struct Slot {
-    uint64_t* bits;
-    Scalar* wide;
-    uint64_t serial = 0;  // of the witness that it holds
-    uint64_t step = 0;    // that acquired it last
-    Event used;
-  };
-
-  Slot& slot_for(const r1cs::Witness& witness);
-
   std::shared_ptr<const r1cs::Circuit> circuit_;
-  Bus& bus_;
-  DeviceMemory memory_;
   std::vector<SectionView> sections_;
   MaskView wide_;
   std::array<Mask, 3> wide_in_list_;
   std::array<Density, 3> densities_;  // l, a, and b for both groups
-  std::vector<Slot> slots_;
-  uint64_t step_ = 0;
 };
 
 }  // namespace filprove::cuda

@@ -34,6 +34,8 @@ std::string explain(cudaError_t status) {
 
 }  // namespace
 
+std::vector<int> architectures() { return {kArchitectures.begin(), kArchitectures.end()}; }
+
 Devices find_devices() {
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess)

@@ -52,9 +52,9 @@ void Generator<D>::multiply(std::span<const Fr> scalars, std::span<uint8_t> enco
       auto* device_scalars = arena.take<Scalar>(piece.size());
       auto* scratch = arena.take<StoredXyzz<D>>(piece.size());
       auto* points = arena.take<StoredAffine<D>>(piece.size());
-      ferry.stream.copy(device_scalars, ferry.cargo(), piece.size_bytes());
+      bus_.copy(ferry.stream, device_scalars, ferry.cargo(), piece.size_bytes());
       KeyPoints<D>::generate(ferry.stream, table_.as<StoredAffine<D>>(), device_scalars, piece.size(), scratch, points);
-      ferry.stream.copy(ferry.cargo(), points, bytes);
+      bus_.copy(ferry.stream, ferry.cargo(), points, bytes);
       ferry.stream.finish();
     }
     std::memcpy(&encoded[offset], ferry.cargo(), bytes);

@@ -45,10 +45,11 @@ struct MaskView {
   const uint32_t* ranks;
 };
 
-// An r1cs::Witness in device memory.
+// An r1cs::Witness in device memory. For evaluating rows, `gap` wide values may be left out from number `gap_at` on.
 struct WitnessView {
   const uint64_t* bits;
   const Scalar* wide;
+  uint32_t gap_at = 0, gap = 0;
 };
 
 }  // namespace filprove::cuda

@@ -1,5 +1,7 @@
 #include "cuda/runtime.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/sizes.hpp"
 
@@ -57,11 +59,12 @@ double Event::since(const Event& earlier) const {
   return milliseconds / 1e3;
 }
 
-Stream::Stream(bool urgent) {
+Stream::Stream(Rank rank) {
   int least = 0, greatest = 0;
   check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "making a stream");
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, urgent ? greatest : least), "making a stream");
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, std::max(least - int(rank), greatest)),
+        "making a stream");
   stream_.reset(stream);
 }
 

@@ -96,9 +96,12 @@ class Event {
   Owned<cudaEvent_t, cudaEventDestroy> event_;
 };
 
+// A card starts the waiting thread blocks of the highest rank first.
+enum class Rank { steps, transfers, urgent };
+
 class Stream {
  public:
-  explicit Stream(bool urgent);
+  explicit Stream(Rank rank);
 
   operator cudaStream_t() const { return stream_.get(); }
 

@@ -1,10 +1,13 @@
-// The work of Backend::quotient and Backend::sums. Each puts it all on the stream without waiting for any of it.
+// The work of Backend::quotient and Backend::sums. With a resident key, each puts it all on the stream without waiting
+// for any of it.
 #pragma once
 
 #include "cuda/bases.hpp"
 #include "cuda/device_circuit.hpp"
 #include "cuda/msm.hpp"
+#include "cuda/parked_vector.hpp"
 #include "cuda/twiddles.hpp"
+#include "cuda/witness_slots.hpp"
 #include "groth16/backend.hpp"
 
 namespace filprove::cuda {
@@ -14,23 +17,36 @@ struct DeviceKey : groth16::LoadedKey {
             const groth16::Plan& its_plan, Bus& bus, const Progress& progress)
       : plan(its_plan),
         arena(plan.arena_bytes),
-        circuit(host_circuit, plan, bus),
-        bases(source, *host_circuit, plan, bus, progress) {}
+        circuit_memory(plan.circuit_bytes),
+        unplaced(circuit_memory.bytes()),
+        circuit(host_circuit, bus, unplaced),
+        slots(*host_circuit->wide(), plan.witness_slots, bus, unplaced),
+        parked(plan.parks ? 1U << host_circuit->domain_log2() : 0, bus),
+        bases(source, plan, bus, Arena(arena.bytes()), progress) {}
 
-  groth16::Plan plan;
-  DeviceMemory arena;
+  const groth16::Plan plan;
+  DeviceMemory arena, circuit_memory;
+  Arena unplaced;  // what is left of circuit_memory
   DeviceCircuit circuit;
+  WitnessSlots slots;
+  ParkedVector parked;
   Bases bases;
 };
 
-// The most that one step takes from `results`: for each list and witness, and for its bits, up to one point a bit.
+struct Step {
+  Stream& stream;
+  Bus& bus;
+  DeviceKey& key;
+  std::span<const r1cs::Witness* const> witnesses;
+  std::vector<WitnessView> views;  // their copies in the key's slots; empty if there are too few
+  Arena results;                   // pinned host memory
+};
+
+// The most that one step takes from its results: for each list and witness, and for its bits, up to one point a bit.
 inline constexpr size_t kStepResultBytes =
     (groth16::kMaxBatch + 1) * groth16::Windows::kBits * (3 * sizeof(StoredJacobian<1>) + sizeof(StoredJacobian<2>));
 
-Later<G1> start_quotient(Stream& stream, DeviceKey& key, const TwiddleTables& twiddles, WitnessView witness,
-                         Arena results);
-
-Later<std::vector<groth16::Sums>> start_sums(Stream& stream, DeviceKey& key, std::span<const WitnessView> witnesses,
-                                             groth16::VariableRange range, Arena results);
+Later<G1> start_quotient(Step step, const TwiddleTables& twiddles);
+Later<std::vector<groth16::Sums>> start_sums(Step step, groth16::VariableRange range);
 
 }  // namespace filprove::cuda

@@ -70,12 +70,18 @@ class Backend {
   };
   virtual Memory memory() const = 0;
 
+  // All that has crossed the bus so far, in both directions.
+  virtual uint64_t bytes_moved() const { return 0; }
+
+  // Whether the device has met an error that only a new process can recover from.
+  virtual bool is_lost() const { return false; }
+
   // How this backend would place a key within the budget, for batches of up to `batch` witnesses. Throws
   // Fault::memory, with the numbers, if it cannot.
   virtual Plan plan(const r1cs::Circuit& circuit, uint32_t batch, Budget budget) const = 0;
 
-  // Reads the whole key, checks that each point is on the curve, and places it. The source is not used afterwards.
-  // Progress is in bytes.
+  // Reads the key, checks that each point is on the curve, and places it. If Plan::rereads(), those points are read and
+  // checked at each use instead, and the source must outlive the key. Progress is in bytes.
   virtual std::unique_ptr<LoadedKey> load(const KeySource& source, std::shared_ptr<const r1cs::Circuit> circuit,
                                           const Plan& plan, const Progress& progress) = 0;
 

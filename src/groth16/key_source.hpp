@@ -38,6 +38,10 @@ class KeySource {
   // Names the key in messages.
   virtual std::string description() const = 0;
 
+  // The same for two sources only if they have the same points, so that cards can share one host copy of them. Empty if
+  // there is no telling.
+  virtual std::string identity() const { return {}; }
+
   // Fills `out` with uncompressed big-endian points of a list, from number `first` on. The points are not checked.
   // Many threads may call it at once.
   virtual void read(List list, uint64_t first, std::span<uint8_t> out) const = 0;

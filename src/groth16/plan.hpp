@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "base/sizes.hpp"
 #include "groth16/key_source.hpp"
 
 namespace filprove::groth16 {
@@ -11,9 +12,18 @@ namespace filprove::groth16 {
 inline constexpr uint32_t kMaxBatch = 16;
 inline constexpr unsigned kMaxGpuDomainLog2 = 28;
 
+// The VRAM that a process takes on a card before it loads any key: CUDA's context, the kernels and their tables.
+inline constexpr uint64_t kContextBytes = 640 * kMiB;
+
 struct Budget {
   uint64_t device_bytes = 0;
   uint64_t host_bytes = 0;
+  bool may_reread = false;  // whether points that fit neither may be read from the key's source at each use
+};
+
+// Each list's first points stay in VRAM, the next in pinned host memory, and the last are read at each use.
+struct Placement {
+  uint64_t resident = 0, pinned = 0, reread = 0;
 };
 
 struct Plan {
@@ -24,20 +34,37 @@ struct Plan {
   uint32_t batch = 1;  // the most witnesses in one call of Backend::sums
 
   // The rest concerns a GPU only.
-  std::array<uint64_t, kLists.size()> resident{};  // how many points of each list stay in VRAM; the rest is streamed
-  uint64_t chunk_bytes = 0;                        // each of the two buffers for streamed points
+  std::array<Placement, kLists.size()> lists{};
+  uint64_t chunk_bytes = 0;  // each of the two buffers for points that are not resident
+  uint64_t piece_bytes = 0;  // those are pinned and read in such pieces, counted from the start of their list
+
+  // Witnesses that stay in VRAM between steps. A larger batch is put into the arena. With no slot at all, the rows are
+  // evaluated from a window that slides over the wide values.
   uint32_t witness_slots = 0;
-  uint64_t circuit_bytes = 0;          // the matrices, the masks and those slots
+  uint32_t window_values = 0;
+
+  bool parks = false;  // whether one of the quotient's two vectors waits in host memory
+
   uint32_t sort_entries = 0;           // digits that an MSM sorts at a time
   uint64_t quotient_bucket_bytes = 0;  // room for the buckets of H
   uint64_t sums_bucket_bytes = 0;      // room for the buckets of one list, for the whole batch
-  uint64_t arena_bytes = 0;            // the scratch space that each step borrows
 
+  uint64_t circuit_bytes = 0;  // the matrices, the masks and the slots
+  uint64_t arena_bytes = 0;    // the scratch space that each step borrows
+
+  const Placement& operator[](List list) const { return lists[size_t(list)]; }
   bool streams() const { return chunk_bytes != 0; }
+
+  // The key's bytes in each place.
+  Placement key_bytes() const;
+  bool rereads() const { return key_bytes().reread != 0; }
 };
 
 // What the radix sort may use beside its entries.
-constexpr uint64_t sort_scratch_bytes(uint64_t entries) { return entries + (uint64_t{64} << 10); }
+constexpr uint64_t sort_scratch_bytes(uint64_t entries) { return entries + 64 * kKiB; }
+
+// How many wide values, from the first on, cover the inputs and all that any section imports.
+uint32_t shared_wide_values(const r1cs::Circuit& circuit);
 
 // The fastest plan for a GPU within the budget, for batches of up to `batch` witnesses. Throws Fault::memory, with the
 // numbers, if there is none.

@@ -9,7 +9,7 @@ namespace filprove::groth16 {
 // of width c has signed digits, and a bucket for each magnitude from 1 to 2^(c − 1).
 struct Windows {
   static constexpr uint32_t kBits = 256;
-  static constexpr uint32_t kFewest = 11, kMost = 128;
+  static constexpr uint32_t kFewest = 12, kMost = 128;
 
   uint32_t count;
 

@@ -1,4 +1,7 @@
 // The CUDA backend against the CPU backend, on random circuits, with the key resident and streamed.
+#include <atomic>
+#include <map>
+#include <set>
 #include <thread>
 
 #include "cpu/backend.hpp"
@@ -23,12 +26,16 @@ struct StoredKey final : groth16::KeySource {
   }
 
   std::string description() const override { return "the stored key"; }
+  std::string identity() const override { return name; }
 
   void read(List list, uint64_t first, std::span<uint8_t> out) const override {
     std::copy_n(&lists[size_t(list)][first * point_bytes(list)], out.size(), out.begin());
+    std::atomic_ref(bytes_read) += out.size();
   }
 
   std::array<Bytes, groth16::kLists.size()> lists;
+  std::string name;
+  mutable uint64_t bytes_read = 0;
 };
 
 void expect_equal(const groth16::Sums& got, const groth16::Sums& expected) {
@@ -73,10 +80,10 @@ class Backends : public Gpu {
   }
 
   // The plans for ever smaller budgets, down to the smallest that has one.
-  std::vector<Plan> shrinking_plans(size_t count) const {
+  std::vector<Plan> shrinking_plans(size_t count, uint64_t host_bytes = kTiB) const {
     std::vector<Plan> plans{gpu->plan(*circuit, count, kAmple)};
     try {
-      for (;;) plans.push_back(gpu->plan(*circuit, count, {plans.back().device_bytes * 31 / 32, kTiB}));
+      for (;;) plans.push_back(gpu->plan(*circuit, count, {plans.back().device_bytes * 63 / 64, host_bytes, true}));
     } catch (const Error& error) {
       EXPECT_EQ(error.fault(), Fault::memory);
     }
@@ -105,16 +112,62 @@ TEST_F(Backends, AgreeOnCircuitsOfAwkwardShapes) {
   }
 }
 
-TEST_F(Backends, AgreeWhenTheKeyIsStreamed) {
-  prepare({.copies = 3, .block_aux = kEmulated ? 70U : 1300U, .wide_percent = 10}, 2);
-  const std::vector<Plan> plans = shrinking_plans(2);
-  const auto first_streamed = std::ranges::find_if(plans, &Plan::streams);
-  ASSERT_NE(first_streamed, plans.end());
-  for (const Plan& plan : {*first_streamed, plans.back()}) check(*gpu, plan, 65);
+// Every kind of plan that the planner makes for this circuit, once.
+TEST_F(Backends, AgreeUnderEveryBudget) {
+  prepare({.copies = 9, .block_aux = kEmulated ? 100U : 900U, .wide_percent = 10}, 2);
+  const uint64_t key_bytes = gpu->plan(*circuit, 2, kAmple).key_bytes().resident;
+  std::set<std::string> paths, kinds;
+  for (const uint64_t host_bytes : {kTiB, key_bytes / 2}) {
+    for (const Plan& plan : shrinking_plans(2, host_bytes)) {
+      const std::map<std::string, bool> takes{{"pinned", plan.key_bytes().pinned != 0},
+                                              {"reread", plan.rereads()},
+                                              {"batch in the arena", plan.witness_slots < plan.batch},
+                                              {"windows", plan.witness_slots == 0}};
+      std::string kind;
+      for (const auto& [path, taken] : takes) {
+        if (taken) kind += *paths.insert(path).first + ", ";
+      }
+      SCOPED_TRACE(kind);
+      if (kinds.insert(kind).second) check(*gpu, plan, 65);
+    }
+  }
+  EXPECT_EQ(paths.size(), 4U);
+}
 
-  Plan halves = *first_streamed;  // Every list changes from resident to streamed on the way.
-  for (const List list : groth16::kLists) halves.resident[size_t(list)] = length(*circuit, list) / 2;
-  check(*gpu, halves, 0);
+// Only a large circuit gains by parking, so the plan is made by hand. Each list has points in all three places.
+TEST_F(Backends, AgreeWithAParkedVectorAndEveryListInThreePlaces) {
+  prepare({.copies = 9, .block_aux = kEmulated ? 20U : 900U}, 2);
+  Plan plan = gpu->plan(*circuit, 2, kAmple);
+  plan.parks = true;
+  plan.piece_bytes = 2 * point_bytes(List::b_g2);
+  plan.chunk_bytes = plan.piece_bytes * (kEmulated ? 3 : 100);
+  plan.arena_bytes += kMiB;
+  for (groth16::Placement& list : plan.lists) {
+    const uint64_t third = list.resident / 3;
+    list = {third, third, list.resident - 2 * third};
+  }
+  check(*gpu, plan, 7);
+
+  plan.witness_slots = 0;
+  plan.window_values = circuit->wide()->count() / 4;
+  check(*make_backend(ordinal, pool, Urgency::normal, kGiB), plan, circuit->variables());
+}
+
+TEST_F(Backends, TwoOfThemShareOneHostCopyOfAKey) {
+  prepare({}, 1);
+  const Plan plan = shrinking_plans(1).back();
+  ASSERT_NE(plan.key_bytes().pinned, 0U);
+  source->name = "one key";
+  const auto first = gpu->load(*source, circuit, plan, {});
+
+  source->bytes_read = 0;
+  check(*make_backend(ordinal, pool), plan, 3);
+  EXPECT_EQ(source->bytes_read, plan.key_bytes().resident);
+
+  source->name = "another key";
+  source->bytes_read = 0;
+  gpu->load(*source, circuit, plan, {});
+  EXPECT_EQ(source->bytes_read, plan.key_bytes().resident + plan.key_bytes().pinned);
 }
 
 TEST_F(Backends, AWitnessIsUploadedAgainWhenItChangesOrWasDisplaced) {

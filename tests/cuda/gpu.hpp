@@ -23,8 +23,8 @@ class Gpu : public testing::Test {
     if (devices.usable.empty()) GTEST_SKIP() << "no GPU: " << devices.why_none;
     ordinal = devices.usable[0].ordinal;
     on.emplace(ordinal);
-    bus.emplace(ordinal, pool, false);
-    stream.emplace(false);
+    bus.emplace(ordinal, pool, Rank::transfers);
+    stream.emplace(Rank::steps);
   }
 
   // An allocation of exactly that size, so that compute-sanitizer sees any access past it.

@@ -32,39 +32,8 @@ struct Team {
 struct Fp2 {
   Words<12> words;  // this thread's part, below 2p
 
-  static DEVICE Fp2 one() { return {select(imaginary(), {}, Fp::one().words)}; }
-
-  DEVICE bool is_zero() const { return Team<2>::all(own().is_zero()); }
-  DEVICE Words<12> canonical() const { return own().canonical(); }
-
-  DEVICE Fp2 operator+(const Fp2& b) const { return {(own() + b.own()).words}; }
-  DEVICE Fp2 operator-(const Fp2& b) const { return {(own() - b.own()).words}; }
-  DEVICE Fp2 operator-() const { return {(-own()).words}; }
-  DEVICE Fp2 operator*(const Fp2& b) const { return {Fp::reduce<2>(product(b)).words}; }
-
-  // (a0 + a1)(a0 − a1) + 2·a0·a1·i
-  DEVICE Fp2 squared() const {
-    const Fp other = partner();
-    const Fp left = other + Fp{select(imaginary(), other.words, words)};
-    const Fp right{select(imaginary(), words, (own() - other).words)};
-    return {(left * right).words};
-  }
-
-  friend DEVICE Fp2 cross(const Fp2& a, const Fp2& b, const Fp2& c, const Fp2& d) {
-    Fp::Product sum = a.product(b);
-    add_to(sum, c.product(-d));
-    return {Fp::reduce<4>(sum).words};
-  }
-
-  // (a0 − a1·i) / (a0² + a1²)
-  friend DEVICE Fp2 inverse(const Fp2& a) {
-    const Fp2 squares{times(a.own(), a.own()).words};
-    const Fp part = times(a.own(), inverse(squares.own() + squares.partner()));
-    return {select(imaginary(), (-part).words, part.words)};
-  }
-
- private:
   static DEVICE bool imaginary() { return Team<2>::member() == 1; }
+  static DEVICE Fp2 one() { return {select(imaginary(), {}, Fp::one().words)}; }
 
   DEVICE Fp own() const { return {words}; }
 
@@ -75,14 +44,37 @@ struct Fp2 {
     return other;
   }
 
-  // This thread's part of (a0·b0 − a1·b1) + (a1·b0 + a0·b1)·i, not reduced.
-  DEVICE Fp::Product product(const Fp2& b) const {
-    const Fp b_other = b.partner();
-    Fp::Product sum = multiply(words, select(imaginary(), b_other.words, b.words));
-    add_to(sum, multiply(partner().words, select(imaginary(), b.words, (-b_other).words)));
-    return sum;
-  }
+  DEVICE bool is_zero() const { return Team<2>::all(own().is_zero()); }
+  DEVICE Words<12> canonical() const { return own().canonical(); }
+
+  DEVICE Fp2 operator+(const Fp2& b) const { return {(own() + b.own()).words}; }
+  DEVICE Fp2 operator-(const Fp2& b) const { return {(own() - b.own()).words}; }
+  DEVICE Fp2 operator-() const { return {(-own()).words}; }
 };
+
+DEVICE Fp by_part(const Fp& real, const Fp& imaginary) {
+  return {select(Fp2::imaginary(), imaginary.words, real.words)};
+}
+
+// (a0·b0 − a1·b1) + (a1·b0 + a0·b1)·i
+OUTLINED Fp2 operator*(Fp2 a, Fp2 b) {
+  const Fp b_other = b.partner();
+  return {dot(a.own(), by_part(b.own(), b_other), a.partner(), by_part(-b_other, b.own())).words};
+}
+
+// (a0 + a1)(a0 − a1) + 2·a0·a1·i
+OUTLINED Fp2 squared(Fp2 a) {
+  const Fp other = a.partner();
+  return {((other + by_part(a.own(), other)) * by_part(a.own() - other, a.own())).words};
+}
+
+DEVICE Fp2 dot(const Fp2& a, const Fp2& b, const Fp2& c, const Fp2& d) { return a * b + c * d; }
+
+// (a0 − a1·i) / (a0² + a1²)
+DEVICE Fp2 inverse(const Fp2& a) {
+  const Fp part = a.own() * inverse(dot(a.own(), a.own(), a.partner(), a.partner()));
+  return {by_part(part, -part).words};
+}
 
 template <int D>
 using Field = std::conditional_t<D == 1, Fp, Fp2>;

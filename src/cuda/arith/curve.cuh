@@ -56,7 +56,14 @@ struct XyzzPoint {
   }
 
   DEVICE void operator+=(const XyzzPoint& other) {
-    if (!other.is_infinity()) *this = is_infinity() ? other : sum(*this, other);
+    if (other.is_infinity()) return;
+    if (is_infinity()) {
+      *this = other;
+    } else {
+      const F u = other.x * zz, s = other.y * zzz;
+      *this = {x * other.zz, y * other.zzz, zz * other.zz, zzz * other.zzz};
+      add_aligned(u, s);
+    }
   }
 
  private:
@@ -64,31 +71,21 @@ struct XyzzPoint {
   DEVICE void add_aligned(const F& u, const F& s) {
     const F p = u - x, r = s - y;
     if (p.is_zero()) [[unlikely]] {
-      *this = r.is_zero() ? twice(*this) : XyzzPoint{};
+      *this = r.is_zero() ? twice() : XyzzPoint{};
     } else {
-      const F pp = p.squared();
-      const F ppp = p * pp;
-      const F q = x * pp;
+      const F pp = squared(p), ppp = p * pp, q = x * pp;
       zz = zz * pp;
       zzz = zzz * ppp;
-      x = r.squared() - ppp - q - q;
-      y = cross(r, q - x, y, ppp);
+      x = squared(r) - ppp - q - q;
+      y = dot(r, q - x, -y, ppp);
     }
   }
 
-  // These two are a small part of the work, so one copy of each serves all kernels.
-  static __device__ __noinline__ XyzzPoint sum(XyzzPoint a, XyzzPoint b) {
-    XyzzPoint aligned{a.x * b.zz, a.y * b.zzz, a.zz * b.zz, a.zzz * b.zzz};
-    aligned.add_aligned(b.x * a.zz, b.y * a.zzz);
-    return aligned;
-  }
-
-  static __device__ __noinline__ XyzzPoint twice(XyzzPoint a) {
-    const F u = a.y + a.y, uu = times(u, u), uuu = times(u, uu);
-    const F q = times(a.x, uu);
-    const F xx = times(a.x, a.x), slope = xx + xx + xx;
-    const F x = times(slope, slope) - q - q;
-    return {x, times(slope, q - x) - times(a.y, uuu), times(a.zz, uu), times(a.zzz, uuu)};
+  DEVICE XyzzPoint twice() const {
+    const F u = y + y, uu = squared(u), uuu = u * uu, q = x * uu;
+    const F xx = squared(x), slope = xx + xx + xx;
+    const F new_x = squared(slope) - q - q;
+    return {new_x, dot(slope, q - new_x, -y, uuu), zz * uu, zzz * uuu};
   }
 };
 

@@ -92,13 +92,11 @@ struct PrimeField {
     return {kR};
   }
 
-  // Takes a sum of up to `kTerms` products.
-  template <int kTerms = 1>
+  // Takes one product, or in Fp the sum of two.
   static DEVICE PrimeField reduce(const Product& product) {
-    static_assert(kTerms <= (Modulus::kLazy ? 4 : 1));
     constexpr uint32_t kFactor = constant::negative_inverse(Modulus::value()[0]);
     const Words<N> result = montgomery_reduce<N>(product, modulus(), kFactor);
-    return {Modulus::kLazy && kTerms <= 2 ? result : reduce_once(result, bound())};
+    return {Modulus::kLazy ? result : reduce_once(result, bound())};
   }
 
   DEVICE Words<N> integer() const { return reduce(slice<2 * N>(words, 0)).canonical(); }
@@ -117,29 +115,40 @@ struct PrimeField {
   }
 
   DEVICE PrimeField operator-() const { return PrimeField{} - *this; }
-  DEVICE PrimeField operator*(const PrimeField& b) const { return reduce(multiply(words, b.words)); }
-  DEVICE PrimeField squared() const { return reduce(square(words)); }
-
-  // a·b − c·d, with one reduction.
-  friend DEVICE PrimeField cross(const PrimeField& a, const PrimeField& b, const PrimeField& c, const PrimeField& d) {
-    Product sum = multiply(a.words, b.words);
-    add_to(sum, multiply(c.words, (-d).words));
-    return reduce<2>(sum);
-  }
 };
 
 using Fr32 = PrimeField<FrModulus>;  // The host's Fr has 64-bit limbs.
 using Fp = PrimeField<FpModulus>;
 
-// a·b as a call, for code that is not hot. Each inlined product is 600 instructions, and half a second of compiling.
-template <class F>
-static __device__ __noinline__ F times(F a, F b) {
-  return a * b;
+DEVICE Fr32 operator*(const Fr32& a, const Fr32& b) { return Fr32::reduce(multiply(a.words, b.words)); }
+
+// Fp's products are calls, with their operands in registers. Inlined, one point addition is 90 KB of code, and a warp
+// waits for instructions for a third of its time.
+OUTLINED Fp mul_(Fp a, Fp b) { return Fp::reduce(multiply(a.words, b.words)); }
+OUTLINED Fp squared_(Fp a) { return Fp::reduce(square(a.words)); }
+
+// a·b + c·d, with one reduction.
+OUTLINED Fp dot_(Fp a, Fp b, Fp c, Fp d) {
+  Fp::Product sum = multiply(a.words, b.words);
+  add_to(sum, multiply(c.words, d.words));
+  return Fp::reduce(sum);
 }
+
+DEVICE Fp cp(Fp a) {
+#if defined(TUNE_OPAQUE) && defined(__CUDA_ARCH__)
+#pragma unroll
+  for (int i = 0; i < 12; ++i)
+    asm volatile("xor.b32 %0, %1, %2;" : "=r"(a.words[i]) : "r"(a.words[i]), "r"(threadIdx.z));
+#endif
+  return a;
+}
+DEVICE Fp operator*(const Fp& a, const Fp& b) { return (mul_(cp(a), cp(b))); }
+DEVICE Fp squared(const Fp& a) { return (squared_(cp(a))); }
+DEVICE Fp dot(const Fp& a, const Fp& b, const Fp& c, const Fp& d) { return dot_(cp(a), cp(b), cp(c), cp(d)); }
 
 DEVICE Fp from_integer(const Words<12>& integer) {
   constexpr Words<12> kRSquared = constant::power_of_two(2 * 384, FpModulus::value());
-  return times(Fp{integer}, Fp{kRSquared});
+  return Fp{integer} * Fp{kRSquared};
 }
 
 // x^(p − 2). It takes about 600 multiplications: share one among many elements.
@@ -149,8 +158,8 @@ DEVICE Fp inverse(const Fp& x) {
   Fp power = Fp::one();
 #pragma unroll 1
   for (int bit = 0; bit < 384; ++bit) {
-    power = times(power, power);
-    if (add_to(exponent, Words<12>(exponent)) != 0) power = times(power, x);
+    power = squared(power);
+    if (add_to(exponent, Words<12>(exponent)) != 0) power = power * x;
   }
   return power;
 }

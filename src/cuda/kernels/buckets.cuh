@@ -22,7 +22,10 @@ namespace buckets {
 #ifndef TUNE_BLOCKS
 #define TUNE_BLOCKS 3
 #endif
-inline constexpr uint32_t kThreads = 128;
+#ifndef TUNE_THREADS
+#define TUNE_THREADS 128
+#endif
+inline constexpr uint32_t kThreads = TUNE_THREADS;
 inline constexpr uint32_t kBlocksPerProcessor = TUNE_BLOCKS;  // Leaves each thread 168 registers.
 
 template <int D>
@@ -64,6 +67,9 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
       key = next;
       if (key != 0) sum = XyzzPoint<D>::load(*(home = &buckets[key - 1]));
     }
+#ifdef TUNE_SYNC
+    __syncthreads();
+#endif
     if (key != 0) sum += addends[i];
   }
   if (key != 0) sum.store(*home);
@@ -90,8 +96,8 @@ __global__ void __launch_bounds__(kThreads)
   const uint32_t i = Team<D>::index(), set = i / (bits + 1), plane = i % (bits + 1);
   if (set >= sets) return;
   const auto point = XyzzPoint<D>::load(buckets[(set << bits) + (plane < bits ? 1U << plane : 0)]);
-  store(out[i].x, times(point.x, point.zz).canonical());
-  store(out[i].y, times(point.y, point.zzz).canonical());
+  store(out[i].x, (point.x * point.zz).canonical());
+  store(out[i].y, (point.y * point.zzz).canonical());
   store(out[i].z, point.zz.canonical());
 }
 

@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(kThreads) decode(StoredAffine<D>* points, uint
   const Field<D> x{from_integer(select(reduced, x_integer, {})).words}, y{from_integer(y_integer).words};
   const Fp two = Fp::one() + Fp::one();
   const Field<D> b{(two + two).words};  // 4, or 4 + 4i
-  const bool on_curve = (times(y, y) - times(times(x, x), x) - b).is_zero();
+  const bool on_curve = (squared(y) - squared(x) * x - b).is_zero();
 
   if (!infinity && !(reduced && on_curve)) *bad = i;
   store(points[i].x, x.words);
@@ -67,8 +67,7 @@ __global__ void __launch_bounds__(kThreads, 3)
   for (uint32_t window = 0; window < GeneratorTable::kWindows; ++window) {
     const int32_t digit = signed_digit(integer, window * GeneratorTable::kWidth, GeneratorTable::kWidth);
     if (digit == 0) continue;
-    const auto multiple = AffinePoint<D>::load(table[window * GeneratorTable::kMultiples + abs(digit) - 1], digit < 0);
-    sum += XyzzPoint<D>{multiple.x, multiple.y, Field<D>::one(), Field<D>::one()};  // the addition that is not inlined
+    sum += AffinePoint<D>::load(table[window * GeneratorTable::kMultiples + abs(digit) - 1], digit < 0);
   }
   sum.store(out[i]);
 }
@@ -84,17 +83,17 @@ __global__ void __launch_bounds__(kThreads) encode(const StoredXyzz<D>* points, 
 #pragma unroll 1
   for (uint32_t i = begin; i < end; ++i) {
     before[i - begin] = product;
-    if (const auto point = XyzzPoint<D>::load(points[i]); !point.is_infinity()) product = times(product, point.zzz);
+    if (const auto point = XyzzPoint<D>::load(points[i]); !point.is_infinity()) product = product * point.zzz;
   }
   product = inverse(product);
 #pragma unroll 1
   for (uint32_t i = end; i-- > begin;) {
     Words<12> x = infinity_flag<D>(), y{};
     if (const auto point = XyzzPoint<D>::load(points[i]); !point.is_infinity()) {
-      const Field<D> over_zzz = times(product, before[i - begin]), over_z = times(point.zz, over_zzz);
-      product = times(product, point.zzz);
-      x = Fp{times(point.x, times(over_z, over_z)).words}.integer();
-      y = Fp{times(point.y, over_zzz).words}.integer();
+      const Field<D> over_zzz = product * before[i - begin];
+      product = product * point.zzz;
+      x = Fp{(point.x * squared(point.zz * over_zzz)).words}.integer();
+      y = Fp{(point.y * over_zzz).words}.integer();
     }
     encoded_part(out[i].x) = reverse_bytes(x);
     encoded_part(out[i].y) = reverse_bytes(y);

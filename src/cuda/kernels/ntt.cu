@@ -18,7 +18,11 @@
 namespace filprove::cuda {
 namespace {
 
+#ifndef TUNE_NTT
+#define TUNE_NTT 3
+#endif
 constexpr uint32_t kTileBits = 10;
+static_assert(1U << kTileBits == 4 * kBlockThreads);
 
 // The levels whose butterflies join elements that differ in one of the index bits [low_bit, low_bit + levels).
 struct Pass {
@@ -26,13 +30,13 @@ struct Pass {
   uint32_t column_bits;  // A tile also spans this many of the lowest index bits, so that it reads whole cache lines.
 };
 
-// Scalars in shared memory, as two planes of 16 bytes. Every second group of eight is mirrored, so that the eight
-// threads that share a memory cycle meet no bank twice at any level.
+// Scalars in shared memory, as two planes of 16 bytes. Each group of eight is permuted in one of four ways, so that the
+// eight threads that share a memory cycle meet no bank twice at any level.
 template <uint32_t kCount>
 struct SharedScalars {
   Words<4> plane[2][kCount];
 
-  static DEVICE uint32_t place(uint32_t i) { return (i & 8) != 0 ? i ^ 7 : i; }
+  static DEVICE uint32_t place(uint32_t i) { return i ^ (0x5630 >> (i >> 1 & 12) & 7); }
 
   DEVICE Fr32 get(uint32_t i) const {
     const Words<4> low = plane[0][place(i)], high = plane[1][place(i)];
@@ -50,9 +54,17 @@ DEVICE Fr32 twiddle(Twiddles twiddles, uint32_t node) {
   return node < Twiddles::kLow ? low : low * Fr32{twiddles.high[node / Twiddles::kLow]};
 }
 
+template <bool kInverse>
+DEVICE void butterfly(Fr32& u, Fr32& v, const Fr32& w) {
+  if (!kInverse) v = v * w;
+  const Fr32 difference = u - v;
+  u = u + v;
+  v = kInverse ? difference * w : difference;
+}
+
 // `root` is the tree's first node, shifted left by log2 n.
 template <bool kInverse>
-__global__ void __launch_bounds__(kBlockThreads, 4)
+__global__ void __launch_bounds__(kBlockThreads, TUNE_NTT)
     transform(Scalar* data, uint32_t root, Pass pass, Twiddles twiddles) {
   __shared__ SharedScalars<1U << kTileBits> tile;
   __shared__ SharedScalars<1U << (kTileBits - 1)> shared_twiddles;  // a heap; the last level's are used only once
@@ -71,21 +83,48 @@ __global__ void __launch_bounds__(kBlockThreads, 4)
   }
   __syncthreads();
 
-  for (uint32_t level = 0; level < pass.levels; ++level) {
-    const uint32_t depth = kInverse ? pass.levels - 1 - level : level;
-    const uint32_t half_bits = pass.column_bits + pass.levels - 1 - depth;
+  const auto twiddle_at = [&](uint32_t depth, uint32_t node) {
+    return depth + 1 < pass.levels ? shared_twiddles.get((1U << depth) + node)
+                                   : twiddle(twiddles, (top_node << depth) + node);
+  };
+
+  // Levels go in pairs, four elements to a thread. With an odd number, the top one goes alone.
+  const uint32_t lone = pass.levels % 2;
+  const auto top_level = [&] {
+    const Fr32 w = twiddle(twiddles, top_node);
 #pragma unroll 1
-    for (uint32_t butterfly = threadIdx.x; butterfly < size / 2; butterfly += kBlockThreads) {
-      const uint32_t node = butterfly >> half_bits;
-      const uint32_t i = butterfly + (node << half_bits), j = i + (1U << half_bits);
-      const Fr32 w = depth + 1 < pass.levels ? shared_twiddles.get((1U << depth) + node)
-                                             : twiddle(twiddles, (top_node << depth) + node);
-      const Fr32 u = tile.get(i), v = kInverse ? tile.get(j) : tile.get(j) * w;
-      tile.set(i, u + v);
-      tile.set(j, kInverse ? (u - v) * w : u - v);
+    for (uint32_t i = threadIdx.x; i < size / 2; i += kBlockThreads) {
+      Fr32 u = tile.get(i), v = tile.get(i + size / 2);
+      butterfly<kInverse>(u, v, w);
+      tile.set(i, u), tile.set(i + size / 2, v);
+    }
+    __syncthreads();
+  };
+
+  if (lone != 0 && !kInverse) top_level();
+  for (uint32_t pair = 0; pair < pass.levels / 2; ++pair) {
+    const uint32_t depth = kInverse ? pass.levels - 2 - 2 * pair : lone + 2 * pair;
+    const uint32_t stride_bits = pass.column_bits + pass.levels - 2 - depth;
+    const uint32_t node = threadIdx.x >> stride_bits, first = threadIdx.x + (3 * node << stride_bits);
+    if (first < size) {
+      Fr32 x[4];
+#pragma unroll
+      for (uint32_t k = 0; k < 4; ++k) x[k] = tile.get(first + (k << stride_bits));
+      const auto upper = [&] {
+        const Fr32 w = shared_twiddles.get((1U << depth) + node);
+        butterfly<kInverse>(x[0], x[2], w);
+        butterfly<kInverse>(x[1], x[3], w);
+      };
+      if (!kInverse) upper();
+      butterfly<kInverse>(x[0], x[1], twiddle_at(depth + 1, 2 * node));
+      butterfly<kInverse>(x[2], x[3], twiddle_at(depth + 1, 2 * node + 1));
+      if (kInverse) upper();
+#pragma unroll
+      for (uint32_t k = 0; k < 4; ++k) tile.set(first + (k << stride_bits), x[k]);
     }
     __syncthreads();
   }
+  if (lone != 0 && kInverse) top_level();
 
   for (uint32_t i = threadIdx.x; i < size; i += kBlockThreads) data[offset(i)] = tile.get(i).words;
 }

@@ -32,7 +32,8 @@ struct CopyView {
       const uint32_t v = variable(term.column);
       Fr32 value{section.coefficients[term.coefficient]};
       if (v != 0 && bit(wide.words, v)) {  // Variable 0 is wide, but known to be one.
-        const Fr32 z{witness.wide[rank(wide, v)]};
+        const uint32_t number = rank(wide, v);
+        const Fr32 z{witness.wide[number < witness.gap_at ? number : number - witness.gap]};
         value = term.coefficient == 0 ? z : value * z;
       } else if (v != 0 && !bit(witness.bits, v)) {
         value = {};
@@ -43,7 +44,12 @@ struct CopyView {
   }
 };
 
-DEVICE uint32_t position(uint32_t row, RowVectors out) { return uint32_t(uint64_t{__brev(row)} >> (32 - out.log2)); }
+DEVICE void store_row(RowVectors out, uint32_t row, const Fr32& a, const Fr32& b) {
+  const auto at = uint32_t(uint64_t{__brev(row)} >> (32 - out.log2));
+  if (out.a != nullptr) out.a[at] = a.words;
+  if (out.b != nullptr) out.b[at] = b.words;
+  if (out.product != nullptr) out.product[at] = (a * b).words;
+}
 
 __global__ void __launch_bounds__(kBlockThreads)
     evaluate(const __grid_constant__ SectionView section, MaskView wide, WitnessView witness, RowVectors out) {
@@ -53,21 +59,14 @@ __global__ void __launch_bounds__(kBlockThreads)
   if (row >= section.rows) return;
 
   const CopyView view{section, first_copy + thread_index() % copies, wide, witness};
-  const Fr32 a = view.evaluate(section.a, row), b = view.evaluate(section.b, row);
-  const uint32_t at = position(section.first_row + view.copy * section.rows + row, out);
-  if (out.b == nullptr) {
-    out.a[at] = (a * b).words;
-  } else {
-    out.a[at] = a.words;
-    out.b[at] = b.words;
-  }
+  const Fr32 a = out.a != nullptr || out.product != nullptr ? view.evaluate(section.a, row) : Fr32{};
+  const Fr32 b = out.b != nullptr || out.product != nullptr ? view.evaluate(section.b, row) : Fr32{};
+  store_row(out, section.first_row + view.copy * section.rows + row, a, b);
 }
 
 __global__ void pad(uint32_t first_row, RowVectors out) {
   const uint32_t row = first_row + thread_index();
-  if (row >> out.log2 != 0) return;
-  out.a[position(row, out)] = {};
-  if (out.b != nullptr) out.b[position(row, out)] = {};
+  if (row >> out.log2 == 0) store_row(out, row, {}, {});
 }
 
 }  // namespace

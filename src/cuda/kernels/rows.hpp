@@ -23,11 +23,12 @@ struct SectionView {
   uint32_t first_row, first_input, first_aux;
 };
 
-// Two vectors of 2^log2 rows each, in bit-reversed order. If `b` is null, `a` takes the product of the two.
+// Vectors of 2^log2 rows, in bit-reversed order. Those that are not wanted are null.
 struct RowVectors {
-  Scalar* a;
-  Scalar* b;
   uint32_t log2;
+  Scalar* a = nullptr;
+  Scalar* b = nullptr;
+  Scalar* product = nullptr;
 };
 
 void evaluate_rows(cudaStream_t stream, const SectionView& section, MaskView wide, WitnessView witness, RowVectors out);

@@ -1,0 +1,105 @@
+// H for one witness.
+//
+// a·b = c + h·(Xⁿ − 1), so a·b is c modulo Xⁿ − 1, and p = c − 2h modulo Xⁿ + 1. Hence h = (c − p)/2, in six
+// transforms. Evaluating the rows a second time for c is quick, and spares a third vector.
+#include "cuda/steps.hpp"
+
+namespace filprove::cuda {
+
+using groth16::List;
+using groth16::Windows;
+
+static_assert(groth16::kMaxGpuDomainLog2 <= Twiddles::kMaxLog2);
+
+namespace {
+
+class Quotient {
+ public:
+  // It leaves h at the start of the arena.
+  Quotient(const Step& step, const TwiddleTables& twiddles, Arena arena)
+      : step_(step),
+        twiddles_(twiddles),
+        log2_(step.key.circuit.host().domain_log2()),
+        n_(1U << log2_),
+        arena_(arena),
+        c_factor_(to_device(Fr(2 * uint64_t{n_}).inverse())),
+        p_factor_(to_device(-(Fr(2) * Fr(n_).pow_vartime(3)).inverse())) {}
+
+  void with_two_vectors() {
+    auto *x = arena_.take<Scalar>(n_), *y = arena_.take<Scalar>(n_);
+    rows({.log2 = log2_, .a = x, .b = y});
+    move_to_coset(x);
+    move_to_coset(y);
+    multiply_pointwise(step_.stream, x, y, n_);
+    to_coefficients(x, Points::coset);  // n³·p
+    rows({.log2 = log2_, .product = y});
+    to_coefficients(y, Points::domain);  // n·c
+    combine(step_.stream, x, p_factor_, y, c_factor_, n_);
+  }
+
+  void with_one_vector(ParkedVector& parked) {
+    auto* x = arena_.take<Scalar>(n_);
+    rows({.log2 = log2_, .a = x});
+    move_to_coset(x);
+    parked.store(step_.stream, x);
+    rows({.log2 = log2_, .b = x});
+    move_to_coset(x);
+    parked.for_pieces([&](uint32_t first, const Scalar* a, uint32_t count) {
+      multiply_pointwise(step_.stream, x + first, a, count);
+    });
+    to_coefficients(x, Points::coset);
+    parked.store(step_.stream, x);
+    rows({.log2 = log2_, .product = x});
+    to_coefficients(x, Points::domain);
+    parked.for_pieces([&](uint32_t first, const Scalar* p, uint32_t count) {
+      combine(step_.stream, x + first, c_factor_, p, p_factor_, count);
+    });
+  }
+
+ private:
+  void rows(RowVectors out) const {
+    const DeviceKey& key = step_.key;
+    if (step_.views.empty()) {
+      key.circuit.evaluate_by_windows(step_.stream, step_.bus, *step_.witnesses[0], key.plan.window_values, arena_,
+                                      out);
+    } else {
+      key.circuit.evaluate(step_.stream, step_.views[0], out);
+    }
+  }
+
+  void to_coefficients(Scalar* vector, Points points) const {
+    interpolate(step_.stream, vector, log2_, points, twiddles_.inverse());
+    step_.stream.pace();
+  }
+
+  void move_to_coset(Scalar* vector) const {
+    to_coefficients(vector, Points::domain);
+    evaluate(step_.stream, vector, log2_, Points::coset, twiddles_.forward());
+  }
+
+  const Step& step_;
+  const TwiddleTables& twiddles_;
+  uint32_t log2_, n_;
+  Arena arena_;
+  Scalar c_factor_, p_factor_;
+};
+
+}  // namespace
+
+Later<G1> start_quotient(Step step, const TwiddleTables& twiddles) {
+  DeviceKey& key = step.key;
+  Arena arena(key.arena.bytes());
+  Quotient quotient(step, twiddles, arena);
+  key.plan.parks ? quotient.with_one_vector(key.parked) : quotient.with_two_vectors();
+
+  const uint64_t points = length(key.circuit.host(), List::h);
+  const Scalar* h = arena.take<Scalar>(points + 1);
+  Accumulator accumulator(step.stream, arena, key.plan.sort_entries);
+  Msm<1> msm(accumulator, arena, Windows::best(points, key.plan.quotient_bucket_bytes / sizeof(StoredXyzz<1>)));
+  key.bases.for_chunks(step.stream, arena, List::h, 0, points, [&](uint64_t first, uint32_t count, const void* chunk) {
+    msm.add({h + first, nullptr, 0, count}, static_cast<const StoredAffine<1>*>(chunk));
+  });
+  return msm.finish(step.results);
+}
+
+}  // namespace filprove::cuda

@@ -1,0 +1,91 @@
+// L, A, B1 and B2 for a batch of witnesses.
+#include "cuda/steps.hpp"
+
+namespace filprove::cuda {
+
+using groth16::List;
+using groth16::Windows;
+
+static_assert(groth16::kMaxBatch <= BatchBits::kCapacity);
+
+namespace {
+
+// For a batch that the slots cannot hold. The arena is free only once the last step has ended.
+std::vector<WitnessView> upload_witnesses(const Step& step, Arena& arena) {
+  step.stream.finish();
+  std::vector<WitnessView> views;
+  views.reserve(step.witnesses.size());
+  for (const r1cs::Witness* witness : step.witnesses) {
+    views.push_back({step.bus.place(arena, witness->bits().words()),
+                     reinterpret_cast<const Scalar*>(step.bus.place(arena, witness->wide()))});
+  }
+  return views;
+}
+
+// One pass over a list: the bits of all witnesses together, and an MSM for each one's wide values.
+template <int D>
+Later<std::vector<HostPoint<D>>> start_list(const Step& step, List list, groth16::VariableRange range, Arena arena,
+                                            Arena& results) {
+  Stream& stream = step.stream;
+  DeviceKey& key = step.key;
+  const std::vector<WitnessView>& witnesses = step.views;
+  const auto& [all, wide] = key.circuit.density(list);
+  const auto wide_count = [&wide](uint32_t begin, uint32_t end) {
+    return uint32_t(wide.host->rank(end) - wide.host->rank(begin));
+  };
+
+  Accumulator accumulator(stream, arena, key.plan.sort_entries);
+  auto* picks = arena.take<Pick>(std::min<size_t>(accumulator.capacity(), wide.host->count()));
+
+  BatchBits batch{};
+  for (const WitnessView& witness : witnesses) batch.bits[batch.count++] = witness.bits;
+  BitSums<D> bit_sums(accumulator, arena, batch);
+
+  const uint64_t max_buckets = key.plan.sums_bucket_bytes / (witnesses.size() * sizeof(StoredXyzz<D>));
+  const Windows windows = Windows::best(wide_count(range.begin, range.end), max_buckets);
+  std::vector<Msm<D>> msms;
+  msms.reserve(witnesses.size());
+  for (size_t w = 0; w < witnesses.size(); ++w) msms.emplace_back(accumulator, arena, windows);
+
+  const auto add_chunk = [&](uint64_t first, uint32_t count, const void* chunk) {
+    const auto* points = static_cast<const StoredAffine<D>*>(chunk);
+    const Stretch stretch{uint32_t(all.host->select(first)), uint32_t(all.host->select(first + count)), all.device,
+                          uint32_t(first)};
+    bit_sums.add(stretch, count, points);
+    pick_wide(stream, stretch, key.circuit.wide(), wide.device, picks);
+    for (size_t w = 0; w < witnesses.size(); ++w) {
+      msms[w].add({witnesses[w].wide, picks, 0, wide_count(stretch.begin, stretch.end)}, points);
+    }
+  };
+  key.bases.for_chunks(stream, arena, list, all.host->rank(range.begin), all.host->rank(range.end), add_chunk);
+
+  std::vector<Later<HostPoint<D>>> wide_sums;
+  wide_sums.reserve(msms.size());
+  for (Msm<D>& msm : msms) wide_sums.push_back(msm.finish(results));
+  return [bits = bit_sums.finish(results), wide_sums = std::move(wide_sums)] {
+    std::vector<HostPoint<D>> sums = bits();
+    for (size_t w = 0; w < sums.size(); ++w) sums[w] += wide_sums[w]();
+    return sums;
+  };
+}
+
+}  // namespace
+
+Later<std::vector<groth16::Sums>> start_sums(Step step, groth16::VariableRange range) {
+  Arena arena(step.key.arena.bytes());
+  if (step.views.empty()) step.views = upload_witnesses(step, arena);
+
+  auto l = start_list<1>(step, List::l, range, arena, step.results);
+  auto a = start_list<1>(step, List::a, range, arena, step.results);
+  auto b1 = start_list<1>(step, List::b_g1, range, arena, step.results);
+  auto b2 = start_list<2>(step, List::b_g2, range, arena, step.results);
+  return [l = std::move(l), a = std::move(a), b1 = std::move(b1), b2 = std::move(b2)] {
+    const std::vector<G1> ls = l(), as = a(), b1s = b1();
+    const std::vector<G2> b2s = b2();
+    std::vector<groth16::Sums> sums(ls.size());
+    for (size_t w = 0; w < sums.size(); ++w) sums[w] = {ls[w], as[w], b1s[w], b2s[w]};
+    return sums;
+  };
+}
+
+}  // namespace filprove::cuda
