@@ -35,5 +35,4 @@ dependencies:
   - prometheus-cpp
   # Tests.
   - gtest
-  - rapidcheck
   - zstd

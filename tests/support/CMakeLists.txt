@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED GLOBAL)
-find_package(rapidcheck REQUIRED GLOBAL)
 
 add_library(filprove_test_support STATIC paths.cpp)
 target_include_directories(filprove_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
