@@ -1,6 +1,7 @@
 #include "base/file.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -141,6 +142,13 @@ File::~File() {
 }
 
 uint64_t File::size() const { return status(*this).st_size; }
+
+std::string File::identity() const {
+  struct stat status{};
+  if (::fstat(descriptor_, &status) != 0) return {};
+  return fmt::format("{}:{}:{}:{}.{}", status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                     status.st_mtim.tv_nsec);
+}
 
 void File::read_at(uint64_t offset, std::span<uint8_t> out) const {
   const uint64_t end = offset + out.size();

@@ -32,6 +32,9 @@ class File {
   const std::string& name() const { return name_; }
   uint64_t size() const;
 
+  // Its device, inode, size and time of change: equal for two descriptors only while they have the same contents.
+  std::string identity() const;
+
   void read_at(uint64_t offset, std::span<uint8_t> out) const;  // fills all of `out`
   void write_at(uint64_t offset, ByteView bytes) const;         // a pipe ignores the offset
   void flush() const;                                           // waits for the disk

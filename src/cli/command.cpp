@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "cli/json.hpp"
+#include "cuda/backend.hpp"
 
 namespace filprove::cli {
 namespace {
@@ -22,6 +23,12 @@ int report(Fault fault, const std::string& message, bool as_json) {
   fmt::print(stderr, "error: {}\n", log::escape(message));
   if (as_json) Json::object().set("error", message).set("fault", kFaults[size_t(fault)]).print();
   return fault == Fault::usage ? kMisuse : kFailure;
+}
+
+std::string version() {
+  std::string kernels;
+  for (const int architecture : cuda::architectures()) kernels += fmt::format(" sm_{}", architecture);
+  return "filprove " FILPROVE_VERSION "\nGPU architectures:" + (kernels.empty() ? " none" : kernels);
 }
 
 // The last command that the arguments name, and the words that name it.
@@ -98,7 +105,7 @@ void Command::action(std::function<int()> run) {
 
 int run_program(const std::vector<std::string>& arguments, const std::function<void(Command&)>& declare) {
   CLI::App app("Groth16 proofs for Filecoin, on NVIDIA GPUs", "filprove");
-  app.set_version_flag("--version", "filprove " FILPROVE_VERSION);
+  app.set_version_flag("--version", version());
   app.get_formatter()->enable_footer_formatting(false);
   const bool as_json = std::ranges::count(arguments, "--json") != 0;
   try {

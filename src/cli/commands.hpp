@@ -11,6 +11,7 @@ inline constexpr const char* kCircuitIdHelp =
 void add_prove(Command& program);
 void add_verify(Command& program);
 void add_circuit(Command& program);
+void add_plan(Command& program);
 void add_params(Command& program);
 void add_bench(Command& program);
 void add_demo(Command& program);

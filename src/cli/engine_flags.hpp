@@ -5,8 +5,7 @@
 #include <optional>
 
 #include "cli/command.hpp"
-#include "engine/hardware.hpp"
-#include "engine/key_folder.hpp"
+#include "engine/engine.hpp"
 
 namespace filprove::cli {
 
@@ -19,7 +18,18 @@ struct KeyFlags {
   engine::KeyFolder folder() const;
 };
 
-// --backend and --threads.
+// --vram and --memory.
+struct MemoryFlags {
+  std::optional<uint64_t> vram, memory;
+
+  void declare(Command& command);
+  void apply(engine::Options& options) const;  // sets those that were given
+};
+
+// Reads a size above zero, such as 1.5GiB, into `target`.
+Command::Take take_size(std::optional<uint64_t>& target);
+
+// --backend, --devices and --threads.
 void declare_hardware_flags(Command& command, engine::HardwareOptions& options);
 
 }  // namespace filprove::cli

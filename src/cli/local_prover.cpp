@@ -66,6 +66,7 @@ class LocalProver final : public Prover {
     for (const engine::LaneStatus& lane : status.lanes) {
       *reading.busy_seconds += lane.busy_seconds / double(status.lanes.size() - 1);
       if (lane.vram_total == 0) continue;
+      reading.bytes_moved = reading.bytes_moved.value_or(0) + lane.bytes_moved;
       reading.vram_used = std::max(reading.vram_used.value_or(0), lane.vram_total - lane.vram_free);
     }
     reading.key_host_bytes = 0;

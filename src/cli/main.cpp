@@ -25,6 +25,7 @@ int main(int argc, char** argv) {
     cli::add_prove(program);
     cli::add_verify(program);
     cli::add_circuit(program);
+    cli::add_plan(program);
     cli::add_params(program);
     cli::add_bench(program);
     cli::add_demo(program);

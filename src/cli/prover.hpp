@@ -36,6 +36,7 @@ class Prover {
     std::optional<uint64_t> vram_used;       // now, on the fullest card
     std::optional<uint64_t> peak_ram;        // of the proving process
     std::optional<uint64_t> key_host_bytes;  // now
+    std::optional<uint64_t> bytes_moved;     // over the bus, since it started
     std::string activity;                    // of the first job: "loading the key"
     double activity_share = 0;               // how far that has come, from 0 to 1
   };
@@ -51,6 +52,7 @@ std::unique_ptr<Prover> remote_prover(const server::Address& address);
 struct ProverFlags {
   KeyFlags keys;
   engine::HardwareOptions hardware;
+  MemoryFlags memory;
   std::optional<server::Address> daemon;
 
   void declare(Command& command);

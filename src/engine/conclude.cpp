@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "engine/health.hpp"
 #include "engine/workers.hpp"
 #include "groth16/prover.hpp"
 #include "groth16/verifier.hpp"
@@ -27,7 +28,8 @@ Checked finish_and_verify(const Job& job, uint32_t index) {
 
 // A second failure may come from the loaded key, so the next job gets a fresh copy.
 void give_up(State& state, Job& job, uint32_t index) {
-  const Lane& lane = *job.partitions[index].lane;
+  Lane& lane = *job.partitions[index].lane;
+  lane.suspect = true;
   job.fail({Fault::device,
             fmt::format("the proof of partition {} failed its check, also when computed again: the key for {} is "
                         "damaged, or {} is faulty",
@@ -36,13 +38,15 @@ void give_up(State& state, Job& job, uint32_t index) {
   if (Key* key = state.keys.find(*job.circuit_id, lane)) key->leaving = true;
 }
 
-// From a new witness, since the fault may as well have been in the host's memory.
+// From a new witness, since the fault may as well have been in the host's memory, and on another lane if there is one.
 void compute_again(State& state, Lock& lock, Job& job, const std::vector<uint32_t>& indices) {
   for (const uint32_t index : indices) {
-    const std::string& card = job.partitions[index].lane->card;
+    Lane& lane = *job.partitions[index].lane;
     job.partitions[index] = {};
+    if (turn_away(state, job, lane)) lane.suspect = true;
     state.unlocked(lock, [&] {
-      log::warn("job {}: the proof of partition {} from {} failed its check; computing it again", job.id, index, card);
+      log::warn("job {}: the proof of partition {} from {} failed its check; computing it again", job.id, index,
+                lane.card);
     });
   }
   job.recomputed = true;

@@ -4,21 +4,21 @@
 #include <thread>
 
 #include "base/resources.hpp"
+#include "engine/health.hpp"
 #include "engine/key_loader.hpp"
 #include "engine/workers.hpp"
 
 namespace filprove::engine {
 namespace {
 
-void cancel_job(Job& job) {
-  Stage stage = Stage::decode;
-  if (!job.timings.spans.empty()) stage = job.timings.spans.back().stage;
-  job.fail({Fault::cancelled, "the job was cancelled", stage});
-}
+void cancel_job(Job& job) { job.fail({Fault::cancelled, "the job was cancelled", job.last_stage()}); }
 
 LaneStatus status_of(const Lane& lane, Clock::time_point now) {
-  LaneStatus status{
-      .name = lane.name, .ordinal = lane.ordinal, .urgent = lane.urgent, .busy_seconds = lane.busy_seconds};
+  LaneStatus status{.name = lane.name,
+                    .ordinal = lane.ordinal,
+                    .urgent = lane.urgent,
+                    .busy_seconds = lane.busy_seconds,
+                    .retired = lane.retired.has_value()};
   if (!lane.steps.empty()) {
     const Step& step = lane.steps.front();
     const Step::Share& first = step.shares.front();
@@ -62,7 +62,9 @@ class Pipeline : public State {
     const Lock lock(mutex);
     job.id = ++last_id_;
     job.timings.submitted = Clock::now();
+    if (job.track == Track::urgent && lanes.back().retired) job.track = Track::deadline;
     if (closing_) cancel_job(job);
+    fail_if_stranded(*this, job);
     const auto place = std::ranges::find_if(jobs, [&](const Job& other) { return job.precedes(other); });
     jobs.insert(place, std::move(job));
     announce();
@@ -206,8 +208,10 @@ Status Engine::status() const {
   auto lane = pipeline_->lanes.begin();
   for (LaneStatus& entry : status.lanes) {
     const groth16::Backend& backend = (lane++)->backend;
-    const groth16::Backend::Memory memory = backend.memory();
     entry.device = backend.name();
+    entry.bytes_moved = backend.bytes_moved();
+    if (entry.retired || backend.is_lost()) continue;
+    const groth16::Backend::Memory memory = backend.memory();
     entry.vram_total = memory.total;
     entry.vram_free = memory.free;
   }

@@ -33,6 +33,19 @@ struct Options {
   // long. Turns in VRAM are taken at once, since a card would stand idle meanwhile.
   std::chrono::milliseconds eviction_min_idle{0};
 
+  // All that the engine may take of each card, CUDA's context and WinningPoSt's room included. If empty, what is free
+  // when a key is loaded, less the reserve for other processes. The reserve yields to a key that would not fit beside
+  // it.
+  std::optional<uint64_t> vram_budget;
+  uint64_t vram_reserve = 2 * kGiB;
+
+  // A lane that has been idle this long gives its VRAM back; zero for never. WinningPoSt's keys stay.
+  std::chrono::milliseconds idle_release = std::chrono::minutes(10);
+
+  // Called once, on one of the engine's threads, when the last shared lane is taken out of service. It must not throw
+  // or wait for the engine.
+  std::function<void()> on_no_lane_left;
+
   // Loads a job's key only after its witnesses are made, so that bad input costs no load. Otherwise they overlap.
   bool witnesses_before_key = false;
 

@@ -25,16 +25,14 @@ std::vector<int> choose_cards(const HardwareOptions& options) {
               found.why_none);
     return {};
   }
-  if (options.devices.empty()) return {found.usable.front().ordinal};
-
-  std::vector<int> cards;
   for (const int ordinal : options.devices) {
     if (std::ranges::count(found.usable, ordinal, &cuda::Device::ordinal) == 0) {
       fail(Fault::device, "there is no usable GPU {}; the first usable one is GPU {} ({})", ordinal,
            found.usable.front().ordinal, found.usable.front().name);
     }
-    if (std::ranges::count(cards, ordinal) == 0) cards.push_back(ordinal);
   }
+  std::vector<int> cards = options.devices;
+  if (cards.empty()) std::ranges::transform(found.usable, std::back_inserter(cards), &cuda::Device::ordinal);
   return cards;
 }
 
@@ -50,7 +48,9 @@ Hardware Hardware::open(const HardwareOptions& options) {
   hardware.pool = std::make_unique<ThreadPool>(threads);
   hardware.urgent_pool = std::make_unique<ThreadPool>(std::min(threads, kMostUrgentThreads));
   for (const int card : cards) {
-    hardware.lanes.push_back({fmt::format("gpu{}", card), card, cuda::make_backend(card, *hardware.pool)});
+    const auto earlier = std::ranges::count(hardware.lanes, card, &Device::ordinal);
+    hardware.lanes.push_back({earlier == 0 ? fmt::format("gpu{}", card) : fmt::format("gpu{}.{}", card, earlier), card,
+                              cuda::make_backend(card, *hardware.pool, cuda::Urgency::normal, options.link_speed)});
   }
   if (cards.empty()) hardware.lanes.push_back({"cpu", 0, cpu::make_backend(*hardware.pool)});
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,9 @@ enum class BackendChoice { automatic, cuda, cpu };
 
 struct HardwareOptions {
   BackendChoice backend = BackendChoice::automatic;
-  size_t threads = 0;        // 0 for usable_cores()
-  std::vector<int> devices;  // CUDA ordinals, one lane each; if empty, the first usable card
+  size_t threads = 0;                  // 0 for usable_cores()
+  std::vector<int> devices;            // CUDA ordinals, one lane each; if empty, every usable card
+  std::optional<uint64_t> link_speed;  // for benchmarks: a limit on streamed uploads, in bytes a second
 
   size_t pool_size() const;
 };

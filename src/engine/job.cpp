@@ -20,7 +20,10 @@ void Job::fail(const Failure& cause) {
   if (!failure) failure = cause;
 }
 
-bool Job::uses(const Lane& lane) const { return !failure && lane.urgent == (track == Track::urgent); }
+bool Job::uses(const Lane& lane) const {
+  return !failure && !lane.retired && lane.urgent == (track == Track::urgent) &&
+         std::ranges::count(shunned, &lane) == 0;
+}
 
 bool Job::needs_key_on(const Lane& lane) const {
   if (!circuit || !uses(lane)) return false;

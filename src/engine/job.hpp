@@ -26,7 +26,7 @@ struct Partition {
   std::optional<WitnessBuffer> buffer;  // from admission until its last step has been started
 
   // Its first step binds it to a lane, which then has its witness.
-  const Lane* lane = nullptr;
+  Lane* lane = nullptr;
   std::shared_ptr<const groth16::VerifyingKey> key;
   bool quotient_started = false;
   bool sums_started = false;
@@ -56,6 +56,7 @@ struct Job {
   std::shared_ptr<const r1cs::Circuit> circuit;  // null until it is decoded
   std::vector<Partition> partitions;
 
+  std::vector<const Lane*> shunned;  // lanes that have failed it, while it has others
   bool running = false;
   bool recomputed = false;
   unsigned holders = 0;          // threads and steps that refer to it with no lock held; it stays while there is one
@@ -69,6 +70,7 @@ struct Job {
 
   // The first failure stands.
   void fail(const Failure& cause);
+  Stage last_stage() const { return timings.spans.empty() ? Stage::decode : timings.spans.back().stage; }
 
   bool uses(const Lane& lane) const;
   bool needs_key_on(const Lane& lane) const;

@@ -5,49 +5,15 @@
 #include <utility>
 
 #include "base/log.hpp"
+#include "engine/health.hpp"
 #include "engine/scheduler.hpp"
 #include "groth16/test_key.hpp"
 
 namespace filprove::engine {
 namespace {
 
-// VRAM that a shared lane leaves alone: for WinningPoSt's keys, and for what the driver allocates as kernels first run.
-constexpr uint64_t kUrgentRoom = 1 * kGiB;
-constexpr uint64_t kDriverRoom = 256 * kMiB;
-
-constexpr uint64_t less(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
-
-// What a load holds only while it runs.
-uint64_t scratch_bytes(const KeyFolder& folder, filecoin::CircuitId id) {
-  return folder.must_make(id) ? groth16::TestKey::host_bytes(*filecoin::circuit(id)) : 0;
-}
-
-// Of `vram` that the lane could have, what its keys may take.
-uint64_t vram_for_keys(const State& state, const Lane& lane, uint64_t vram, uint64_t urgent_key_bytes) {
-  if (lane.urgent) return vram;
-  const bool shares_card = lane.ordinal == state.lanes.back().ordinal;
-  return less(vram, kDriverRoom + (shares_card ? less(kUrgentRoom, urgent_key_bytes) : 0));
-}
-
-// The plan leaves host memory for one job's witnesses, and for the same key on every other lane.
-groth16::Plan plan_key(State& state, const Lane& lane, filecoin::CircuitId id, size_t partitions, uint64_t vram) {
-  const std::shared_ptr<const r1cs::Circuit> circuit = filecoin::circuit(id);
-  partitions = std::max(partitions, id.partitions());
-  const uint64_t budget = state.budget_of(lane).books().budget;
-  const uint64_t witnesses = partitions * r1cs::Witness::bytes(*circuit->wide());
-  if (witnesses > budget) {
-    fail(Fault::memory, "{} can never fit: its witnesses alone take {}, and the memory budget is {}", id.name(),
-         format_size(witnesses), format_size(budget));
-  }
-  const uint64_t host = less((budget - witnesses) / state.shared_lanes(), scratch_bytes(state.options.keys, id));
-  try {
-    return lane.backend.plan(*circuit, std::min<uint32_t>(partitions, groth16::kMaxBatch), {vram, host});
-  } catch (const Error& error) {
-    if (error.fault() != Fault::memory) throw;
-    fail(Fault::memory, "{} does not fit on {} with a memory budget of {}, of which its witnesses take {}: {}",
-         id.name(), lane.card, format_size(budget), format_size(witnesses), error.what());
-  }
-}
+// Another process may take VRAM between a survey and its load.
+constexpr unsigned kMostReplans = 2;
 
 std::shared_ptr<const groth16::KeyFile> open_key(const KeyFolder& folder, filecoin::CircuitId id) {
   if (folder.must_make(id)) return nullptr;
@@ -59,10 +25,6 @@ std::shared_ptr<const groth16::KeyFile> open_key(const KeyFolder& folder, fileco
 
 }  // namespace
 
-void require_fit(State& state, const Lane& lane, filecoin::CircuitId id, size_t partitions) {
-  plan_key(state, lane, id, partitions, vram_for_keys(state, lane, lane.vram_total, 0));
-}
-
 bool KeyLoader::work(Lock& lock) {
   if (Key* key = state_.keys.next_to_free(lane_)) {
     unload(lock, *key);
@@ -70,13 +32,14 @@ bool KeyLoader::work(Lock& lock) {
   }
   Job* job = next_without_key(state_, lane_);
   if (candidate_ && state_.claimant(candidate_->id, lane_) == nullptr) candidate_.reset();
-  if (job == nullptr || state_.keys.find(*job->circuit_id, lane_) != nullptr) return false;
+  if (job == nullptr) return release_if_idle();
+  if (state_.keys.find(*job->circuit_id, lane_) != nullptr) return false;
   if (!candidate_ || candidate_->id != job->circuit_id) {
     survey(lock, *job);
     return true;
   }
 
-  const Room room = make_room(state_, *job, candidate_->need);
+  const Room room = make_room(state_, *job, need_of(*candidate_));
   if (room == Room::free) {
     load(lock, *std::exchange(candidate_, std::nullopt));
     return true;
@@ -90,40 +53,60 @@ bool KeyLoader::work(Lock& lock) {
   return false;
 }
 
-// Plans for all the VRAM that the lane would have without its other keys: taking turns is faster than streaming.
+bool KeyLoader::release_if_idle() {
+  if (lane_.urgent || state_.options.idle_release.count() == 0) return false;
+  std::vector<Key*> keys;
+  Clock::time_point due;
+  for (Key& key : state_.keys.all()) {
+    if (key.lane != &lane_ || key.plan.device_bytes == 0) continue;
+    if (key.steps != 0 || state_.claimant(key.circuit, lane_) != nullptr) return false;
+    keys.push_back(&key);
+    due = std::max(due, key.last_used + state_.options.idle_release);
+  }
+  if (due > Clock::now()) {
+    state_.retry_at = due;
+    return false;
+  }
+  for (Key* key : keys) key->leaving = true;
+  return !keys.empty();
+}
+
 void KeyLoader::survey(Lock& lock, const Job& job) {
   const Clock::time_point start = Clock::now();
-  const size_t partitions = job.partitions.size();
-  const uint64_t own_bytes = state_.keys.device_bytes(lane_);
-  const uint64_t urgent_bytes = state_.keys.device_bytes(state_.lanes.back());
-  Candidate found{*job.circuit_id};
+  const KeyWish wish = wish_of(state_, lane_, job);
+  Candidate found{wish.id};
   const auto failure = state_.attempt(lock, Stage::key, &lane_, [&] {
-    found.file = open_key(state_.options.keys, found.id);
-    const uint64_t vram = vram_for_keys(state_, lane_, lane_.backend.memory().free + own_bytes, urgent_bytes);
-    found.plan = plan_key(state_, lane_, found.id, partitions, vram);
-    found.need = {found.plan.host_bytes + scratch_bytes(state_.options.keys, found.id), &lane_, found.plan.device_bytes,
-                  vram};
+    found.file = open_key(state_.options.keys, wish.id);
+    found.planned = plan_key(state_, lane_, wish, lane_.backend.memory().free);
   });
-  account(found.id, start, failure);
+  account(wish.id, start, failure);
   candidate_ = failure ? std::nullopt : std::optional(found);
+}
+
+Need KeyLoader::need_of(const Candidate& candidate) const {
+  const auto& [plan, scratch_bytes, device_capacity] = candidate.planned;
+  const uint64_t shared = state_.keys.held_elsewhere(candidate.id, lane_, candidate.shareable_bytes());
+  return {plan.host_bytes - shared + scratch_bytes, &lane_, plan.device_bytes, device_capacity};
 }
 
 void KeyLoader::load(Lock& lock, const Candidate& candidate) {
   const Clock::time_point start = Clock::now();
+  const groth16::Plan& plan = candidate.planned.plan;
   MemoryBudget& budget = state_.budget_of(lane_);
-  budget.take_for_key(candidate.need.host_bytes);
+  budget.take_for_key(need_of(candidate).host_bytes);
   std::list<WitnessBuffer> surplus = budget.shed();
-  Key& key = state_.keys.add(candidate.id, lane_, candidate.plan);
+  Key& key = state_.keys.add(candidate.id, lane_, plan, candidate.shareable_bytes());
+  if (plan.rereads()) key.source = candidate.file;
 
   std::unique_ptr<groth16::LoadedKey> loaded;
   std::shared_ptr<const groth16::VerifyingKey> verifying_key;
   const auto place = [&](const auto& source) {
-    loaded = lane_.backend.load(source, filecoin::circuit(candidate.id), candidate.plan,
+    loaded = lane_.backend.load(source, filecoin::circuit(candidate.id), plan,
                                 [&](uint64_t done, uint64_t total) { report_progress(key, done, total); });
     verifying_key = std::make_shared<const groth16::VerifyingKey>(source.verifying_key());
     log::info("loaded {} on {} from {} in {:.1f} s: {} of VRAM, {} of RAM", candidate.id.name(), lane_.name,
-              source.description(), seconds_between(start, Clock::now()), format_size(candidate.plan.device_bytes),
-              format_size(candidate.plan.host_bytes));
+              source.description(), seconds_between(start, Clock::now()), format_size(plan.device_bytes),
+              format_size(plan.host_bytes));
   };
   const auto failure = state_.attempt(lock, Stage::key, &lane_, [&] {
     surplus.clear();
@@ -131,9 +114,11 @@ void KeyLoader::load(Lock& lock, const Candidate& candidate) {
     place(groth16::TestKey(filecoin::circuit(candidate.id), lane_.backend, lane_.pool));
   });
 
-  budget.return_from_key(candidate.need.host_bytes - (failure ? 0 : candidate.plan.host_bytes));
-  account(candidate.id, start, failure);
-  if (failure) return state_.keys.remove(key);
+  budget.return_from_key(candidate.planned.scratch_bytes);
+  const bool replan = failure && failure->fault == Fault::memory && replans_ < kMostReplans;
+  replans_ = replan ? replans_ + 1 : 0;
+  account(candidate.id, start, replan ? std::nullopt : failure);
+  if (failure) return forget(key);
   key.loaded = std::move(loaded);
   key.verifying_key = std::move(verifying_key);
   key.loaded_share = 1;
@@ -152,21 +137,27 @@ void KeyLoader::unload(Lock& lock, Key& key) {
     loaded.reset();
     log::info("freed {} on {}", key.circuit.name(), lane_.name);
   });
-  state_.budget_of(lane_).return_from_key(key.plan.host_bytes);
+  forget(key);
+}
+
+void KeyLoader::forget(const Key& key) {
+  const uint64_t shared = state_.keys.held_elsewhere(key.circuit, lane_, key.shareable_bytes);
+  state_.budget_of(lane_).return_from_key(key.plan.host_bytes - shared);
   state_.keys.remove(key);
 }
 
-// A bad key fails every job that waits for it. Any other fault may pass, so it fails the foremost alone, and a load
-// that was stopped fails none.
+// A bad key fails every job that waits for it. Any other fault may pass, so it concerns the foremost alone, which fails
+// unless it has another lane. A load that was stopped fails none.
 void KeyLoader::account(filecoin::CircuitId id, Clock::time_point start, const std::optional<Failure>& failure) {
   const Clock::time_point end = Clock::now();
+  lane_.suspect_after(failure);
   bool failing = failure && failure->fault != Fault::cancelled;
   for (Job& job : state_.jobs) {
     if (job.circuit_id != id || !job.needs_key_on(lane_)) continue;
     job.timings.spans.push_back({Stage::key, {}, lane_.name, std::max(start, job.timings.submitted), end});
     if (!failing) continue;
-    job.fail(*failure);
     failing = failure->fault == Fault::key;
+    if (failing || !turn_away(state_, job, lane_)) job.fail(*failure);
   }
 }
 

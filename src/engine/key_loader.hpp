@@ -4,18 +4,15 @@
 #include <memory>
 #include <optional>
 
+#include "engine/key_plan.hpp"
 #include "engine/room.hpp"
 #include "groth16/key_file.hpp"
 
 namespace filprove::engine {
 
-// Fails with Fault::memory, with the numbers, if a key and the witnesses of one job would not fit even with the card
-// and the budget to themselves. It needs no lock.
-void require_fit(State& state, const Lane& lane, filecoin::CircuitId id, size_t partitions);
-
 class KeyLoader {
  public:
-  KeyLoader(State& state, const Lane& lane) : state_(state), lane_(lane) {}
+  KeyLoader(State& state, Lane& lane) : state_(state), lane_(lane) {}
 
   // One piece of work, as in workers.hpp.
   bool work(Lock& lock);
@@ -25,10 +22,14 @@ class KeyLoader {
   struct Candidate {
     filecoin::CircuitId id;
     std::shared_ptr<const groth16::KeyFile> file;  // null for a test key that is to be made
-    groth16::Plan plan;
-    Need need;
+    KeyPlan planned;
+
+    uint64_t shareable_bytes() const { return file ? planned.plan.key_bytes().pinned : 0; }
   };
 
+  Need need_of(const Candidate& candidate) const;
+  bool release_if_idle();
+  void forget(const Key& key);
   void survey(Lock& lock, const Job& job);
   void load(Lock& lock, const Candidate& candidate);
   void unload(Lock& lock, Key& key);
@@ -36,8 +37,9 @@ class KeyLoader {
   void account(filecoin::CircuitId id, Clock::time_point start, const std::optional<Failure>& failure);
 
   State& state_;
-  const Lane& lane_;
+  Lane& lane_;
   std::optional<Candidate> candidate_;
+  unsigned replans_ = 0;  // since the last load that ended otherwise than for want of memory
 };
 
 }  // namespace filprove::engine

@@ -13,6 +13,10 @@ struct Key {
   const Lane* lane;
   groth16::Plan plan;
 
+  uint64_t shareable_bytes = 0;  // of Plan::host_bytes: pinned points, of which all lanes hold one copy
+
+  std::shared_ptr<const groth16::KeySource> source;  // kept if the plan reads from it at each use
+
   // Both are null while it loads.
   std::unique_ptr<groth16::LoadedKey> loaded;
   std::shared_ptr<const groth16::VerifyingKey> verifying_key;
@@ -30,7 +34,7 @@ class KeyStore {
  public:
   std::list<Key>& all() { return keys_; }
 
-  Key& add(filecoin::CircuitId circuit, const Lane& lane, const groth16::Plan& plan);
+  Key& add(filecoin::CircuitId circuit, const Lane& lane, const groth16::Plan& plan, uint64_t shareable_bytes);
   void remove(const Key& key);
 
   // Null if there is none.
@@ -40,6 +44,9 @@ class KeyStore {
   // Whether it is loaded or loading, and not leaving.
   bool stays(filecoin::CircuitId circuit, const Lane& lane);
   bool is_ready(filecoin::CircuitId circuit, const Lane& lane);
+
+  // How many of a key's shareable bytes other shared lanes hold already.
+  uint64_t held_elsewhere(filecoin::CircuitId circuit, const Lane& lane, uint64_t shareable_bytes) const;
 
   // Of the keys that have been loaded.
   uint64_t device_bytes(const Lane& lane) const;

@@ -55,6 +55,13 @@ struct Lane {
   std::list<Step> steps;  // oldest first
   double busy_seconds = 0;
   Clock::time_point busy_until;  // the end of its last step
+
+  bool suspect = false;                // it starts no step until it has been examined
+  std::optional<std::string> retired;  // why it is out of service
+
+  void suspect_after(const std::optional<Failure>& failure) {
+    suspect = suspect || (failure && failure->fault == Fault::device);
+  }
 };
 
 }  // namespace filprove::engine

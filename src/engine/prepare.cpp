@@ -1,10 +1,25 @@
 // From a request to its witnesses.
-#include "engine/key_loader.hpp"
+#include <algorithm>
+
+#include "engine/key_plan.hpp"
 #include "engine/scheduler.hpp"
 #include "engine/workers.hpp"
 
 namespace filprove::engine {
 namespace {
+
+// So that a job with no key, or one that would not fit even alone on the largest card, does not wait for its turn to
+// fail.
+std::optional<Failure> check_prospects(State& state, Lock& lock, const Job& job) {
+  const Lane& lane = *std::ranges::max_element(
+      state.lanes, {}, [&](const Lane& candidate) { return std::pair(job.uses(candidate), candidate.vram_total); });
+  if (state.keys.stays(*job.circuit_id, lane) && job.partitions.size() <= job.circuit_id->partitions()) return {};
+  const KeyWish wish{*job.circuit_id, job.partitions.size()};
+  return state.attempt(lock, Stage::key, nullptr, [&] {
+    if (!state.options.witnesses_before_key) state.options.keys.require_params(wish.id);
+    plan_key(state, lane, wish, lane.vram_total);
+  });
+}
 
 void decode(State& state, Lock& lock, Job& job) {
   const Clock::time_point start = Clock::now();
@@ -24,17 +39,10 @@ void decode(State& state, Lock& lock, Job& job) {
   job.circuit_id = id;
   if (failure) return job.fail(*failure);
 
-  const size_t partitions = task ? task->partitions() : 0;
-  const Lane& lane = job.track == Track::urgent ? state.lanes.back() : state.lanes.front();
-  const bool has_key = state.keys.stays(*id, lane);
-  const auto hopeless = state.attempt(lock, Stage::key, nullptr, [&] {
-    if (!has_key && !state.options.witnesses_before_key) state.options.keys.require_params(*id);
-    require_fit(state, lane, *id, partitions);
-  });
-  if (hopeless) return job.fail(*hopeless);
+  job.partitions.resize(task ? task->partitions() : 0);
+  if (const auto hopeless = check_prospects(state, lock, job)) return job.fail(*hopeless);
 
   job.circuit = circuit;
-  job.partitions.resize(partitions);
   job.phase = Phase::decoded;
 }
 

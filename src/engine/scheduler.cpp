@@ -25,6 +25,21 @@ bool admits(State& state, const Job& job, size_t ready_ahead) {
          budget.books().witnesses + bytes <= kWitnessBytes;
 }
 
+// A key goes to no more lanes than there are partitions for it, so one WindowPoSt displaces sealing on one card only.
+bool wants_copy_on(State& state, const Job& job, const Lane& lane) {
+  if (!job.needs_key_on(lane) || state.keys.stays(*job.circuit_id, lane)) return false;
+  const auto is_bound_here = [&](const Partition& p) { return p.lane == &lane && p.has_steps_left(); };
+  if (job.preload || std::ranges::any_of(job.partitions, is_bound_here)) return true;
+  ptrdiff_t partitions = 0;
+  for (const Job& other : state.jobs) {
+    if (other.circuit_id != job.circuit_id || !other.uses(lane)) continue;
+    partitions += std::ranges::count_if(other.partitions, &Partition::has_steps_left);
+  }
+  return partitions > std::ranges::count_if(state.lanes, [&](const Lane& holder) {
+           return job.uses(holder) && state.keys.stays(*job.circuit_id, holder);
+         });
+}
+
 bool is_ready_for_steps(const Job& job, const Lane& lane) { return job.phase == Phase::proving && job.uses(lane); }
 
 template <class Predicate>
@@ -71,9 +86,7 @@ Job* next_without_key(State& state, const Lane& lane) {
   for (Job& job : state.jobs) {
     if (!job.uses(lane)) continue;
     if (!job.circuit) return nullptr;  // It may turn out to need a key that a later job would displace.
-    if (job.needs_key_on(lane) && !state.keys.stays(*job.circuit_id, lane)) {
-      return job.preload || job.phase >= earliest ? &job : nullptr;
-    }
+    if (wants_copy_on(state, job, lane)) return job.preload || job.phase >= earliest ? &job : nullptr;
   }
   return nullptr;
 }

@@ -34,6 +34,8 @@ struct LaneStatus {
   bool urgent = false;
   uint64_t vram_total = 0, vram_free = 0;  // as all processes see it
   double busy_seconds = 0;                 // the device's time in all steps that have ended
+  uint64_t bytes_moved = 0;                // over the bus
+  bool retired = false;                    // it has failed its test, and is out of service
 
   // The oldest step under way.
   struct Step {
@@ -51,7 +53,7 @@ struct KeyStatus {
   std::string lane;
   bool loaded = false;
   double loaded_share = 0;  // from 0 to 1
-  bool leaving = false;  // it is freed once its steps have ended
+  bool leaving = false;     // it is freed once its steps have ended
   bool streamed = false;    // from host memory to a GPU
   uint64_t device_bytes = 0, host_bytes = 0;
   uint32_t jobs = 0;        // that still need it

@@ -1,11 +1,12 @@
 // A lane's steps. One thread starts them, and another waits for their results.
+#include "engine/health.hpp"
 #include "engine/scheduler.hpp"
 #include "engine/workers.hpp"
 
 namespace filprove::engine {
 namespace {
 
-void bind(const Step& step, const Lane& lane) {
+void bind(const Step& step, Lane& lane) {
   ++step.key->steps;
   for (const Step::Share& share : step.shares) {
     ++share.job->holders;
@@ -51,6 +52,7 @@ void take_result(State& state, Lock& lock, Lane& lane, Step& step) {
       sums = step.sums.get();
     }
   });
+  lane.suspect_after(step.failure);
   if (step.failure) return;
 
   if (step.stage == Stage::quotient) step.shares.front().partition().h = h.value;
@@ -61,7 +63,11 @@ void take_result(State& state, Lock& lock, Lane& lane, Step& step) {
 }  // namespace
 
 bool start_step(State& state, Lock& lock, Lane& lane) {
-  if (lane.steps.size() == kStepsInFlight) return false;
+  if (lane.retired || lane.steps.size() >= (lane.suspect ? 1 : kStepsInFlight)) return false;
+  if (lane.suspect) {
+    examine(state, lock, lane);
+    return true;
+  }
   std::optional<Step> next = next_step(state, lane);
   if (!next) return false;
 
@@ -82,6 +88,7 @@ bool start_step(State& state, Lock& lock, Lane& lane) {
     }
   });
   step.launched = true;
+  lane.suspect_after(step.failure);
 
   release_witnesses(step, state.budget_of(lane));
   return true;

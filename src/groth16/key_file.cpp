@@ -44,7 +44,7 @@ KeyLayout::KeyLayout(const r1cs::Circuit& circuit) {
 KeyFile::KeyFile(const fs::path& path, const r1cs::Circuit& circuit) : KeyFile(File::open(path, Fault::key), circuit) {}
 
 KeyFile::KeyFile(File file, const r1cs::Circuit& circuit)
-    : file_(std::move(file)), layout_(circuit), verifying_key_(VerifyingKey::read(file_)) {
+    : file_(std::move(file)), identity_(file_.identity()), layout_(circuit), verifying_key_(VerifyingKey::read(file_)) {
   if (verifying_key_.ic.size() != circuit.inputs()) {
     fail(Fault::key, "{} is the key of another circuit: it has {} inputs, not {}", file_.name(),
          verifying_key_.ic.size(), circuit.inputs());

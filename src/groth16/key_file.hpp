@@ -42,12 +42,14 @@ class KeyFile final : public KeySource {
   const VerifyingKey& verifying_key() const { return verifying_key_; }
 
   std::string description() const override { return file_.name(); }
+  std::string identity() const override { return identity_; }
   void read(List list, uint64_t first, std::span<uint8_t> out) const override;
 
  private:
   void check_lists() const;
 
   File file_;
+  std::string identity_;
   KeyLayout layout_;
   VerifyingKey verifying_key_;
 };

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cuda/backend.hpp"
 #include "engine/key_folder.hpp"
 #include "groth16/proof.hpp"
 #include "program.hpp"
@@ -76,6 +77,38 @@ TEST_F(Commands, HelpAndVersionNeedNothing) {
   const Ran help = filprove({"prove", "porep", "--help"});
   EXPECT_TRUE(succeeds(help));
   EXPECT_NE(help.out.find("--miner ID"), std::string::npos) << help.out;
+}
+
+TEST_F(Commands, VersionListsTheArchitecturesWithNoGpu) {
+  std::string expected = "GPU architectures:";
+  for (const int architecture : cuda::architectures()) expected += " sm_" + std::to_string(architecture);
+  EXPECT_NE(filprove({"--version"}, {"CUDA_VISIBLE_DEVICES="}).out.find(expected), std::string::npos);
+}
+
+TEST_F(Commands, TheFirstWinningPostCompilesNothingAndNeedsNoHome) {
+  const cuda::Devices devices = cuda::find_devices();
+  if (devices.usable.empty()) GTEST_SKIP() << "no GPU: " << devices.why_none;
+  const char* const libraries = std::getenv("LD_LIBRARY_PATH");
+  EXPECT_TRUE(succeeds(filprove({"bench", "winning-2k", "--count", "1", "--backend", "cuda", "--params", dir.path()},
+                                {"CUDA_DISABLE_PTX_JIT=1", "CUDA_CACHE_DISABLE=1", "HOME=" + (dir / "absent").string(),
+                                 std::string("LD_LIBRARY_PATH=") + (libraries != nullptr ? libraries : "")})));
+}
+
+TEST_F(Commands, PlanNeedsNoGpuAndKeepsToItsBudgets) {
+  const Words no_gpu{"CUDA_VISIBLE_DEVICES="};
+  const auto plan = [&](const char* vram, const char* memory) {
+    return filprove({"plan", "wpost-512m", "--vram", vram, "--memory", memory, "--json"}, no_gpu);
+  };
+  const json roomy = json::parse(plan("24GiB", "1GiB").out);
+  EXPECT_EQ(roomy["host_bytes"], 0);
+  const json tight = json::parse(plan("990MiB", "16MiB").out);
+  EXPECT_LE(tight["device_bytes"], 30 * kMiB);
+  EXPECT_LE(tight["host_bytes"].get<uint64_t>() + tight["witness_bytes"].get<uint64_t>(), 16 * kMiB);
+  EXPECT_GT(tight["key_bytes"]["reread"], 0);
+  EXPECT_TRUE(exits(plan("900MiB", "1GiB"), 1, {"needs", "VRAM"}));
+  EXPECT_TRUE(exits(plan("lots", "1GiB"), 2, {"--vram", "lots"}));
+  EXPECT_TRUE(exits(filprove({"plan", "wpost-2k"}, no_gpu), 2, {"--vram"}));
+  EXPECT_TRUE(exits(prove(window_post() + with_keys() + Words{"--memory", "1MiB"}), 1, {"does not fit", "1 MiB"}));
 }
 
 TEST_F(Commands, MisuseExitsWithTwo) {

@@ -1,1 +1,1 @@
-filprove_tests(engine filprove_engine filprove_cpu)
+filprove_tests(engine filprove_engine filprove_cpu filprove_cuda)

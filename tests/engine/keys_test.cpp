@@ -13,8 +13,8 @@ using Memory = Rig;
 // Room for either circuit's key and one witness, never for both keys.
 uint64_t one_key_budget() { return key_bytes(kWinning) + witness_bytes(kWinning); }
 
-// As the engine leaves some VRAM to WinningPoSt and the driver.
-uint64_t one_key_vram() { return key_bytes(kWinning) + 1280 * kMiB; }
+// As the engine leaves some VRAM to CUDA and WinningPoSt.
+uint64_t one_key_vram() { return key_bytes(kWinning) + 1216 * kMiB; }
 
 TEST_F(Keys, ATestKeyIsRefusedUnlessAllowed) {
   for (const TestKeys policy : {TestKeys::refuse, TestKeys::make_only}) {

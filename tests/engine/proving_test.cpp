@@ -1,5 +1,4 @@
 // What comes out of the engine: verified proofs, their timings, or a failure that names its cause.
-#include "cpu/backend.hpp"
 #include "rig.hpp"
 #include "support/hollow_key.hpp"
 
@@ -90,22 +89,6 @@ TEST_F(Proving, ASmallBatchTakesSeveralPasses) {
   EXPECT_EQ(shared.events(), (Events{"load", "quotient", "sums of 1", "quotient", "sums of 1"}));
 }
 
-TEST_F(Proving, PartitionsSpreadOverTheLanes) {
-  shared.steps.close();
-  second.steps.close();
-  Hardware hardware = test::gated_hardware(shared, urgent);
-  test::put_behind_gates(hardware.lanes.emplace_back(Device{"other", 1, cpu::make_backend(*hardware.pool)}), second);
-  start(std::move(hardware));
-
-  const JobId job = submit(long_request(2));
-  ASSERT_TRUE(shared.steps.reached() && second.steps.reached());
-  shared.steps.open();
-  second.steps.open();
-  EXPECT_TRUE(proves(job));
-  EXPECT_EQ(shared.events(), (Events{"load", "quotient", "sums of 1"}));
-  EXPECT_EQ(second.events(), shared.events());
-}
-
 TEST_F(Proving, BadInputInTheLastPartitionFailsBeforeTheKeyIsLoaded) {
   options.witnesses_before_key = true;
   damaged_partition = 1;
@@ -146,6 +129,7 @@ TEST_F(Proving, AProofThatIsWrongTwiceFailsAndItsKeyIsLoadedAfresh) {
   EXPECT_EQ(outcome(job).failure->card, "cpu (CPU (2 threads))");
   EXPECT_TRUE(proves(submit(request_for(kWindow))));
   EXPECT_EQ(shared.count("load"), 2);
+  EXPECT_FALSE(engine->status().lanes.front().retired);
 }
 
 TEST_F(Proving, ADeviceErrorFailsThatJobAlone) {
@@ -184,11 +168,11 @@ class BrokenBackend final : public groth16::Backend {
 TEST_F(Proving, NoKindOfProofLeavesUnverified) {
   const test::TempDir dir;
   options.keys.path = dir.path();
-  Hardware hardware = Hardware::open({.backend = BackendChoice::cpu, .threads = 2});
-  hardware.lanes.front().backend = std::make_unique<BrokenBackend>();
-  hardware.urgent.backend = std::make_unique<BrokenBackend>();
-  start(std::move(hardware));
   for (const filecoin::Kind kind : filecoin::kKinds) {
+    Hardware hardware = Hardware::open({.backend = BackendChoice::cpu, .threads = 2});
+    hardware.lanes.front().backend = std::make_unique<BrokenBackend>();
+    hardware.urgent.backend = std::make_unique<BrokenBackend>();
+    start(std::move(hardware));
     const CircuitId id{kind, 2 * kKiB};
     test::write_hollow_key(options.keys.params_path(id), *filecoin::circuit(id));
     const JobId job = submit(request_for(id), default_priority(kind));

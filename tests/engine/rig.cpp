@@ -110,6 +110,12 @@ void Rig::start(Hardware hardware) {
   engine.emplace(options, std::move(hardware));
 }
 
+void Rig::start_two_lanes() {
+  Hardware hardware = test::gated_hardware(shared, urgent);
+  test::put_behind_gates(hardware.lanes.emplace_back(Device{"other", 1, cpu::make_backend(*hardware.pool)}), second);
+  start(std::move(hardware));
+}
+
 Completion Rig::record() {
   return [this](const Outcome& outcome) {
     const std::scoped_lock lock(mutex_);

@@ -38,6 +38,7 @@ class Rig : public testing::Test {
   // Set `options` and the controls first.
   void start();
   void start(Hardware hardware);
+  void start_two_lanes();  // "cpu" and "other", under `shared` and `second`
 
   JobId submit(const RequestPtr& request, Priority priority = Priority::normal);
   JobId preload(CircuitId circuit, Engine::Displace displace = Engine::Displace::nothing);

@@ -79,10 +79,16 @@ class Controls {
   std::atomic<int> wrong_quotients = 0;  // that many of the next ones come out wrong
   std::atomic<int> wrong_sums = 0;
   std::atomic<int> failing_steps = 0;  // that many of the next ones fail with Fault::device
+  std::atomic<int> failing_loads = 0;  // that many of the next ones fail with Fault::memory
+
+  // The engine's test of a suspect lane passes no gate, and meets only these faults.
+  std::atomic<bool> broken = false;  // every quotient comes out wrong
+  std::atomic<bool> lost = false;
 
   // Set these before the engine starts.
   uint32_t batch = 0;     // if not 0, in place of the batch that the engine asks for
   uint64_t vram = 0;      // if not 0, the backend poses as a GPU with this much, and its keys take VRAM in place of RAM
+  bool streams = false;   // as a GPU, it pins the whole key in RAM, or else reads it at each use
   bool remember = false;  // computes each witness's results once a process; for tests whose keys are all sound
 
   std::atomic<uint64_t> vram_used = 0;
@@ -111,7 +117,10 @@ class GatedBackend final : public groth16::Backend {
   std::string name() const override { return real_->name(); }
   Memory memory() const override { return {controls_.vram, controls_.vram - controls_.vram_used}; }
 
+  bool is_lost() const override { return controls_.lost; }
+
   groth16::Plan plan(const r1cs::Circuit& circuit, uint32_t batch, groth16::Budget budget) const override {
+    if (controls_.streams) return streaming_plan(circuit, budget);
     if (controls_.batch != 0) batch = controls_.batch;
     if (controls_.vram == 0) return real_->plan(circuit, batch, budget);
     groth16::Plan plan = real_->plan(circuit, batch, {.host_bytes = budget.device_bytes});
@@ -122,26 +131,27 @@ class GatedBackend final : public groth16::Backend {
   std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
                                            std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
                                            const Progress& progress) override {
+    if (!progress) return real_->load(source, std::move(circuit), plan, progress);  // for the test of a suspect lane
     controls_.loads.pass();
     controls_.note("load");
-    if (plan.device_bytes > memory().free) fail(Fault::memory, "the card has run out of memory");
+    if (take(controls_.failing_loads) || plan.device_bytes > memory().free)
+      fail(Fault::memory, "the card has run out of memory");
     return std::make_unique<Key>(real_->load(source, std::move(circuit), plan, progress), controls_, plan.device_bytes);
   }
 
   std::future<groth16::Timed<G1>> quotient(groth16::LoadedKey& key, const r1cs::Witness& witness) override {
-    begin_step("quotient");
-    auto h =
-        recall(std::array{&witness}, [&] { return real_->quotient(*dynamic_cast<Key&>(key).real, witness).get(); });
-    if (take(controls_.wrong_quotients)) h.value += G1::generator();
+    const bool is_a_job = begin_step(key, "quotient");
+    auto h = recall(std::array{&witness}, [&] { return real_->quotient(unwrap(key), witness).get(); });
+    if (controls_.broken || (is_a_job && take(controls_.wrong_quotients))) h.value += G1::generator();
     return deferred(h);
   }
 
   std::future<groth16::Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey& key,
                                                                std::span<const r1cs::Witness* const> witnesses,
                                                                groth16::VariableRange range) override {
-    begin_step("sums of " + std::to_string(witnesses.size()));
-    auto sums = recall(witnesses, [&] { return real_->sums(*dynamic_cast<Key&>(key).real, witnesses, range).get(); });
-    if (take(controls_.wrong_sums)) sums.value.back().b2 += G2::generator();
+    const bool is_a_job = begin_step(key, "sums of " + std::to_string(witnesses.size()));
+    auto sums = recall(witnesses, [&] { return real_->sums(unwrap(key), witnesses, range).get(); });
+    if (is_a_job && take(controls_.wrong_sums)) sums.value.back().b2 += G2::generator();
     return deferred(sums);
   }
 
@@ -197,10 +207,29 @@ class GatedBackend final : public groth16::Backend {
     return std::async(std::launch::deferred, [result] { return result; });
   }
 
-  void begin_step(const std::string& event) {
+  static groth16::Plan streaming_plan(const r1cs::Circuit& circuit, groth16::Budget budget) {
+    groth16::Plan plan{.device_bytes = kMiB, .chunk_bytes = kMiB};
+    for (const groth16::List list : groth16::kLists) plan.lists[size_t(list)].pinned = length(circuit, list);
+    plan.host_bytes = plan.key_bytes().pinned;
+    if (plan.host_bytes <= budget.host_bytes) return plan;
+    if (!budget.may_reread) fail(Fault::memory, "the key does not fit");
+    for (groth16::Placement& placement : plan.lists) std::swap(placement.pinned, placement.reread);
+    plan.host_bytes = 0;
+    return plan;
+  }
+
+  static groth16::LoadedKey& unwrap(groth16::LoadedKey& key) {
+    const auto* wrapped = dynamic_cast<Key*>(&key);
+    return wrapped != nullptr ? *wrapped->real : key;
+  }
+
+  // Whether the step is a job's.
+  bool begin_step(groth16::LoadedKey& key, const std::string& event) {
+    if (&unwrap(key) == &key) return false;
     controls_.steps.pass();
     controls_.note(event);
     if (take(controls_.failing_steps)) fail(Fault::device, "the card fell off the bus");
+    return true;
   }
 
   std::unique_ptr<Backend> real_;

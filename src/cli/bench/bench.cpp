@@ -87,6 +87,11 @@ void measure(Prover& prover, Report& report, ProgressDisplay& display) {
   });
   const Prover::Reading after = prover.read();
   report.note(after);
+  if (before.bytes_moved && after.bytes_moved) {
+    size_t partitions = 0;
+    for (const Sample& sample : report.samples) partitions += sample.requests.size() * sample.circuit.partitions();
+    report.bus_bytes_per_partition = (*after.bytes_moved - *before.bytes_moved) / partitions;
+  }
   if (before.busy_seconds && after.busy_seconds) {
     report.busy_share = (*after.busy_seconds - *before.busy_seconds) / report.seconds;
   }
@@ -131,6 +136,8 @@ Examples:
   command.option("--proof-type", "N", "The registered proof type. Default: mainnet's", flags->synthetic.proof_type);
   command.option("--seed", "N", "Decides the first sector; the next ones count up. Default: 0", flags->synthetic.seed);
   command.option("--save", "DIR", "Write each input, its public values, its proof and the verifying key", flags->save);
+  command.option("--link-speed", "SIZE", "Emulate a slower bus: the most that is streamed in a second, such as 12GB",
+                 take_size(flags->prover.hardware.link_speed));
   flags->prover.declare(command);
   command.flag("--json", "Print JSON", flags->json);
   command.action([flags] {

@@ -66,6 +66,8 @@ void Report::print_text() const {
              seconds / double(samples.size()), 3600 * double(samples.size()) / seconds, samples.size(), seconds,
              concurrency);
   if (busy_share) fmt::print("device busy     {:.1f}%\n", 100 * *busy_share);
+  if (bus_bytes_per_partition)
+    fmt::print("over the bus    {:.2f} GB a partition\n", double(*bus_bytes_per_partition) / 1e9);
   if (peak_ram)
     fmt::print("peak RAM        {}, with {} of keys\n", format_size(*peak_ram), format_size(key_ram.value_or(0)));
   if (peak_vram) fmt::print("peak VRAM       {}\n", format_size(*peak_vram));
@@ -92,6 +94,7 @@ void Report::print_json() const {
       .set("seconds", seconds)
       .set("seconds_per_proof", seconds / double(samples.size()))
       .set("busy_share", busy_share)
+      .set("bus_bytes_per_partition", bus_bytes_per_partition)
       .set("peak_ram_bytes", peak_ram)
       .set("key_ram_bytes", key_ram)
       .set("peak_vram_bytes", peak_vram)

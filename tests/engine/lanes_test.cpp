@@ -1,0 +1,161 @@
+// Several lanes, small and shared cards, and cards that fail.
+#include "engine/vram.hpp"
+#include "rig.hpp"
+
+namespace filprove::engine {
+namespace {
+
+using Lanes = Rig;
+using Cards = Rig;
+using Faults = Rig;
+
+TEST_F(Lanes, ShareAJobsPartitions) {
+  shared.steps.close();
+  second.steps.close();
+  start_two_lanes();
+  const JobId job = submit(long_request(2));
+  ASSERT_TRUE(shared.steps.reached() && second.steps.reached());
+  shared.steps.open();
+  second.steps.open();
+  EXPECT_TRUE(proves(job));
+  EXPECT_EQ(shared.events(), (Events{"load", "quotient", "sums of 1"}));
+  EXPECT_EQ(second.events(), shared.events());
+}
+
+TEST_F(Lanes, OnePartitionLoadsItsKeyOnOneLane) {
+  start_two_lanes();
+  EXPECT_TRUE(proves(submit(request_for(kWindow), Priority::high)));
+  EXPECT_EQ(shared.loads.arrivals() + second.loads.arrivals(), 1);
+}
+
+TEST_F(Lanes, ShareOneHostCopyOfAKey) {
+  shared.vram = second.vram = 8 * kGiB;
+  shared.streams = second.streams = true;
+  options.memory_budget = key_bytes(kWindow) + witness_bytes(kWindow);
+  start_two_lanes();
+  ASSERT_FALSE(outcome(preload(kWindow)).failure);
+  const Status status = engine->status();
+  ASSERT_EQ(status.keys.size(), 2);
+  EXPECT_GT(status.memory.keys, 0);
+  for (const KeyStatus& key : status.keys) EXPECT_EQ(key.host_bytes, status.memory.keys);
+  engine->evict(kWindow);
+  EXPECT_EQ(engine->status().memory.keys, 0);
+}
+
+TEST_F(Lanes, ACardThatIsTooSmallLeavesTheJobToAnother) {
+  shared.vram = kGiB;
+  second.vram = 8 * kGiB;
+  start_two_lanes();
+  EXPECT_TRUE(proves(submit(long_request(2))));
+  EXPECT_EQ(shared.events(), Events{});
+}
+
+TEST(Vram, ABudgetIncludesTheContextAndWinningPostsRoom) {
+  const Card card{.total = 80 * kGiB, .available = 79 * kGiB};
+  EXPECT_EQ(shared_lane_vram(card, 23 * kGiB), 22 * kGiB - groth16::kContextBytes);
+  for (uint64_t budget = 7 * kGiB; budget <= 90 * kGiB; budget += kGiB) {
+    const uint64_t keys = shared_lane_vram(card, budget) + urgent_lane_vram(card, budget, 0);
+    EXPECT_LE(keys + groth16::kContextBytes, budget);
+    EXPECT_LT(keys, card.available);
+  }
+  const Card halved{.total = card.total, .available = card.available, .lanes = 2};
+  EXPECT_EQ(2 * shared_lane_vram(halved, {}), shared_lane_vram(card, {}));
+}
+
+TEST_F(Cards, KeysTakeTurnsToLeaveTheReserveFree) {
+  shared.vram = 4 * kGiB;
+  options.vram_reserve = shared.vram - 1216 * kMiB - key_bytes(kWinning);
+  start();
+  for (const CircuitId circuit : {kWindow, kWinning}) EXPECT_TRUE(proves(submit(request_for(circuit))));
+  EXPECT_EQ(loaded_keys(), Events{"winning-2k on cpu"});
+}
+
+TEST_F(Cards, AJobThatExceedsTheVramBudgetFails) {
+  shared.vram = 80 * kGiB;
+  options.vram_budget = 960 * kMiB + key_bytes(kWindow);
+  start();
+  EXPECT_TRUE(proves(submit(request_for(kWindow))));
+  EXPECT_TRUE(fails(submit(request_for(kWinning)), Fault::memory, Stage::key, {"does not fit"}));
+}
+
+TEST_F(Cards, APostReadsAKeyThatIsNotLoadedFromItsFileRatherThanPinIt) {
+  shared.vram = 8 * kGiB;
+  shared.streams = true;
+  start();
+  EXPECT_TRUE(proves(submit(request_for(kWindow), Priority::high)));
+  EXPECT_EQ(engine->status().memory.keys, 0);
+  engine->evict(kWindow);
+  EXPECT_TRUE(proves(submit(request_for(kWindow))));
+  EXPECT_GT(engine->status().memory.keys, 0);
+}
+
+TEST_F(Cards, AnIdleLaneGivesBackAllButWinningPostsVram) {
+  shared.vram = urgent.vram = 8 * kGiB;
+  options.idle_release = std::chrono::milliseconds(50);
+  start();
+  EXPECT_FALSE(outcome(preload(kWinning)).failure);
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_TRUE(proves(submit(request_for(kWindow))));
+    EXPECT_TRUE(eventually([&] { return shared.vram_used == 0; }));
+  }
+  EXPECT_EQ(loaded_keys(), Events{"winning-2k on cpu-urgent"});
+}
+
+TEST_F(Cards, AFullCardFailsOneJobAndServesTheNextOnceItIsFreed) {
+  shared.vram = 8 * kGiB;
+  shared.vram_used = shared.vram - kMiB;
+  start();
+  EXPECT_TRUE(fails(submit(request_for(kWindow)), Fault::memory, Stage::key, {"does not fit"}));
+  shared.vram_used = 0;
+  EXPECT_TRUE(proves(submit(request_for(kWindow))));
+}
+
+TEST_F(Cards, ALoadThatRunsOutOfMemoryIsPlannedAgainButNotForEver) {
+  shared.failing_loads = 4;
+  start();
+  EXPECT_TRUE(fails(submit(request_for(kWindow)), Fault::memory, Stage::key, {"run out"}));
+  EXPECT_TRUE(proves(submit(request_for(kWindow))));
+  EXPECT_EQ(shared.count("load"), 5);
+  EXPECT_EQ(engine->status().memory.keys, key_bytes(kWindow));
+}
+
+TEST_F(Faults, AWrongProofIsComputedAgainOnAnotherLaneAndABrokenCardIsRetired) {
+  shared.broken = true;
+  second.steps.close();
+  shared.steps.close();
+  start_two_lanes();
+  const JobId job = submit(long_request(2));
+  ASSERT_TRUE(shared.steps.reached() && second.steps.reached());
+  second.steps.open();
+  shared.steps.open();
+  EXPECT_TRUE(proves(job));
+  EXPECT_TRUE(eventually([&] { return engine->status().lanes.front().retired && shared.count("free") == 1; }));
+  EXPECT_TRUE(proves(submit(request_for(kWindow))));
+  EXPECT_EQ(shared.count("quotient"), 1);
+  EXPECT_EQ(second.count("quotient"), 3);
+}
+
+TEST_F(Faults, WithNoLaneLeftEveryJobFailsAndTheOwnerHearsOnce) {
+  std::atomic<int> heard = 0;
+  options.on_no_lane_left = [&] { ++heard; };
+  shared.steps.close();
+  start();
+  const JobId running = submit(request_for(kWindow));
+  const JobId waiting = submit_ready(request_for(kWindow));
+  ASSERT_TRUE(shared.steps.reached());
+  shared.lost = urgent.lost = true;
+  shared.failing_steps = 1;
+  shared.steps.open();
+
+  EXPECT_TRUE(fails(running, Fault::device, Stage::quotient, {"fell off the bus"}));
+  for (const JobId job : {waiting, submit(request_for(kWindow))}) {
+    EXPECT_TRUE(outcome(job).failure.value().message.starts_with("no lane is left"));
+  }
+  ASSERT_TRUE(eventually([&] { return engine->status().lanes.back().retired; }));
+  EXPECT_EQ(outcome(submit(request_for(kWinning), Priority::critical)).failure.value().fault, Fault::device);
+  engine.reset();
+  EXPECT_EQ(heard, 1);
+}
+
+}  // namespace
+}  // namespace filprove::engine
