@@ -66,6 +66,7 @@ class RemoteProver final : public Prover {
     if (const std::optional<double> busy = total(server::samples(metrics, server::kBusySeconds))) {
       reading.busy_seconds = *busy / now.gpus_size();
     }
+    reading.bytes_moved = total(server::samples(metrics, server::kBusBytes));
     reading.peak_ram = total(server::samples(metrics, server::kPeakResidentBytes));
     reading.key_host_bytes = total(server::samples(metrics, server::kMemoryBytes, R"(use="keys")"));
     return reading;

@@ -9,7 +9,6 @@
 #include "base/log.hpp"
 #include "cli/commands.hpp"
 #include "cli/engine_flags.hpp"
-#include "cuda/backend.hpp"
 #include "server/config.hpp"
 #include "server/daemon.hpp"
 
@@ -25,12 +24,13 @@ struct ServeFlags {
   std::optional<log::Level> log_level;
   KeyFlags keys;
   engine::HardwareOptions hardware;
+  MemoryFlags memory;
   bool timing = false;
   std::optional<std::filesystem::path> trace;
 };
 
-// The first SIGTERM or SIGINT ends wait(). A second ends the process.
-class StopSignal {
+// The first SIGTERM or SIGINT ends wait(), and so does give_up(). A second signal ends the process.
+class Stop {
  public:
   static void install() {
     ::sem_init(&received, 0, 0);
@@ -45,6 +45,12 @@ class StopSignal {
     while (::sem_wait(&received) != 0) continue;
   }
 
+  static void give_up() {
+    given_up.test_and_set();
+    ::sem_post(&received);
+  }
+  static bool has_given_up() { return given_up.test(); }
+
  private:
   static void hear(int signal) {
     if (heard.test_and_set()) ::_exit(128 + signal);
@@ -52,7 +58,7 @@ class StopSignal {
   }
 
   static inline sem_t received;
-  static inline std::atomic_flag heard;
+  static inline std::atomic_flag heard, given_up;
 };
 
 // RUST_LOG is often set for the provider's other programs, so one that we cannot read is no error.
@@ -81,22 +87,30 @@ std::vector<Listener> listen(const server::Address& address) {
 
 engine::Hardware open_hardware(engine::HardwareOptions options, const Config& config) {
   if (options.threads == 0) options.threads = config.threads;
-  options.devices = config.devices;
-  if (options.devices.empty() && options.backend != engine::BackendChoice::cpu) {
-    for (const cuda::Device& device : cuda::find_devices().usable) options.devices.push_back(device.ordinal);
-  }
+  if (options.devices.empty()) options.devices = config.devices;
   engine::Hardware hardware = engine::Hardware::open(options);
   for (const engine::Device& lane : hardware.lanes) log::info("lane {}: {}", lane.name, lane.backend->name());
   return hardware;
 }
 
+engine::Options engine_options(const ServeFlags& flags, const Config& config) {
+  engine::Options options{
+      .keys = {engine::KeyFolder::choose(flags.keys.params ? flags.keys.params : config.param_cache),
+               flags.keys.test_keys ? engine::TestKeys::make_missing : engine::TestKeys::refuse},
+      .memory_budget = config.total_budget.value_or(engine::automatic_memory_budget(config.safety_margin)),
+      .eviction_min_idle = config.eviction_min_idle,
+      .vram_budget = config.vram_budget,
+      .on_no_lane_left = Stop::give_up,
+  };
+  options.vram_reserve = config.vram_reserve.value_or(options.vram_reserve);
+  options.idle_release = config.idle_release.value_or(options.idle_release);
+  flags.memory.apply(options);
+  return options;
+}
+
 server::Daemon::Options daemon_options(const ServeFlags& flags, const Config& config) {
-  const engine::KeyFolder keys{engine::KeyFolder::choose(flags.keys.params ? flags.keys.params : config.param_cache),
-                               flags.keys.test_keys ? engine::TestKeys::make_missing : engine::TestKeys::refuse};
   return {
-      .engine = {.keys = keys,
-                 .memory_budget = config.total_budget.value_or(engine::automatic_memory_budget(config.safety_margin)),
-                 .eviction_min_idle = config.eviction_min_idle},
+      .engine = engine_options(flags, config),
       .limits = {.queue_bytes = config.max_queue_size, .result_ttl = config.result_ttl},
       .journal = {.timing_lines = flags.timing,
                   .trace = flags.trace,
@@ -107,7 +121,7 @@ server::Daemon::Options daemon_options(const ServeFlags& flags, const Config& co
 }
 
 int serve(const ServeFlags& flags) {
-  StopSignal::install();
+  Stop::install();
   const Config config = Config::load(flags.config);
   set_up_log(flags, config);
 
@@ -120,10 +134,11 @@ int serve(const ServeFlags& flags) {
   if (flags.keys.test_keys) log::warn("--test-keys: the chain rejects proofs made under a test key");
   server::Daemon daemon(std::move(listeners), options, open_hardware(flags.hardware, config));
 
-  StopSignal::wait();
+  Stop::wait();
   log::info("finishing the calls received so far; a second signal exits at once");
   daemon.drain();
   log::info("every call is answered");
+  if (Stop::has_given_up()) fail(Fault::device, "no card is left in service; a restart may bring one back");
   return 0;
 }
 
@@ -140,6 +155,7 @@ void add_serve(Command& program) {
                  [flags](const std::string& text) { flags->log_level = server::parse_log_filter(text); });
   flags->keys.declare(command);
   declare_hardware_flags(command, flags->hardware);
+  flags->memory.declare(command);
   command.flag("--timing", "Print CUZK_TIMING lines for each job and partition", flags->timing);
   command.option("--trace", "FILE", "Write a waterfall of the jobs, which Perfetto opens", flags->trace);
   command.footer(

@@ -53,6 +53,12 @@ class Value {
     return *size;
   }
 
+  std::optional<uint64_t> budget() const {
+    if (quantity() == "auto") return {};
+    if (size() == 0) fail(Fault::usage, R"(expected "auto" or a size above 0)");
+    return size();
+  }
+
   milliseconds duration() const {
     constexpr std::array<std::pair<std::string_view, double>, 6> kUnits{
         {{"ms", 1}, {"", 1e3}, {"s", 1e3}, {"m", 60e3}, {"min", 60e3}, {"h", 3600e3}}};
@@ -87,12 +93,6 @@ class Value {
 void read_status_listen(Config& config, const Value& value) {
   if (value.text().empty()) return;
   config.notes.push_back(value.place() + " is ignored: there is no HTTP status port; use `filprove status`");
-}
-
-void read_total_budget(Config& config, const Value& value) {
-  if (value.quantity() == "auto") return;
-  config.total_budget = value.size();
-  if (config.total_budget == 0) fail(Fault::usage, R"(expected "auto" or a size above 0)");
 }
 
 void read_devices(Config& config, const Value& value) {
@@ -138,12 +138,15 @@ constexpr std::array kKeys{
     Key{"daemon.status_listen", read_status_listen},
     Key{"daemon.max_queue_size", [](Config& c, const Value& v) { c.max_queue_size = v.size(); }},
     Key{"daemon.result_ttl", [](Config& c, const Value& v) { c.result_ttl = v.duration(); }},
-    Key{"memory.total_budget", read_total_budget},
+    Key{"memory.total_budget", [](Config& c, const Value& v) { c.total_budget = v.budget(); }},
     Key{"memory.safety_margin", [](Config& c, const Value& v) { c.safety_margin = v.size(); }},
     Key{"memory.eviction_min_idle", [](Config& c, const Value& v) { c.eviction_min_idle = v.duration(); }},
     Key{"memory.pinned_budget", nullptr, kOneBudget},
     Key{"memory.working_memory_budget", nullptr, kOneBudget},
     Key{"gpus.devices", read_devices},
+    Key{"gpus.vram_budget", [](Config& c, const Value& v) { c.vram_budget = v.budget(); }},
+    Key{"gpus.vram_reserve", [](Config& c, const Value& v) { c.vram_reserve = v.size(); }},
+    Key{"gpus.idle_release", [](Config& c, const Value& v) { c.idle_release = v.duration(); }},
     Key{"gpus.gpu_threads", nullptr, kOnePool},
     Key{"gpus.gpu_workers_per_device", nullptr, kPipeline},
     Key{"scheduler.max_batch_size", nullptr, kBatching},

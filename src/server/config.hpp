@@ -29,6 +29,10 @@ struct Config {
   std::vector<int> devices;  // empty for all
   size_t threads = 0;        // 0 for every usable core
 
+  // If empty, the engine's defaults.
+  std::optional<uint64_t> vram_budget, vram_reserve;
+  std::optional<std::chrono::milliseconds> idle_release;
+
   std::optional<std::filesystem::path> param_cache;
   std::vector<filecoin::CircuitId> preload;
 

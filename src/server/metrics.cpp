@@ -24,6 +24,8 @@ using prometheus::Labels;
 
 Labels labels_of(filecoin::Kind kind) { return {{"proof_kind", std::string(filecoin::names(kind).label)}}; }
 
+void raise_to(Counter& counter, double total) { counter.Increment(total - counter.Value()); }
+
 Histogram::BucketBoundaries duration_buckets() { return {0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 600, 1800}; }
 
 }  // namespace
@@ -56,6 +58,8 @@ struct Metrics::Families {
   Counter& cancelled = counters("filprove_proofs_cancelled_total", "Jobs that nobody wanted any more.").Add({});
   Family<Counter>& stages = counters("filprove_stage_seconds_total", "Time in each stage, of jobs that have ended.");
   Family<Counter>& busy = counters(kBusySeconds, "The device's time in steps that have ended.");
+  Family<Counter>& bus = counters(kBusBytes, "Bytes that have crossed the bus to or from a card.");
+  Family<Gauge>& retired = gauges("filprove_lane_retired", "1 if the lane has failed its test and is out of service.");
   Family<Gauge>& memory = gauges(kMemoryBytes, "Host memory by use, and the budget for keys and witnesses.");
   Gauge& peak_resident = gauges(kPeakResidentBytes, "The most RAM that the daemon has held.").Add({});
 };
@@ -102,8 +106,10 @@ std::string Metrics::text(const engine::Status& status, uint64_t queued_bytes) {
   f.running.Set(double(std::ranges::count(status.jobs, true, &engine::JobStatus::running)));
   f.workers.Set(double(std::ranges::count(status.lanes, false, &engine::LaneStatus::urgent)));
   for (const engine::LaneStatus& lane : status.lanes) {
-    Counter& busy = f.busy.Add({{"lane", lane.name}});
-    busy.Increment(lane.busy_seconds - busy.Value());
+    const Labels labels{{"lane", lane.name}};
+    raise_to(f.busy.Add(labels), lane.busy_seconds);
+    if (lane.vram_total != 0) raise_to(f.bus.Add(labels), double(lane.bytes_moved));
+    f.retired.Add(labels).Set(lane.retired ? 1 : 0);
   }
   for (const auto& [use, bytes] : {std::pair{"budget", status.memory.budget},
                                    {"keys", status.memory.keys},

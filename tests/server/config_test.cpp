@@ -92,6 +92,15 @@ TEST(Config, ReadsSizesAndDurationsAsPeopleWriteThem) {
   EXPECT_EQ(ttl(R"("1.5h")"), 90min);
 }
 
+TEST(Config, SharesTheCardAsToldAndOtherwiseLeavesItToTheEngine) {
+  const Config told = parse("[gpus]\nvram_budget = '15GiB'\nvram_reserve = 0\nidle_release = '0'");
+  EXPECT_EQ(told.vram_budget, 15 * kGiB);
+  EXPECT_EQ(told.vram_reserve, 0);
+  EXPECT_EQ(told.idle_release, 0ms);
+  const Config silent = parse("gpus.vram_budget = 'auto'");
+  EXPECT_FALSE(silent.vram_budget || silent.vram_reserve || silent.idle_release);
+}
+
 TEST(Config, ABadValueIsAnErrorWithItsLine) {
   for (const auto& [key, value] : {std::pair{"memory.total_budget", R"("lots")"},
                                    {"memory.total_budget", R"("0GiB")"},

@@ -72,5 +72,28 @@ TEST_F(LifeCycle, ADrainFinishesEarlierCallsServesPoStsAndPassesSealingOn) {
   EXPECT_TRUE(is_serving());
 }
 
+TEST_F(LifeCycle, WithNoLaneLeftEveryCallFailsClearlyAndTheDrainEnds) {
+  std::atomic<int> alarms = 0;
+  options.engine.on_no_lane_left = [&] { ++alarms; };
+  start_on_held_socket();
+  shared.steps.close();
+  const Pending first(client, window_post(1));
+  const Pending second(client, sealing(2));
+  ASSERT_TRUE(comes_to_hold(2));
+  shared.lost = true;
+  shared.failing_steps = 100;
+  shared.steps.open();
+
+  EXPECT_TRUE(test::eventually([&] { return alarms == 1; }));
+  EXPECT_EQ(metric("filprove_lane_retired", R"(lane="cpu")"), 1);
+  daemon->drain();
+  for (const Pending* call : {&first, &second}) {
+    EXPECT_EQ(call->result().status(), Result::FAILED);
+    const std::string& message = call->result().error_message();
+    EXPECT_TRUE(holds(message, {"fell off the bus"}) || holds(message, {"no lane is left"})) << message;
+  }
+  stop();
+}
+
 }  // namespace
 }  // namespace filprove::server

@@ -144,6 +144,8 @@ TEST_F(Program, SettingsRankAsDocumented) {
   EXPECT_TRUE(
       holds(log_of({"--params", folder / "flag"}, {"RUST_LOG=info"}), {"keys from " + (folder / "flag").string()}));
 
+  EXPECT_TRUE(holds(log_of({"--memory=3GiB"}, {"RUST_LOG=info"}), {"memory budget 3 GiB"}));
+
   configure("memory.total_budget = 'half'");
   Process refused(serve());
   EXPECT_EQ(refused.wait(), 2);
