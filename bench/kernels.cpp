@@ -17,7 +17,7 @@ namespace {
 class Bench {
  public:
   explicit Bench(int ordinal)
-      : on_(ordinal), bus_(ordinal, pool_, Rank::transfers), backend_(make_backend(ordinal, pool_)) {}
+      : bus_(ordinal, pool_, Rank::transfers), backend_(make_backend(ordinal, pool_)) {}
 
   void run(uint32_t log2) {
     const uint32_t n = 1U << log2;
@@ -90,7 +90,6 @@ class Bench {
     });
   }
 
-  OnDevice on_;
   ThreadPool pool_{16};
   Bus bus_;
   std::unique_ptr<groth16::Backend> backend_;
@@ -110,6 +109,7 @@ int main(int argc, char** argv) try {
 
   fmt::print("{}, milliseconds\n{:5} {:>12} {:>12} {:>12} {:>12}\n", devices.usable[0].name, "size", "NTT",
              "inverse NTT", "G1 MSM", "G2 MSM");
+  cuda::use_device(devices.usable[0].ordinal);
   cuda::Bench bench(devices.usable[0].ordinal);
   for (const std::string& size : sizes) {
     const unsigned long log2 = std::stoul(size);

@@ -15,6 +15,13 @@ struct StepRecord {
   PinnedMemory results{kStepResultBytes};
 };
 
+struct Generators {
+  explicit Generators(Bus& bus) : g1(bus), g2(bus) {}
+
+  Generator<1> g1;
+  Generator<2> g2;
+};
+
 class CudaBackend final : public groth16::Backend {
  public:
   // The card must be the current one.
@@ -22,14 +29,14 @@ class CudaBackend final : public groth16::Backend {
       : device_(std::move(device)),
         stream_(urgent ? Rank::urgent : Rank::steps),
         bus_(device_.ordinal, pool, urgent ? Rank::urgent : Rank::transfers, upload_limit),
-        twiddles_(bus_),
-        g1_(bus_, pool),
-        g2_(bus_, pool) {}
+        twiddles_(bus_) {}
+
+  ~CudaBackend() override { use_device_unchecked(device_.ordinal); }
 
   std::string name() const override { return device_.name; }
 
   Memory memory() const override {
-    const OnDevice on(device_.ordinal);
+    use_device(device_.ordinal);
     Memory memory;
     check(cudaMemGetInfo(&memory.free, &memory.total), "measuring VRAM");
     return memory;
@@ -39,6 +46,7 @@ class CudaBackend final : public groth16::Backend {
 
   // Such an error sticks: every later call returns it.
   bool is_lost() const override {
+    use_device_unchecked(device_.ordinal);
     const cudaError_t status = cudaStreamQuery(stream_);
     return status != cudaSuccess && status != cudaErrorNotReady;
   }
@@ -50,8 +58,11 @@ class CudaBackend final : public groth16::Backend {
   std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
                                            std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
                                            const Progress& progress) override {
-    const OnDevice on(device_.ordinal);
-    return std::make_unique<DeviceKey>(source, circuit, plan, bus_, progress);
+    use_device(device_.ordinal);
+    auto key = std::make_unique<DeviceKey>(source, circuit, plan, bus_, progress);
+    const std::lock_guard lock(generators_mutex_);
+    generators_.reset();  // If that was a test key, give back the VRAM that made it.
+    return key;
   }
 
   std::future<Timed<G1>> quotient(groth16::LoadedKey& loaded, const r1cs::Witness& witness) override {
@@ -73,9 +84,13 @@ class CudaBackend final : public groth16::Backend {
   }
 
   void multiply_generator(groth16::List list, std::span<const Fr> scalars, std::span<uint8_t> encoded) override {
-    const OnDevice on(device_.ordinal);
+    use_device(device_.ordinal);
     encoded = encoded.first(scalars.size() * point_bytes(list));
-    list == groth16::List::b_g2 ? g2_.multiply(scalars, encoded) : g1_.multiply(scalars, encoded);
+    std::unique_lock lock(generators_mutex_);
+    if (!generators_) generators_ = std::make_shared<Generators>(bus_);
+    const std::shared_ptr<Generators> held = generators_;
+    lock.unlock();
+    list == groth16::List::b_g2 ? held->g2.multiply(scalars, encoded) : held->g1.multiply(scalars, encoded);
   }
 
  private:
@@ -83,7 +98,7 @@ class CudaBackend final : public groth16::Backend {
   // stream.
   template <class T, class Start>
   std::future<Timed<T>> step(DeviceKey& key, std::span<const r1cs::Witness* const> witnesses, const Start& start) {
-    const OnDevice on(device_.ordinal);
+    use_device(device_.ordinal);
     for (const r1cs::Witness* witness : witnesses) {
       const Mask& wide = *key.circuit.host().wide();
       if (witness->bits().size() != wide.size() || witness->wide().size() != wide.count()) {
@@ -97,7 +112,8 @@ class CudaBackend final : public groth16::Backend {
     Later<T> result = start(Step{stream_, bus_, key, witnesses, std::move(views), results});
     record->ended.record(stream_);
     key.slots.release(stream_);
-    return std::async(std::launch::deferred, [record = std::move(record), result = std::move(result)] {
+    return std::async(std::launch::deferred, [this, record = std::move(record), result = std::move(result)] {
+      use_device(device_.ordinal);
       record->ended.wait();
       return Timed<T>{result(), record->ended.since(record->began)};
     });
@@ -107,8 +123,8 @@ class CudaBackend final : public groth16::Backend {
   Stream stream_;
   Bus bus_;
   TwiddleTables twiddles_;
-  Generator<1> g1_;
-  Generator<2> g2_;
+  std::mutex generators_mutex_;
+  std::shared_ptr<Generators> generators_;
   Lender<StepRecord> records_{[] { return std::make_unique<StepRecord>(); }};
 };
 
@@ -119,7 +135,7 @@ std::unique_ptr<groth16::Backend> make_backend(int ordinal, ThreadPool& pool, Ur
   const Devices devices = find_devices();
   for (const Device& device : devices.usable) {
     if (device.ordinal != ordinal) continue;
-    const OnDevice on(ordinal);
+    use_device(ordinal);
     return std::make_unique<CudaBackend>(device, pool, urgency == Urgency::urgent, upload_limit);
   }
   if (devices.usable.empty()) fail(Fault::device, "{}", devices.why_none);

@@ -30,10 +30,18 @@ void Bus::throttled(cudaStream_t stream, size_t bytes, const std::function<void(
 }
 
 void Bus::for_pieces(size_t bytes, size_t piece_bytes, const Carry& carry) {
-  pool_.for_ranges(bytes, piece_bytes, [&](size_t begin, size_t end) {
-    const OnDevice device(ordinal_);
-    const auto ferry = ferries_.borrow();
-    carry(*ferry, begin, end - begin);
+  constexpr size_t kMostThreads = 16;  // More would only pin more memory.
+  std::atomic<size_t> next = 0;
+  pool_.for_each(std::min(kMostThreads, ceil_div(bytes, piece_bytes)), [&](size_t) {
+    use_device(ordinal_);
+    for (size_t offset = 0; (offset = next.fetch_add(piece_bytes)) < bytes;) {
+      try {
+        carry(*ferries_.borrow(), offset, std::min(piece_bytes, bytes - offset));
+      } catch (...) {
+        next = bytes;
+        throw;
+      }
+    }
   });
 }
 

@@ -4,16 +4,16 @@
 #include <atomic>
 #include <optional>
 
-#include "base/sizes.hpp"
 #include "base/thread_pool.hpp"
 #include "cuda/lender.hpp"
 #include "cuda/runtime.hpp"
+#include "groth16/plan.hpp"
 
 namespace filprove::cuda {
 
 // One thread's pinned buffer, with a stream for the copies and kernels that use it.
 struct Ferry {
-  static constexpr size_t kBytes = 24 * kMiB;  // a whole number of points of either group
+  static constexpr size_t kBytes = groth16::kMaxPieceBytes;
 
   explicit Ferry(Rank rank) : stream(rank), memory(kBytes + sizeof(uint32_t)) {}
 
@@ -27,6 +27,9 @@ struct Ferry {
 class Bus {
  public:
   Bus(int ordinal, ThreadPool& pool, Rank rank, std::optional<uint64_t> upload_limit = {});
+
+  int ordinal() const { return ordinal_; }
+  ThreadPool& pool() const { return pool_; }
 
   // Copies between pinned memory and VRAM.
   void copy(const Stream& stream, void* to, const void* from, size_t bytes) {

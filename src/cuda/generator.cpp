@@ -21,14 +21,14 @@ std::unique_ptr<DeviceMemory> make_workspace() {
 }  // namespace
 
 template <int D>
-Generator<D>::Generator(Bus& bus, ThreadPool& pool)
-    : bus_(bus), pool_(pool), workspaces_(make_workspace<D>, kWorkspaces) {}
+Generator<D>::Generator(Bus& bus)
+    : bus_(bus), workspaces_(make_workspace<D>, kWorkspaces) {}
 
 template <int D>
 void Generator<D>::build_table() {
   using Group = HostGroup<D>;
   std::vector<Affine<Group>> table(GeneratorTable::kWindows * GeneratorTable::kMultiples);
-  pool_.for_each(GeneratorTable::kWindows, [&](size_t window) {
+  bus_.pool().for_each(GeneratorTable::kWindows, [&](size_t window) {
     const auto base = (HostPoint<D>::generator() * Fr(2).pow_vartime(window * GeneratorTable::kWidth)).affine();
     std::vector<HostPoint<D>> multiples(GeneratorTable::kMultiples);
     HostPoint<D> sum;

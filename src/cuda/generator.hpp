@@ -12,7 +12,7 @@ namespace filprove::cuda {
 template <int D>
 class Generator {
  public:
-  Generator(Bus& bus, ThreadPool& pool);
+  explicit Generator(Bus& bus);
 
   // As Backend::multiply_generator.
   void multiply(std::span<const Fr> scalars, std::span<uint8_t> encoded);
@@ -21,7 +21,6 @@ class Generator {
   void build_table();
 
   Bus& bus_;
-  ThreadPool& pool_;
   std::once_flag built_;
   DeviceMemory table_;
   Lender<DeviceMemory> workspaces_;

@@ -14,12 +14,7 @@ void check(cudaError_t status, const char* doing) {
        cudaGetErrorString(status));
 }
 
-OnDevice::OnDevice(int ordinal) {
-  check(cudaGetDevice(&previous_), "choosing a card");
-  check(cudaSetDevice(ordinal), "choosing a card");
-}
-
-OnDevice::~OnDevice() { static_cast<void>(cudaSetDevice(previous_)); }
+void use_device(int ordinal) { check(cudaSetDevice(ordinal), "choosing a card"); }
 
 DeviceMemory::DeviceMemory(size_t bytes) : size_(bytes) {
   void* memory = nullptr;

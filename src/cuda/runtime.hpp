@@ -11,17 +11,12 @@
 
 namespace filprove::cuda {
 
-// Makes a device the calling thread's current one, for a scope.
-class OnDevice {
- public:
-  explicit OnDevice(int ordinal);
-  OnDevice(const OnDevice&) = delete;
-  OnDevice& operator=(const OnDevice&) = delete;
-  ~OnDevice();
+// Makes a card the calling thread's current one. Do so before any other call, a release too: the default is card 0, and a
+// call on that would open a context there.
+void use_device(int ordinal);
 
- private:
-  int previous_ = 0;
-};
+// The same for a destructor, which cannot report that the card is lost.
+inline void use_device_unchecked(int ordinal) { static_cast<void>(cudaSetDevice(ordinal)); }
 
 template <class Handle, auto kRelease>
 struct Releaser {

@@ -15,7 +15,8 @@ namespace filprove::cuda {
 struct DeviceKey : groth16::LoadedKey {
   DeviceKey(const groth16::KeySource& source, const std::shared_ptr<const r1cs::Circuit>& host_circuit,
             const groth16::Plan& its_plan, Bus& bus, const Progress& progress)
-      : plan(its_plan),
+      : ordinal(bus.ordinal()),
+        plan(its_plan),
         arena(plan.arena_bytes),
         circuit_memory(plan.circuit_bytes),
         unplaced(circuit_memory.bytes()),
@@ -24,6 +25,9 @@ struct DeviceKey : groth16::LoadedKey {
         parked(plan.parks ? 1U << host_circuit->domain_log2() : 0, bus),
         bases(source, plan, bus, Arena(arena.bytes()), progress) {}
 
+  ~DeviceKey() override { use_device_unchecked(ordinal); }
+
+  const int ordinal;
   const groth16::Plan plan;
   DeviceMemory arena, circuit_memory;
   Arena unplaced;  // what is left of circuit_memory

@@ -17,7 +17,6 @@ constexpr uint64_t kEntryBytes = 23;  // a key and an index, twice over, and a s
 constexpr uint64_t kPickBytes = 8;
 constexpr uint64_t kMaxEntries = uint64_t{1} << 27, kMinEntries = 256;
 constexpr uint64_t kMaxChunkPoints = uint64_t{1} << 23;
-constexpr uint64_t kPieceBytes = 24 * kMiB;
 constexpr uint64_t kWindowValues = uint64_t{1} << 23;
 constexpr uint64_t kPaddingBytes = 16 * kKiB;  // for aligning the arrays of one step, section or witness
 constexpr unsigned kMaxThrift = 6;
@@ -110,7 +109,7 @@ class Planner {
     }
     if (!choice.streams) return;
     const uint64_t points = std::min<uint64_t>({plan.sort_entries / 4, kMaxChunkPoints, circuit_.variables() / 16 + 1});
-    plan.piece_bytes = std::min(kPieceBytes, round_up(points * point_bytes(List::h), point_bytes(List::b_g2)));
+    plan.piece_bytes = std::min(kMaxPieceBytes, round_up(points * point_bytes(List::h), point_bytes(List::b_g2)));
     plan.chunk_bytes = round_up(points * point_bytes(List::h), plan.piece_bytes);
   }
 

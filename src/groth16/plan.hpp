@@ -11,6 +11,7 @@ namespace filprove::groth16 {
 
 inline constexpr uint32_t kMaxBatch = 16;
 inline constexpr unsigned kMaxGpuDomainLog2 = 28;
+inline constexpr uint64_t kMaxPieceBytes = 24 * kMiB;  // a whole number of points of either group
 
 // The VRAM that a process takes on a card before it loads any key: CUDA's context, the kernels and their tables.
 inline constexpr uint64_t kContextBytes = 640 * kMiB;

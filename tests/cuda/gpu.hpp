@@ -22,7 +22,7 @@ class Gpu : public testing::Test {
     const Devices devices = find_devices();
     if (devices.usable.empty()) GTEST_SKIP() << "no GPU: " << devices.why_none;
     ordinal = devices.usable[0].ordinal;
-    on.emplace(ordinal);
+    use_device(ordinal);
     bus.emplace(ordinal, pool, Rank::transfers);
     stream.emplace(Rank::steps);
   }
@@ -52,7 +52,6 @@ class Gpu : public testing::Test {
   std::mt19937_64 random{7};
   ThreadPool pool{kEmulated ? size_t{2} : size_t{8}};
   int ordinal = 0;
-  std::optional<OnDevice> on;
   std::optional<Bus> bus;
   std::optional<Stream> stream;
 };

@@ -51,18 +51,17 @@ struct CarriedPoints {
 template <int D, class Addends>
 __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
     add_slices(const uint32_t* keys, Addends addends, uint32_t count, StoredXyzz<D>* buckets, Carries<D> carries) {
-  const uint32_t slice = Team<D>::index();
-  const uint32_t begin = slice * Addends::kSlice, end = min(begin + Addends::kSlice, count);
-  if (begin >= count) return;
+  const uint32_t slice = Team<D>::index(), begin = slice * Addends::kSlice;
+  const auto key_at = [&](uint32_t i) { return i < count ? keys[i] : 0; };
 
-  uint32_t key = slice > 0 && keys[begin - 1] == keys[begin] ? keys[begin] : 0;
-  if (Team<D>::member() == 0) carries.keys[slice] = key;
-  StoredXyzz<D>* home = &carries.points[slice];
+  uint32_t key = key_at(begin - 1) == key_at(begin) ? key_at(begin) : 0;
+  if (begin < count && Team<D>::member() == 0) carries.keys[slice] = key;
+  StoredXyzz<D>* home = carries.points + slice;
   XyzzPoint<D> sum{};
 
 #pragma unroll 1
-  for (uint32_t i = begin; i < end; ++i) {
-    if (const uint32_t next = keys[i]; next != key) {
+  for (uint32_t i = begin; i < begin + Addends::kSlice; ++i) {
+    if (const uint32_t next = key_at(i); next != key) {
       if (key != 0) sum.store(*home);
       key = next;
       if (key != 0) sum = XyzzPoint<D>::load(*(home = &buckets[key - 1]));

@@ -111,7 +111,6 @@ inline const char* cudaGetErrorString(cudaError_t) { return "emulated error"; }
 inline cudaError_t cudaDriverGetVersion(int* version) { return answer(version, CUDART_VERSION); }
 inline cudaError_t cudaGetDeviceCount(int* count) { return answer(count, 1); }
 inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int) { return answer(card, {}); }
-inline cudaError_t cudaGetDevice(int* ordinal) { return answer(ordinal, 0); }
 inline cudaError_t cudaSetDevice(int) { return cudaSuccess; }
 inline cudaError_t cudaDeviceGetStreamPriorityRange(int*, int*) { return cudaSuccess; }
 inline cudaError_t cudaStreamCreateWithPriority(cudaStream_t*, int, int) { return cudaSuccess; }
