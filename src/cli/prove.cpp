@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "base/file.hpp"
 #include "cli/commands.hpp"
@@ -20,15 +21,20 @@ struct Prove {
   bool json = false;
 };
 
+// Unlike fs::equivalent, it compares pipes and terminals too.
 bool is_same_file(const fs::path& a, const fs::path& b) {
-  std::error_code ignored;
-  return fs::equivalent(a, b, ignored);
+  struct stat first{}, second{};
+  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
 }
 
 // So that no finished proof is lost to a typing mistake, and no input to its proof.
 void check_output(const Prove& flags) {
   for (const fs::path& input : flags.request.files()) {
     if (is_same_file(input, flags.output)) fail(Fault::usage, "the output would replace the input {}", input.string());
+  }
+  if (flags.json && is_same_file(flags.output, "/dev/stdout")) {
+    fail(Fault::usage, "--json takes standard output, so -o must name another file. The JSON holds the proof in hex");
   }
   std::error_code ignored;
   if (!fs::is_other(fs::status(flags.output, ignored))) OutputFile(flags.output, Existing::replace);
@@ -51,7 +57,12 @@ int run(const Prove& flags) {
   filecoin::Request request = flags.request.read();
   check_output(flags);
   const std::unique_ptr<Prover> prover = flags.prover.open(flags.prover.keys.folder());
-  const Prover::Reply reply = prove_showing_progress(*prover, std::move(request));
+  Prover::Reply reply;
+  try {
+    reply = prove_showing_progress(*prover, std::move(request));
+  } catch (const Error& error) {
+    throw flags.request.with_file_names(error);
+  }
   write_file(flags.output, reply.proof);
 
   const double seconds = engine::seconds_between(start, engine::Clock::now());
@@ -72,8 +83,8 @@ void add_prove(Command& program) {
   prove.footer(R"(Examples:
   filprove prove porep c1.json --miner f01000 -o proof.bin
   filprove prove snap vanilla/ --size 32GiB --comm-r-old bagb... --comm-r-new bagb... --comm-d-new baga... -o proof.bin
-  filprove prove window-post vanilla/ --size 32GiB --miner f01000 --randomness HEX -o proof.bin
-  filprove prove winning-post vanilla.bin --size 32GiB --miner f01000 --randomness HEX -o proof.bin)");
+  filprove prove window-post vanilla/ --size 32GiB --randomness HEX -o proof.bin
+  filprove prove winning-post vanilla.bin --size 32GiB --randomness HEX -o proof.bin)");
   for (const filecoin::Kind kind : filecoin::kKinds) {
     Command command = prove.subcommand(std::string(names(kind).command), fmt::format("Prove a {}", names(kind).title));
     const auto flags = std::make_shared<Prove>(kind);

@@ -1,6 +1,10 @@
 #include "cli/request_flags.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <charconv>
+#include <set>
 
 #include "base/file.hpp"
 
@@ -31,6 +35,23 @@ Command::Take take_commitment(Bytes& target, Commitment expected) {
   };
 }
 
+// The places, from 1, in each "vanilla proof 2 of 9" and "vanilla proofs 2, 5 of 9".
+std::set<size_t> places_in(std::string_view message) {
+  constexpr std::string_view kLead = "vanilla proof";
+  std::set<size_t> places;
+  for (size_t at = 0; (at = message.find(kLead)) != std::string_view::npos;) {
+    message.remove_prefix(at + kLead.size());
+    while ((at = message.find_first_not_of("s, ")) != std::string_view::npos) {
+      size_t place = 0;
+      const auto [rest, status] = std::from_chars(message.begin() + at, message.end(), place);
+      if (status != std::errc{}) break;
+      places.insert(place);
+      message = {rest, message.end()};
+    }
+  }
+  return places;
+}
+
 }  // namespace
 
 Bytes32 parse_bytes32(const std::string& text) {
@@ -58,12 +79,13 @@ Argument RequestFlags::declare(Command& command) {
   }
 
   const auto take_miner = [this](const std::string& text) { fields_.miner = filecoin::parse_miner(text); };
-  command.option("--miner", "ID", "The provider: 1000, f01000 or t01000", take_miner).required();
   if (kind == Kind::porep) {
+    command.option("--miner", "ID", "The provider: 1000, f01000 or t01000", take_miner).required();
     command.option("--sector", "N", "The sector's number. Default: the wrapper's SectorNum", fields_.sector);
     return paths;
   }
 
+  command.option("--miner", "ID", "Only a label: a PoSt's proof does not depend on its miner", take_miner);
   const auto take_randomness = [this](const std::string& text) {
     const Bytes32 randomness = parse_bytes32(text);
     fields_.randomness.assign(randomness.begin(), randomness.end());
@@ -109,6 +131,17 @@ filecoin::Request RequestFlags::read() const {
     }
   }
   return request;
+}
+
+Error RequestFlags::with_file_names(const Error& error) const {
+  if (error.fault() != Fault::input) return error;
+  const std::vector<fs::path> all = files();
+  std::string message = error.what();
+  for (const size_t place : places_in(error.what())) {
+    if (place < 1 || place > all.size()) continue;
+    message += fmt::format("; vanilla proof {} is {}", place, all[place - 1].string());
+  }
+  return {error.fault(), message};
 }
 
 }  // namespace filprove::cli

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "base/error.hpp"
 #include "cli/command.hpp"
 #include "filecoin/request.hpp"
 
@@ -30,6 +31,9 @@ class RequestFlags {
   std::vector<std::filesystem::path> files() const;
 
   filecoin::Request read() const;
+
+  // The error, and which file each vanilla proof is that it knows only by its place in the request.
+  Error with_file_names(const Error& error) const;
 
  private:
   void declare_commitments(Command& command);

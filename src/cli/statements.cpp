@@ -42,6 +42,7 @@ std::string describe(const filecoin::Statement& statement) {
   if (statement.kind == Kind::snap) return proof + " update";
   const std::string sectors = statement.sectors.size() == 1 ? fmt::format("sector {}", statement.sectors.front().number)
                                                             : fmt::format("{} sectors", statement.sectors.size());
+  if (statement.kind != Kind::porep) return fmt::format("{} of {}", proof, sectors);  // No PoSt proves its miner.
   return fmt::format("{} of {} of miner {}", proof, sectors, statement.miner);
 }
 

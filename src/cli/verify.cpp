@@ -8,6 +8,7 @@
 #include "cli/request_flags.hpp"
 #include "cli/statements.hpp"
 #include "filecoin/task.hpp"
+#include "groth16/proof.hpp"
 
 namespace filprove::cli {
 namespace {
@@ -99,13 +100,32 @@ filecoin::Statement statement_from_files(const Verify& flags) {
     fail(Fault::usage, "give the vanilla proofs or the public values that replace them, not both");
   }
   ThreadPool pool(flags.hardware.pool_size());
-  return filecoin::decode(flags.request.read(), pool)->statement();
+  const filecoin::Request request = flags.request.read();
+  try {
+    return filecoin::decode(request, pool)->statement();
+  } catch (const Error& error) {
+    throw flags.request.with_file_names(error);
+  }
+}
+
+// Vanilla proofs make one request, and a WindowPoSt's request is one partition.
+void refuse_several_partitions(const Verify& flags, ByteView proof) {
+  const size_t partitions = proof.size() / groth16::kProofBytes;
+  if (flags.request.fields().kind != Kind::window_post || !flags.request.has_paths()) return;
+  if (partitions < 2 || proof.size() % groth16::kProofBytes != 0) return;
+  fail(Fault::usage,
+       "the proof has {} partitions, and vanilla proofs serve for one. In their place give --sector N:COMM_R for every "
+       "sector, or verify each {} bytes of the proof with that partition's vanilla proofs and --partition N",
+       partitions, groth16::kProofBytes);
 }
 
 int run(const Verify& flags) {
-  const filecoin::PublicInputs inputs =
-      filecoin::public_inputs(flags.request.has_paths() ? statement_from_files(flags) : statement_from_flags(flags));
-  require_valid(inputs, read_file(flags.proof, kMostProofBytes), flags.keys.folder());
+  std::optional<filecoin::Statement> statement;
+  if (!flags.request.has_paths()) statement = statement_from_flags(flags);  // Misuse comes before any file.
+  const Bytes proof = read_file(flags.proof, kMostProofBytes);
+  refuse_several_partitions(flags, proof);
+  const filecoin::PublicInputs inputs = filecoin::public_inputs(statement ? *statement : statement_from_files(flags));
+  require_valid(inputs, proof, flags.keys.folder());
   const size_t partitions = inputs.partitions.size();
   if (flags.json) {
     Json::object().set("valid", true).set("circuit", inputs.circuit.name()).set("partitions", partitions).print();
@@ -126,7 +146,7 @@ Examples:
   filprove verify porep c1.json --miner f01000 --proof proof.bin
   filprove verify porep --size 32GiB --miner f01000 --sector 7 --comm-r bagb... --comm-d baga... \
       --ticket HEX --seed HEX --proof proof.bin
-  filprove verify window-post --size 32GiB --miner f01000 --randomness HEX --sector 7:bagb... --proof proof.bin)");
+  filprove verify window-post --size 32GiB --randomness HEX --sector 7:bagb... --proof proof.bin)");
   for (const Kind kind : filecoin::kKinds) {
     Command command =
         verify.subcommand(std::string(names(kind).command), fmt::format("Verify a {}", names(kind).title));

@@ -53,7 +53,7 @@ const engine::KeyFolder& keys() {
 Words with_keys() { return {"--params", keys().path, "--test-keys"}; }
 
 Words post_flags(const std::string& name = "wpost-2k-v1_2") {
-  return {"--size", "2KiB", "--miner", "f01976196", "--randomness", case_of(name)["randomness"]};
+  return {"--size", "2KiB", "--randomness", case_of(name)["randomness"]};
 }
 
 Words window_post() { return Words{"window-post", case_path("wpost-2k-v1_2")} + post_flags(); }
@@ -219,6 +219,7 @@ TEST_F(Commands, AnOutputThatCannotBeWrittenFailsFirst) {
   const std::string input = file_of("precious");
   EXPECT_TRUE(exits(filprove({"prove", "porep", input, "--miner", "1", "-o", input}), 2, {"replace the input"}));
   EXPECT_EQ(slurp(input), "precious");
+  EXPECT_TRUE(exits(filprove(start + Words{"-o", "/dev/stdout", "--json"}), 2, {"--json", "standard output"}));
 }
 
 TEST_F(Commands, FallingBackToTheCpuIsLoud) {
@@ -250,6 +251,8 @@ TEST_F(Commands, BenchNeedsNoKeyAndSavesWhatAVerifierNeeds) {
   const Words about{"--size", "2KiB", "--miner", values["miner_id"].dump(), "--randomness", values["randomness"]};
   const Words key{"--params", dir / "saved", "--test-keys"};
   fs::copy(saved / "proof.bin", proof);
+  EXPECT_TRUE(exits(verify(Words{"window-post", saved / "vanilla", saved / "vanilla-1"} + about + key), 2,
+                    {"2 partitions", "--sector", "--partition"}));
   EXPECT_TRUE(succeeds(verify(Words{"window-post"} + about + sector_flags(values) + key)));
   spill(proof, slurp(proof).substr(192));
   EXPECT_TRUE(succeeds(verify(Words{"window-post", saved / "vanilla-1", "--partition", "1"} + about + key)));
@@ -296,7 +299,7 @@ TEST_F(Refusal, OfABadC1File) {
 TEST_F(Refusal, OfAWrongMinerSectorOrType) {
   EXPECT_TRUE(refuses(porep(wrapped, {"--miner", "f01000"}), {"miner f01000"}));
   EXPECT_TRUE(refuses(porep(wrapped, {"--miner", "f01976196", "--sector", "7"}), {"sector 7", "8503"}));
-  EXPECT_TRUE(refuses(porep(bare_c1().dump(), {"--miner", "f01976196"}), {"sector number"}));
+  EXPECT_TRUE(refuses(porep(bare_c1().dump(), {"--miner", "f01976196"}), {"sector number", "--sector"}));
   EXPECT_TRUE(refuses(porep(wrapped, {"--miner", "f01976196", "--proof-type", "8"}), {"type 8", "type 5"}));
 }
 
@@ -326,6 +329,9 @@ TEST_F(Refusal, OfBadPostInput) {
   EXPECT_TRUE(refuses(window({case_path("wpost-8m")}), {"8 MiB"}));
   EXPECT_TRUE(refuses(window({case_path("winning-2k")}), {"WinningPoSt"}));
   EXPECT_TRUE(refuses(Words{"window-post", sector("8503")} + post_flags("winning-2k"), {"randomness"}));
+  EXPECT_TRUE(
+      refuses(window({sector("8503"), file_of("x", "odd")}), {"proof 2 of 2", "2 is " + (dir / "odd").string()}));
+  EXPECT_TRUE(refuses(window({file_of("x", "one"), file_of("y", "two")}), {dir / "one", dir / "two"}));
   fs::create_directory(dir / "empty");
   EXPECT_TRUE(refuses(window({dir / "empty"}), {"no vanilla proofs"}));
 }
@@ -339,7 +345,8 @@ TEST_F(Refusal, OfBadSnapInput) {
   };
   const std::string vanilla = case_path("snap-2k/partition-0.bin");
   EXPECT_TRUE(refuses(update(vanilla, snap["comm_r_old"]), {"comm_r_new"}));
-  EXPECT_TRUE(refuses(update(file_of(slurp(vanilla).substr(0, 500)), snap["comm_r_new"]), {"cut short"}));
+  EXPECT_TRUE(
+      refuses(update(file_of(slurp(vanilla).substr(0, 500)), snap["comm_r_new"]), {"cut short", dir / "input"}));
   EXPECT_TRUE(exits(prove(update(vanilla, std::string(80, '0'))), 2, {"--comm-r-new", "not a commitment"}));
 }
 

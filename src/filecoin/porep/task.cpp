@@ -46,7 +46,7 @@ uint64_t sector_number(const Request& request, const C1& c1) {
     fail(Fault::input, "the request is for sector {}, but its C1 output is for sector {}", *request.sector, *c1.sector);
   }
   if (!request.sector && !c1.sector)
-    fail(Fault::input, "a bare C1 output does not hold its sector number, and none is given");
+    fail(Fault::input, "a bare C1 output does not hold its sector number: give it with --sector");
   return request.sector ? *request.sector : *c1.sector;
 }
 
