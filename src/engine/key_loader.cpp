@@ -32,6 +32,7 @@ bool KeyLoader::work(Lock& lock) {
   }
   Job* job = next_without_key(state_, lane_);
   if (candidate_ && state_.claimant(candidate_->id, lane_) == nullptr) candidate_.reset();
+  if (job == nullptr || job->circuit_id != lane_.clearing_for) set_clearing_for(std::nullopt);
   if (job == nullptr) return release_if_idle();
   if (state_.keys.find(*job->circuit_id, lane_) != nullptr) return false;
   if (!candidate_ || candidate_->id != job->circuit_id) {
@@ -40,6 +41,7 @@ bool KeyLoader::work(Lock& lock) {
   }
 
   const Room room = make_room(state_, *job, need_of(*candidate_));
+  set_clearing_for(room == Room::coming ? job->circuit_id : std::nullopt);
   if (room == Room::free) {
     load(lock, *std::exchange(candidate_, std::nullopt));
     return true;
@@ -51,6 +53,10 @@ bool KeyLoader::work(Lock& lock) {
     return true;
   }
   return false;
+}
+
+void KeyLoader::set_clearing_for(std::optional<filecoin::CircuitId> id) {
+  if (std::exchange(lane_.clearing_for, id) != id) state_.announce();
 }
 
 bool KeyLoader::release_if_idle() {

@@ -28,6 +28,7 @@ class KeyLoader {
   };
 
   Need need_of(const Candidate& candidate) const;
+  void set_clearing_for(std::optional<filecoin::CircuitId> id);
   bool release_if_idle();
   void forget(const Key& key);
   void survey(Lock& lock, const Job& job);

@@ -56,6 +56,8 @@ struct Lane {
   double busy_seconds = 0;
   Clock::time_point busy_until;  // the end of its last step
 
+  std::optional<filecoin::CircuitId> clearing_for;  // the key that it has told others to make room for
+
   bool suspect = false;                // it starts no step until it has been examined
   std::optional<std::string> retired;  // why it is out of service
 

@@ -25,6 +25,10 @@ bool admits(State& state, const Job& job, size_t ready_ahead) {
          budget.books().witnesses + bytes <= kWitnessBytes;
 }
 
+bool is_clearing_for(const Lane& other, const Job& job, const Lane& asker) {
+  return &other != &asker && other.clearing_for == job.circuit_id;
+}
+
 // A key goes to no more lanes than there are partitions for it, so one WindowPoSt displaces sealing on one card only.
 bool wants_copy_on(State& state, const Job& job, const Lane& lane) {
   if (!job.needs_key_on(lane) || state.keys.stays(*job.circuit_id, lane)) return false;
@@ -36,7 +40,7 @@ bool wants_copy_on(State& state, const Job& job, const Lane& lane) {
     partitions += std::ranges::count_if(other.partitions, &Partition::has_steps_left);
   }
   return partitions > std::ranges::count_if(state.lanes, [&](const Lane& holder) {
-           return job.uses(holder) && state.keys.stays(*job.circuit_id, holder);
+           return job.uses(holder) && (is_clearing_for(holder, job, lane) || state.keys.stays(*job.circuit_id, holder));
          });
 }
 
@@ -87,6 +91,10 @@ Job* next_without_key(State& state, const Lane& lane) {
     if (!job.uses(lane)) continue;
     if (!job.circuit) return nullptr;  // It may turn out to need a key that a later job would displace.
     if (wants_copy_on(state, job, lane)) return job.preload || job.phase >= earliest ? &job : nullptr;
+
+    // The host memory that another lane is clearing must not go to a later job's key.
+    const auto clears = [&](const Lane& other) { return is_clearing_for(other, job, lane); };
+    if (std::ranges::any_of(state.lanes, clears)) return nullptr;
   }
   return nullptr;
 }

@@ -28,6 +28,26 @@ TEST_F(Lanes, OnePartitionLoadsItsKeyOnOneLane) {
   EXPECT_EQ(shared.loads.arrivals() + second.loads.arrivals(), 1);
 }
 
+// Both lanes stand in a step, so neither can load the PoSt's key before the other has looked at it too.
+TEST_F(Lanes, OnePostDisplacesSealingOnOneLane) {
+  shared.vram = second.vram = key_bytes(kWinning) + 1216 * kMiB;
+  options.vram_reserve = 0;
+  second.vram -= 320 * kMiB;  // it keeps no room for WinningPoSt
+  shared.steps.close();
+  second.steps.close();
+  start_two_lanes();
+  const JobId sealing = submit(long_request(2));
+  ASSERT_TRUE(shared.steps.reached() && second.steps.reached());
+  const JobId post = submit_ready(request_for(kWinning), Priority::high);
+  ASSERT_TRUE(eventually([&] { return std::ranges::count(engine->status().keys, true, &KeyStatus::leaving) > 0; }));
+
+  shared.steps.open();
+  second.steps.open();
+  EXPECT_TRUE(proves(post));
+  EXPECT_TRUE(proves(sealing));
+  EXPECT_EQ(std::min(shared.count("free"), second.count("free")), 0);
+}
+
 TEST_F(Lanes, ShareOneHostCopyOfAKey) {
   shared.vram = second.vram = 8 * kGiB;
   shared.streams = second.streams = true;
