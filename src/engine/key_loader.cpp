@@ -35,7 +35,7 @@ bool KeyLoader::work(Lock& lock) {
   if (job == nullptr || job->circuit_id != lane_.clearing_for) set_clearing_for(std::nullopt);
   if (job == nullptr) return release_if_idle();
   if (state_.keys.find(*job->circuit_id, lane_) != nullptr) return false;
-  if (!candidate_ || candidate_->id != job->circuit_id) {
+  if (!candidate_ || candidate_->job != job->id) {
     survey(lock, *job);
     return true;
   }
@@ -80,7 +80,7 @@ bool KeyLoader::release_if_idle() {
 void KeyLoader::survey(Lock& lock, const Job& job) {
   const Clock::time_point start = Clock::now();
   const KeyWish wish = wish_of(state_, lane_, job);
-  Candidate found{wish.id};
+  Candidate found{wish.id, job.id};
   const auto failure = state_.attempt(lock, Stage::key, &lane_, [&] {
     found.file = open_key(state_.options.keys, wish.id);
     found.planned = plan_key(state_, lane_, wish, lane_.backend.memory().free);
@@ -90,7 +90,7 @@ void KeyLoader::survey(Lock& lock, const Job& job) {
 }
 
 Need KeyLoader::need_of(const Candidate& candidate) const {
-  const auto& [plan, scratch_bytes, device_capacity] = candidate.planned;
+  const auto& [plan, scratch_bytes, device_capacity, partitions] = candidate.planned;
   const uint64_t shared = state_.keys.held_elsewhere(candidate.id, lane_, candidate.shareable_bytes());
   return {plan.host_bytes - shared + scratch_bytes, &lane_, plan.device_bytes, device_capacity};
 }
@@ -102,6 +102,7 @@ void KeyLoader::load(Lock& lock, const Candidate& candidate) {
   budget.take_for_key(need_of(candidate).host_bytes);
   std::list<WitnessBuffer> surplus = budget.shed();
   Key& key = state_.keys.add(candidate.id, lane_, plan, candidate.shareable_bytes());
+  key.partitions = candidate.planned.partitions;
   if (plan.rereads()) key.source = candidate.file;
 
   std::unique_ptr<groth16::LoadedKey> loaded;

@@ -34,7 +34,7 @@ class KeyPlanner {
 
     // Pinning tens of gigabytes takes longer than reading them from the file for one proof.
     if (wish_.in_a_hurry && shared != 0) plan = ask(vram, plan.host_bytes - plan.key_bytes().pinned);
-    return {plan, scratch_, vram};
+    return {plan, scratch_, vram, partitions_};
   }
 
  private:

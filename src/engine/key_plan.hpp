@@ -20,6 +20,7 @@ struct KeyPlan {
   groth16::Plan plan;
   uint64_t scratch_bytes = 0;    // of RAM, while it loads
   uint64_t device_capacity = 0;  // for all of the lane's keys
+  size_t partitions = 0;         // whose witnesses fit in RAM beside it
 };
 
 // Plans for all the VRAM that the lane would have without its other keys, since taking turns is faster than streaming.

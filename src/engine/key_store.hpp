@@ -14,6 +14,7 @@ struct Key {
   groth16::Plan plan;
 
   uint64_t shareable_bytes = 0;  // of Plan::host_bytes: pinned points, of which all lanes hold one copy
+  size_t partitions = 0;         // whose witnesses the plan leaves room for
 
   std::shared_ptr<const groth16::KeySource> source;  // kept if the plan reads from it at each use
 

@@ -36,6 +36,17 @@ class Clearance {
     add_keys([&](const Job* claimant) { return claimant != nullptr && job_.precedes(*claimant); });
   }
 
+  // A job with more partitions than its key was planned for may need the key's own host memory.
+  void add_outgrown_keys() {
+    for (Key& key : state_.keys.all()) {
+      if (host_short_ <= 0 || key.leaving || key.circuit != job_.circuit_id || host_bytes(key) == 0) continue;
+      const Job* claimant = state_.claimant(key.circuit, *key.lane);
+      if (key.partitions >= job_.partitions.size() || (claimant != nullptr && claimant->precedes(job_))) continue;
+      count(key);
+      keys_.push_back(&key);
+    }
+  }
+
   void add_witnesses_of_later_jobs() {
     for (Job& later : std::views::reverse(state_.jobs)) {
       if (host_short_ <= 0 || !job_.precedes(later)) return;
@@ -114,6 +125,7 @@ Room make_room(State& state, const Job& job, const Need& need) {
   if (!job.preload) {
     clearance.add_witnesses_of_later_jobs();
     clearance.add_keys_of_later_jobs();
+    clearance.add_outgrown_keys();
   }
   if (!clearance.is_enough()) return Room::none;
   clearance.carry_out();

@@ -21,7 +21,8 @@ enum class Room {
 };
 
 // Displaces as little as will do, in this order: keys that no job needs, the longest idle first; the witnesses of later
-// jobs, the last first; keys that only later jobs need. A preload displaces at most the first kind.
+// jobs, the last first; keys that only later jobs need; its own key, if that was planned for a smaller job. A preload
+// displaces at most the first kind.
 Room make_room(State& state, const Job& job, const Need& need);
 
 }  // namespace filprove::engine

@@ -109,6 +109,18 @@ TEST_F(Cards, APostReadsAKeyThatIsNotLoadedFromItsFileRatherThanPinIt) {
   EXPECT_GT(engine->status().memory.keys, 0);
 }
 
+TEST_F(Cards, AKeyIsPlannedAgainForAJobThatItLeavesNoRoomFor) {
+  shared.vram = 8 * kGiB;
+  shared.streams = true;
+  options.memory_budget = key_bytes(kWindow) + witness_bytes(kWindow);
+  start();
+  ASSERT_FALSE(outcome(preload(kWindow)).failure);
+  const MemoryStatus memory = engine->status().memory;
+  ASSERT_GT(memory.keys + 3 * witness_bytes(kWindow), memory.budget);
+  EXPECT_TRUE(proves(submit(long_request(3))));
+  EXPECT_EQ(shared.count("load"), 2);
+}
+
 TEST_F(Cards, AnIdleLaneGivesBackAllButWinningPostsVram) {
   shared.vram = urgent.vram = 8 * kGiB;
   options.idle_release = std::chrono::milliseconds(50);
