@@ -103,6 +103,7 @@ bool collect_step(State& state, Lock& lock, Lane& lane) {
     if (step.failure) share.job->fail(*step.failure);
     --share.job->holders;
   }
+  if (step.failure && step.failure->fault == Fault::key) step.key->leaving = true;  // its file has gone bad
   --step.key->steps;
   step.key->last_used = Clock::now();
   lane.steps.pop_front();

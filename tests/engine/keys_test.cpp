@@ -52,6 +52,14 @@ TEST_F(Keys, EachKindOfBadFileIsNamedAndAMendedOneIsUsed) {
   EXPECT_TRUE(proves(submit(request_for(kWindow))));
 }
 
+TEST_F(Keys, OneWhoseFileGoesBadUnderAStepIsOpenedAfreshForTheNextJob) {
+  shared.failing_reads = 1;
+  start();
+  EXPECT_TRUE(fails(submit(request_for(kWindow)), Fault::key, Stage::quotient, {"ends early"}));
+  EXPECT_TRUE(proves(submit(request_for(kWindow))));
+  EXPECT_EQ(shared.count("load"), 2);
+}
+
 TEST_F(Keys, AMissingTestKeyCanBeMadeInMemory) {
   const test::TempDir dir;
   options.keys = {dir.path(), TestKeys::make_missing};

@@ -80,6 +80,7 @@ class Controls {
   std::atomic<int> wrong_sums = 0;
   std::atomic<int> failing_steps = 0;  // that many of the next ones fail with Fault::device
   std::atomic<int> failing_loads = 0;  // that many of the next ones fail with Fault::memory
+  std::atomic<int> failing_reads = 0;  // that many of the next steps fail with Fault::key
 
   // The engine's test of a suspect lane passes no gate, and meets only these faults.
   std::atomic<bool> broken = false;  // every quotient comes out wrong
@@ -229,6 +230,7 @@ class GatedBackend final : public groth16::Backend {
     controls_.steps.pass();
     controls_.note(event);
     if (take(controls_.failing_steps)) fail(Fault::device, "the card fell off the bus");
+    if (take(controls_.failing_reads)) fail(Fault::key, "the key's file ends early");
     return true;
   }
 
