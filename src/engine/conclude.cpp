@@ -72,6 +72,7 @@ void verify(State& state, Lock& lock, Job& job) {
   }
   std::erase_if(unproved, [&](uint32_t index) { return job.partitions[index].proof.has_value(); });
   if (unproved.empty()) return;
+  for (const uint32_t index : unproved) ++job.partitions[index].lane->wrong_proofs;
   if (job.recomputed) return give_up(state, job, unproved.front());
   compute_again(state, lock, job, unproved);
 }

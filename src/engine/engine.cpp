@@ -18,6 +18,7 @@ LaneStatus status_of(const Lane& lane, Clock::time_point now) {
                     .ordinal = lane.ordinal,
                     .urgent = lane.urgent,
                     .busy_seconds = lane.busy_seconds,
+                    .wrong_proofs = lane.wrong_proofs,
                     .retired = lane.retired.has_value()};
   if (!lane.steps.empty()) {
     const Step& step = lane.steps.front();

@@ -58,6 +58,7 @@ struct Lane {
 
   std::optional<filecoin::CircuitId> clearing_for;  // the key that it has told others to make room for
 
+  uint64_t wrong_proofs = 0;
   bool suspect = false;                // it starts no step until it has been examined
   std::optional<std::string> retired;  // why it is out of service
 

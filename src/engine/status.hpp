@@ -35,6 +35,7 @@ struct LaneStatus {
   uint64_t vram_total = 0, vram_free = 0;  // as all processes see it
   double busy_seconds = 0;                 // the device's time in all steps that have ended
   uint64_t bytes_moved = 0;                // over the bus
+  uint64_t wrong_proofs = 0;               // that failed their check, and so never left
   bool retired = false;                    // it has failed its test, and is out of service
 
   // The oldest step under way.

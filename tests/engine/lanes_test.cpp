@@ -165,6 +165,8 @@ TEST_F(Faults, AWrongProofIsComputedAgainOnAnotherLaneAndABrokenCardIsRetired) {
   EXPECT_TRUE(proves(submit(request_for(kWindow))));
   EXPECT_EQ(shared.count("quotient"), 1);
   EXPECT_EQ(second.count("quotient"), 3);
+  EXPECT_EQ(engine->status().lanes[0].wrong_proofs, 1);
+  EXPECT_EQ(engine->status().lanes[1].wrong_proofs, 0);
 }
 
 TEST_F(Faults, WithNoLaneLeftEveryJobFailsAndTheOwnerHearsOnce) {
