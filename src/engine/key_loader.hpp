@@ -21,7 +21,7 @@ class KeyLoader {
   // A key that has been found, checked and planned, and waits for room.
   struct Candidate {
     filecoin::CircuitId id;
-    JobId job;  // the plan suits its haste and its witnesses
+    JobId job;                                     // the plan suits its haste and its witnesses
     std::shared_ptr<const groth16::KeyFile> file;  // null for a test key that is to be made
     KeyPlan planned;
 
