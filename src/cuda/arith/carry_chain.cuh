@@ -6,11 +6,7 @@
 #include <cstdint>
 
 #define DEVICE __device__ __forceinline__
-#ifdef TUNE_INLINE
-#define OUTLINED DEVICE
-#else
 #define OUTLINED [[maybe_unused]] static __device__ __noinline__
-#endif
 
 namespace filprove::cuda {
 

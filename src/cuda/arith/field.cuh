@@ -124,27 +124,20 @@ DEVICE Fr32 operator*(const Fr32& a, const Fr32& b) { return Fr32::reduce(multip
 
 // Fp's products are calls, with their operands in registers. Inlined, one point addition is 90 KB of code, and a warp
 // waits for instructions for a third of its time.
-OUTLINED Fp mul_(Fp a, Fp b) { return Fp::reduce(multiply(a.words, b.words)); }
-OUTLINED Fp squared_(Fp a) { return Fp::reduce(square(a.words)); }
+OUTLINED Fp fp_mul(Fp a, Fp b) { return Fp::reduce(multiply(a.words, b.words)); }
+OUTLINED Fp fp_square(Fp a) { return Fp::reduce(square(a.words)); }
 
-// a·b + c·d, with one reduction.
-OUTLINED Fp dot_(Fp a, Fp b, Fp c, Fp d) {
+OUTLINED Fp fp_dot(Fp a, Fp b, Fp c, Fp d) {
   Fp::Product sum = multiply(a.words, b.words);
   add_to(sum, multiply(c.words, d.words));
   return Fp::reduce(sum);
 }
 
-DEVICE Fp cp(Fp a) {
-#if defined(TUNE_OPAQUE) && defined(__CUDA_ARCH__)
-#pragma unroll
-  for (int i = 0; i < 12; ++i)
-    asm volatile("xor.b32 %0, %1, %2;" : "=r"(a.words[i]) : "r"(a.words[i]), "r"(threadIdx.z));
-#endif
-  return a;
-}
-DEVICE Fp operator*(const Fp& a, const Fp& b) { return (mul_(cp(a), cp(b))); }
-DEVICE Fp squared(const Fp& a) { return (squared_(cp(a))); }
-DEVICE Fp dot(const Fp& a, const Fp& b, const Fp& c, const Fp& d) { return dot_(cp(a), cp(b), cp(c), cp(d)); }
+DEVICE Fp operator*(const Fp& a, const Fp& b) { return fp_mul(a, b); }
+DEVICE Fp squared(const Fp& a) { return fp_square(a); }
+
+// a·b + c·d, with one reduction.
+DEVICE Fp dot(const Fp& a, const Fp& b, const Fp& c, const Fp& d) { return fp_dot(a, b, c, d); }
 
 DEVICE Fp from_integer(const Words<12>& integer) {
   constexpr Words<12> kRSquared = constant::power_of_two(2 * 384, FpModulus::value());

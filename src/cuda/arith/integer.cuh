@@ -5,7 +5,9 @@
 //
 //   words     multiply    square    reduce
 //     8          64          -        48      Fr, whose two lowest words need no product
-//    12         108         78       144      Fp, with one level of Karatsuba
+//    12         144         78       144      Fp
+//
+// Karatsuba's method would save 36 of Fp's products, but its additions cost more than they do.
 #pragma once
 
 #include "cuda/arith/carry_chain.cuh"
@@ -109,47 +111,11 @@ struct ProductSum {
 };
 
 template <int N>
-DEVICE Words<2 * N> multiply_by_rows(const Words<N>& a, const Words<N>& b) {
+DEVICE Words<2 * N> multiply(const Words<N>& a, const Words<N>& b) {
   ProductSum<N> sum;
 #pragma unroll
   for (int i = 0; i < N; ++i) sum.add_row(i, a, b[i]);
   return sum.total();
-}
-
-// Karatsuba: with halves a = a0 + a1·B, a·b = a0b0 + ((a0 + a1)(b0 + b1) − a0b0 − a1b1)·B + a1b1·B².
-template <int N>
-DEVICE Words<2 * N> multiply_by_halves(const Words<N>& a, const Words<N>& b) {
-  constexpr int H = N / 2;
-  Words<H> a_sum = slice<H>(a, 0), b_sum = slice<H>(b, 0);
-  const Words<N> low = multiply_by_rows(a_sum, b_sum);
-  const Words<N> high = multiply_by_rows(slice<H>(a, H), slice<H>(b, H));
-
-  const uint32_t a_carry = add_to(a_sum, slice<H>(a, H));
-  const uint32_t b_carry = add_to(b_sum, slice<H>(b, H));
-  Words<N + 1> middle = slice<N + 1>(multiply_by_rows(a_sum, b_sum), 0);
-  middle[N] = a_carry & b_carry;
-  add_to(middle, masked(b_sum, 0 - a_carry), H);
-  add_to(middle, masked(a_sum, 0 - b_carry), H);
-  subtract_from(middle, low);
-  subtract_from(middle, high);
-
-  Words<2 * N> product;
-#pragma unroll
-  for (int i = 0; i < N; ++i) product[i] = low[i], product[N + i] = high[i];
-  add_to(product, middle, H);
-  return product;
-}
-
-#ifndef TUNE_KARATSUBA
-#define TUNE_KARATSUBA 12
-#endif
-template <int N>
-DEVICE Words<2 * N> multiply(const Words<N>& a, const Words<N>& b) {
-  if constexpr (N >= TUNE_KARATSUBA) {
-    return multiply_by_halves(a, b);
-  } else {
-    return multiply_by_rows(a, b);
-  }
 }
 
 // Twice the products above the diagonal, plus the diagonal.

@@ -19,14 +19,8 @@
 namespace filprove::cuda {
 namespace buckets {
 
-#ifndef TUNE_BLOCKS
-#define TUNE_BLOCKS 3
-#endif
-#ifndef TUNE_THREADS
-#define TUNE_THREADS 128
-#endif
-inline constexpr uint32_t kThreads = TUNE_THREADS;
-inline constexpr uint32_t kBlocksPerProcessor = TUNE_BLOCKS;  // Leaves each thread 168 registers.
+inline constexpr uint32_t kThreads = 128;
+inline constexpr uint32_t kBlocksPerProcessor = 3;  // Leaves each thread 168 registers.
 
 template <int D>
 struct SignedPoints {
@@ -66,9 +60,6 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
       key = next;
       if (key != 0) sum = XyzzPoint<D>::load(*(home = &buckets[key - 1]));
     }
-#ifdef TUNE_SYNC
-    __syncthreads();
-#endif
     if (key != 0) sum += addends[i];
   }
   if (key != 0) sum.store(*home);

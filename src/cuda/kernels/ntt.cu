@@ -18,9 +18,7 @@
 namespace filprove::cuda {
 namespace {
 
-#ifndef TUNE_NTT
-#define TUNE_NTT 3
-#endif
+constexpr uint32_t kBlocksPerProcessor = 3;  // Leaves each thread 80 registers.
 constexpr uint32_t kTileBits = 10;
 static_assert(1U << kTileBits == 4 * kBlockThreads);
 
@@ -64,7 +62,7 @@ DEVICE void butterfly(Fr32& u, Fr32& v, const Fr32& w) {
 
 // `root` is the tree's first node, shifted left by log2 n.
 template <bool kInverse>
-__global__ void __launch_bounds__(kBlockThreads, TUNE_NTT)
+__global__ void __launch_bounds__(kBlockThreads, kBlocksPerProcessor)
     transform(Scalar* data, uint32_t root, Pass pass, Twiddles twiddles) {
   __shared__ SharedScalars<1U << kTileBits> tile;
   __shared__ SharedScalars<1U << (kTileBits - 1)> shared_twiddles;  // a heap; the last level's are used only once
