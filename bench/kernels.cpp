@@ -16,8 +16,7 @@ namespace {
 
 class Bench {
  public:
-  explicit Bench(int ordinal)
-      : bus_(ordinal, pool_, Rank::transfers), backend_(make_backend(ordinal, pool_)) {}
+  explicit Bench(int ordinal) : bus_(ordinal, pool_, Rank::transfers), backend_(make_backend(ordinal, pool_)) {}
 
   void run(uint32_t log2) {
     const uint32_t n = 1U << log2;

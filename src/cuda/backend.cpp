@@ -62,6 +62,7 @@ class CudaBackend final : public groth16::Backend {
     auto key = std::make_unique<DeviceKey>(source, circuit, plan, bus_, progress);
     const std::lock_guard lock(generators_mutex_);
     generators_.reset();  // If that was a test key, give back the VRAM that made it.
+    key->complete_arena();
     return key;
   }
 

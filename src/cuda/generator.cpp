@@ -21,8 +21,7 @@ std::unique_ptr<DeviceMemory> make_workspace() {
 }  // namespace
 
 template <int D>
-Generator<D>::Generator(Bus& bus)
-    : bus_(bus), workspaces_(make_workspace<D>, kWorkspaces) {}
+Generator<D>::Generator(Bus& bus) : bus_(bus), workspaces_(make_workspace<D>, kWorkspaces) {}
 
 template <int D>
 void Generator<D>::build_table() {

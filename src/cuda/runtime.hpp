@@ -11,8 +11,8 @@
 
 namespace filprove::cuda {
 
-// Makes a card the calling thread's current one. Do so before any other call, a release too: the default is card 0, and a
-// call on that would open a context there.
+// Makes a card the calling thread's current one. Do so before any other call, a release too: the default is card 0, and
+// a call on that would open a context there.
 void use_device(int ordinal);
 
 // The same for a destructor, which cannot report that the card is lost.

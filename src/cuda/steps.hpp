@@ -12,12 +12,13 @@
 
 namespace filprove::cuda {
 
+// A computed key starts with only the arena that loading needs, so that the generators have the rest of its VRAM.
 struct DeviceKey : groth16::LoadedKey {
   DeviceKey(const groth16::KeySource& source, const std::shared_ptr<const r1cs::Circuit>& host_circuit,
             const groth16::Plan& its_plan, Bus& bus, const Progress& progress)
       : ordinal(bus.ordinal()),
         plan(its_plan),
-        arena(plan.arena_bytes),
+        arena(source.is_computed() ? round_up(plan.piece_bytes, Arena::kAlignment) : plan.arena_bytes),
         circuit_memory(plan.circuit_bytes),
         unplaced(circuit_memory.bytes()),
         circuit(host_circuit, bus, unplaced),
@@ -26,6 +27,12 @@ struct DeviceKey : groth16::LoadedKey {
         bases(source, plan, bus, Arena(arena.bytes()), progress) {}
 
   ~DeviceKey() override { use_device_unchecked(ordinal); }
+
+  void complete_arena() {
+    if (arena.bytes().size() == plan.arena_bytes) return;
+    arena = {};
+    arena = DeviceMemory(plan.arena_bytes);
+  }
 
   const int ordinal;
   const groth16::Plan plan;

@@ -42,6 +42,9 @@ class KeySource {
   // there is no telling.
   virtual std::string identity() const { return {}; }
 
+  // Whether reading it puts a backend to work, which takes some of that backend's memory.
+  virtual bool is_computed() const { return false; }
+
   // Fills `out` with uncompressed big-endian points of a list, from number `first` on. The points are not checked.
   // Many threads may call it at once.
   virtual void read(List list, uint64_t first, std::span<uint8_t> out) const = 0;

@@ -25,6 +25,7 @@ class TestKey final : public KeySource {
   const VerifyingKey& verifying_key() const { return verifying_key_; }
 
   std::string description() const override { return "the test key"; }
+  bool is_computed() const override { return true; }
   void read(List list, uint64_t first, std::span<uint8_t> out) const override;
 
  private:

@@ -230,6 +230,22 @@ TEST_F(Backends, AgreeOnAKeyWithPointsAtInfinity) {
   check(*gpu, gpu->plan(*circuit, 1, kAmple), 1);
 }
 
+// The generators take 850 MiB, which any plan of a large circuit has in its arena.
+TEST_F(Backends, MakingATestKeyStaysWithinThePlan) {
+  prepare({}, 1);
+  const uint64_t free = gpu->memory().free;
+  Plan plan = shrinking_plans(1).back();
+  plan.arena_bytes += kGiB;
+  plan.device_bytes += kGiB;
+
+  uint64_t least_free = free;
+  const auto measure = [&](uint64_t, uint64_t) { least_free = std::min(least_free, gpu->memory().free); };
+  const auto key = gpu->load(groth16::TestKey(circuit, *gpu, pool), circuit, plan, measure);
+  EXPECT_LT(least_free, free);
+  EXPECT_LE(free - least_free, plan.device_bytes);
+  EXPECT_EQ(gpu->quotient(*key, witnesses[0]).get().value, h);
+}
+
 TEST_F(Backends, AgreeOnMultiplesOfTheGenerators) {
   std::vector<Fr> scalars = random_scalars(kEmulated ? 33 : 2049);
   scalars[0] = scalars[17] = Fr{};

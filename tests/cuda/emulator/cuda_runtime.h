@@ -4,7 +4,10 @@
 // wrong arithmetic and wrong indices, but no race, and nothing in the PTX of carry_chain.cuh.
 #pragma once
 
+#include <malloc.h>
+
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -87,16 +90,31 @@ cudaError_t answer(T* out, const T& value) {
 }
 
 // Fresh memory is filled with a pattern, since a kernel must not count on zeros.
-inline cudaError_t cudaMalloc(void** out, size_t bytes) {
+inline cudaError_t cudaHostAlloc(void** out, size_t bytes, int) {
   if (posix_memalign(out, 256, bytes) != 0) return cudaErrorMemoryAllocation;
   std::memset(*out, 0x5a, bytes);
   return cudaSuccess;
 }
 
-inline cudaError_t cudaFree(void* memory) { return std::free(memory), cudaSuccess; }
-inline cudaError_t cudaHostAlloc(void** out, size_t bytes, int) { return cudaMalloc(out, bytes); }
-inline cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
-inline cudaError_t cudaMemGetInfo(size_t* free, size_t* total) { return answer(free, *total = size_t{1} << 32); }
+inline cudaError_t cudaFreeHost(void* memory) { return std::free(memory), cudaSuccess; }
+
+inline std::atomic<size_t> device_bytes_taken = 0;
+
+inline cudaError_t cudaMalloc(void** out, size_t bytes) {
+  const cudaError_t status = cudaHostAlloc(out, bytes, 0);
+  if (status == cudaSuccess) device_bytes_taken += malloc_usable_size(*out);
+  return status;
+}
+
+inline cudaError_t cudaFree(void* memory) {
+  device_bytes_taken -= malloc_usable_size(memory);
+  return cudaFreeHost(memory);
+}
+
+inline cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  *total = cudaDeviceProp{}.totalGlobalMem;
+  return answer(free, *total - device_bytes_taken);
+}
 
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, int, cudaStream_t) {
   return std::memcpy(to, from, bytes), cudaSuccess;
