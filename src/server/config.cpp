@@ -215,9 +215,20 @@ log::Level level_in_filter(std::string_view name) {
   return *level;
 }
 
+// toml++ limits how deep brackets nest, but not dotted keys, through which it recurses until the stack ends.
+void limit_dots(std::string_view toml, const std::string& name) {
+  constexpr size_t kMaxDots = 4096;
+  size_t line = 1, dots = 0;
+  for (const char letter : toml) {
+    if (letter == '\n') ++line;
+    if (letter == '.' && ++dots > kMaxDots) fail(Fault::usage, "{}:{}: it has more than {} dots", name, line, kMaxDots);
+  }
+}
+
 }  // namespace
 
 Config Config::parse(std::string_view toml, const std::string& name) {
+  limit_dots(toml, name);
   toml::table document;
   try {
     document = toml::parse(toml);

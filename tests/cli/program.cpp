@@ -1,6 +1,7 @@
 #include "program.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <pty.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -30,9 +31,12 @@ std::string read_to_end(int descriptor) {
   return text;
 }
 
-}  // namespace
+// The tests and the program are built side by side, and move together.
+std::string program() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "filprove";
+}
 
-Ran filprove(const Words& arguments, const Words& environment, bool on_terminal) {
+Ran run(Words words, Words variables, bool on_terminal) {
   const TempDir dir;
   std::array<int, 2> err{};
   if ((on_terminal ? openpty(&err[0], &err[1], nullptr, nullptr, nullptr) : pipe(err.data())) != 0) {
@@ -43,16 +47,12 @@ Ran filprove(const Words& arguments, const Words& environment, bool on_terminal)
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, (dir / "out").c_str(), O_WRONLY | O_CREAT, 0600);
   posix_spawn_file_actions_adddup2(&actions, err[1], STDERR_FILENO);
 
-  // The tests and the program are built side by side, and move together.
-  const std::string program = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "filprove";
-  Words words = Words{program} + arguments;
-  Words variables = environment;
   pid_t child = 0;
   const int error =
-      posix_spawn(&child, program.c_str(), &actions, nullptr, pointers(words).data(), pointers(variables).data());
+      posix_spawn(&child, words[0].c_str(), &actions, nullptr, pointers(words).data(), pointers(variables).data());
   posix_spawn_file_actions_destroy(&actions);
   close(err[1]);
-  if (error != 0) fail(Fault::system, "cannot run {}", program);
+  if (error != 0) fail(Fault::system, "cannot run {}", words[0]);
 
   Ran ran{.err = read_to_end(err[0])};
   int status = 0;
@@ -60,6 +60,17 @@ Ran filprove(const Words& arguments, const Words& environment, bool on_terminal)
   ran.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   ran.out = slurp(dir / "out");
   return ran;
+}
+
+}  // namespace
+
+Ran filprove(const Words& arguments, const Words& environment, bool on_terminal) {
+  return run(Words{program()} + arguments, environment, on_terminal);
+}
+
+Ran filprove_within(uint64_t memory_bytes, const Words& arguments) {
+  const std::string script = fmt::format(R"(ulimit -d {} && exec "$0" "$@")", memory_bytes / 1024);
+  return run(Words{"/bin/sh", "-c", script, program()} + arguments, {}, false);
 }
 
 testing::AssertionResult succeeds(const Ran& ran) {

@@ -23,6 +23,9 @@ struct Ran {
 // `environment` is all that the program gets of one. With `on_terminal`, its standard error is a terminal.
 Ran filprove(const Words& arguments, const Words& environment = {}, bool on_terminal = false);
 
+// With that much memory at most, for its heap and its threads' stacks together.
+Ran filprove_within(uint64_t memory_bytes, const Words& arguments);
+
 testing::AssertionResult succeeds(const Ran& ran);
 
 // It has that exit status, and standard error has an error that holds all these words.
