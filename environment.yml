@@ -19,9 +19,11 @@ dependencies:
   - clang-tools=22
   - clangxx=22
   - libcurand-dev
-  # Libraries.
+  - compiler-rt=22  # libFuzzer
+  # Libraries. scripts/package ships the licence of each.
   - libblst
   - openssl
+  - libcurl
   - taskflow
   - simdjson
   - nlohmann_json

@@ -11,6 +11,7 @@
 #include "base/log.hpp"
 #include "cli/json.hpp"
 #include "cuda/backend.hpp"
+#include "filecoin/circuit_id.hpp"
 
 namespace filprove::cli {
 namespace {
@@ -44,6 +45,33 @@ std::pair<const CLI::App*, std::string> chosen_command(const CLI::App& program) 
 
 bool is_a_group(const CLI::App& command) {
   return !command.get_subcommands([](const CLI::App*) { return true; }).empty();
+}
+
+// What a shell may offer after these words, one a line, for the last of them. Nothing means a file's name.
+void print_completions(const CLI::App& program, std::span<const std::string> words) {
+  const CLI::App* command = &program;
+  const CLI::Option* awaits_value = nullptr;
+  for (const std::string& word : words.first(words.size() - 1)) {
+    if (const CLI::App* next = command->get_subcommand_no_throw(word)) command = next;
+    const CLI::Option* option = word.starts_with('-') ? command->get_option_no_throw(word) : nullptr;
+    awaits_value = option != nullptr && option->get_items_expected_min() > 0 ? option : nullptr;
+  }
+  const auto offer = [&](const std::string& choice) {
+    if (choice.starts_with(words.back())) fmt::println("{}", choice);
+  };
+  if (awaits_value != nullptr) {
+    const std::string value = awaits_value->get_type_name();  // "auto|cuda|cpu" lists choices, and "DIR" does not.
+    if (value != CLI::detail::to_lower(value)) return;
+    std::ranges::for_each(CLI::detail::split(value, '|'), offer);
+  } else if (words.back().starts_with('-')) {
+    for (const CLI::Option* option : command->get_options()) {
+      for (const std::string& name : option->get_lnames()) offer("--" + name);
+    }
+  } else if (command->get_option_no_throw("ID") != nullptr || command->get_option_no_throw("ID|SIZE") != nullptr) {
+    for (const filecoin::CircuitId id : filecoin::CircuitId::all()) offer(id.name());
+  } else {
+    for (const CLI::App* next : command->get_subcommands(nullptr)) offer(next->get_name());
+  }
 }
 
 }  // namespace
@@ -111,6 +139,10 @@ int run_program(const std::vector<std::string>& arguments, const std::function<v
   try {
     Command program(app);
     declare(program);
+    if (arguments.size() > 1 && arguments[0] == "--complete") {  // for packaging/completions
+      print_completions(app, std::span(arguments).subspan(1));
+      return 0;
+    }
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
     if (is_a_group(*chosen_command(app).first)) {
       fmt::print(stderr, "{}", app.help());

@@ -47,10 +47,7 @@ void MemoryFlags::apply(engine::Options& options) const {
 }
 
 void KeyFlags::declare(Command& command) {
-  command.option("--params", "DIR",
-                 "The keys' folder. Default: $FIL_PROOFS_PARAMETER_CACHE, /data/zk/params, or "
-                 "/var/tmp/filecoin-proof-parameters",
-                 params);
+  command.option("--params", "DIR", kParamsHelp, params);
   command.flag("--test-keys", "Accept keys that are not the ceremony's. The chain rejects their proofs", test_keys);
 }
 

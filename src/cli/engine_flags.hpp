@@ -9,6 +9,9 @@
 
 namespace filprove::cli {
 
+inline constexpr const char* kParamsHelp =
+    "The keys' folder. Default: $FIL_PROOFS_PARAMETER_CACHE, /data/zk/params, or /var/tmp/filecoin-proof-parameters";
+
 // --params and --test-keys.
 struct KeyFlags {
   std::optional<std::filesystem::path> params;

@@ -2,10 +2,14 @@
 
 #include <filesystem>
 
+#include "cli/command.hpp"
 #include "engine/hardware.hpp"
 #include "filecoin/circuit_id.hpp"
 
 namespace filprove::cli {
+
+// Adds list, verify and fetch to `params`.
+void add_official_keys(Command& params);
 
 // Writes a circuit's test key, .params and .vk, into a folder that it makes if need be, and shows its progress. It
 // fails before any work if either file exists or there is no room.

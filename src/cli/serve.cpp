@@ -8,8 +8,7 @@
 
 #include "base/log.hpp"
 #include "cli/commands.hpp"
-#include "cli/engine_flags.hpp"
-#include "server/config.hpp"
+#include "cli/daemon_flags.hpp"
 #include "server/daemon.hpp"
 
 namespace filprove::cli {
@@ -18,13 +17,9 @@ namespace {
 using server::Config;
 using server::Listener;
 
-struct ServeFlags {
-  std::filesystem::path config = server::kDefaultConfigPath;
+struct ServeFlags : DaemonFlags {
   std::optional<server::Address> listen;
   std::optional<log::Level> log_level;
-  KeyFlags keys;
-  engine::HardwareOptions hardware;
-  MemoryFlags memory;
   bool timing = false;
   std::optional<std::filesystem::path> trace;
 };
@@ -85,26 +80,15 @@ std::vector<Listener> listen(const server::Address& address) {
   return listeners;
 }
 
-engine::Hardware open_hardware(engine::HardwareOptions options, const Config& config) {
-  if (options.threads == 0) options.threads = config.threads;
-  if (options.devices.empty()) options.devices = config.devices;
+engine::Hardware open_hardware(const engine::HardwareOptions& options) {
   engine::Hardware hardware = engine::Hardware::open(options);
   for (const engine::Device& lane : hardware.lanes) log::info("lane {}: {}", lane.name, lane.backend->name());
   return hardware;
 }
 
 engine::Options engine_options(const ServeFlags& flags, const Config& config) {
-  engine::Options options{
-      .keys = {engine::KeyFolder::choose(flags.keys.params ? flags.keys.params : config.param_cache),
-               flags.keys.test_keys ? engine::TestKeys::make_missing : engine::TestKeys::refuse},
-      .memory_budget = config.total_budget.value_or(engine::automatic_memory_budget(config.safety_margin)),
-      .eviction_min_idle = config.eviction_min_idle,
-      .vram_budget = config.vram_budget,
-      .on_no_lane_left = Stop::give_up,
-  };
-  options.vram_reserve = config.vram_reserve.value_or(options.vram_reserve);
-  options.idle_release = config.idle_release.value_or(options.idle_release);
-  flags.memory.apply(options);
+  engine::Options options = flags.engine_options(config);
+  options.on_no_lane_left = Stop::give_up;
   return options;
 }
 
@@ -132,7 +116,7 @@ int serve(const ServeFlags& flags) {
   log::info("keys from {}; memory budget {}", options.engine.keys.path.string(),
             format_size(options.engine.memory_budget));
   if (flags.keys.test_keys) log::warn("--test-keys: the chain rejects proofs made under a test key");
-  server::Daemon daemon(std::move(listeners), options, open_hardware(flags.hardware, config));
+  server::Daemon daemon(std::move(listeners), options, open_hardware(flags.hardware_options(config)));
 
   Stop::wait();
   log::info("finishing the calls received so far; a second signal exits at once");
@@ -147,15 +131,11 @@ int serve(const ServeFlags& flags) {
 void add_serve(Command& program) {
   Command command = program.subcommand("serve", "Run the proving daemon that Curio calls");
   const auto flags = std::make_shared<ServeFlags>();
-  command.option("-c,--config", "FILE", "A cuzk.toml; it need not exist (default " + flags->config.string() + ")",
-                 flags->config);
+  flags->declare(command);
   command.option("-l,--listen", "ADDR", "unix://PATH or HOST:PORT, in place of the config's",
                  [flags](const std::string& text) { flags->listen = server::Address::parse(text); });
   command.option("--log-level", "LEVEL", "A level, or a filter such as info,h2=warn; RUST_LOG overrides it",
                  [flags](const std::string& text) { flags->log_level = server::parse_log_filter(text); });
-  flags->keys.declare(command);
-  declare_hardware_flags(command, flags->hardware);
-  flags->memory.declare(command);
   command.flag("--timing", "Print CUZK_TIMING lines for each job and partition", flags->timing);
   command.option("--trace", "FILE", "Write a waterfall of the jobs, which Perfetto opens", flags->trace);
   command.footer(

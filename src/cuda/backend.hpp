@@ -15,12 +15,15 @@ struct Device {
   int ordinal = 0;
   std::string name;
   uint64_t memory_bytes = 0;
+  std::string address;  // on the PCI bus, as Linux writes it: "0000:c1:00.0"
 };
 
 struct Devices {
   std::vector<Device> usable;
   std::string
       why_none;  // when there is none: no driver, an old one, no card, no kernels for it, or no CUDA in this build
+  std::vector<std::string> skipped;  // why each other card cannot be used
+  std::string driver;                // the CUDA version that it serves: "12.9"
 };
 
 Devices find_devices();

@@ -18,14 +18,20 @@ bool has_kernels(const cudaDeviceProp& card) {
   return std::ranges::any_of(kArchitectures, [&](int sm) { return sm / 10 == card.major && sm % 10 <= card.minor; });
 }
 
+// Empty if there is no driver.
+std::string driver_version() {
+  int version = 0;
+  if (cudaDriverGetVersion(&version) != cudaSuccess || version == 0) return {};
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
 // With no driver at all, the runtime also says that the driver is too old.
 std::string explain(cudaError_t status) {
-  int driver = 0;
-  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) return "no NVIDIA driver is installed";
+  const std::string driver = driver_version();
+  if (driver.empty()) return "no NVIDIA driver is installed";
   if (status == cudaErrorNoDevice) return "the NVIDIA driver finds no GPU";
   if (status != cudaErrorInsufficientDriver) return fmt::format("CUDA cannot start: {}", cudaGetErrorString(status));
-  return fmt::format("the NVIDIA driver serves CUDA {}.{}, and this build needs CUDA {}", driver / 1000,
-                     driver % 1000 / 10, CUDART_VERSION / 1000);
+  return fmt::format("the NVIDIA driver serves CUDA {}, and this build needs CUDA {}", driver, CUDART_VERSION / 1000);
 }
 
 // Loading a kernel at its first launch waits for the whole card, which an urgent backend must never do. This runs
@@ -41,15 +47,18 @@ Devices find_devices() {
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess)
     return {.why_none = explain(status)};
 
-  Devices devices{.why_none = explain(cudaErrorNoDevice)};
+  Devices devices{.why_none = explain(cudaErrorNoDevice), .driver = driver_version()};
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     cudaDeviceProp card{};
     check(cudaGetDeviceProperties(&card, ordinal), "asking about a card");
     if (has_kernels(card)) {
-      devices.usable.push_back({ordinal, card.name, card.totalGlobalMem});
+      const std::string address =
+          fmt::format("{:04x}:{:02x}:{:02x}.0", card.pciDomainID, card.pciBusID, card.pciDeviceID);
+      devices.usable.push_back({ordinal, card.name, card.totalGlobalMem, address});
     } else {
       devices.why_none =
           fmt::format("this build has no kernels for the {} (sm_{}{})", card.name, card.major, card.minor);
+      devices.skipped.push_back(devices.why_none);
     }
   }
   if (!devices.usable.empty()) devices.why_none.clear();

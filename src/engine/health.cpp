@@ -14,22 +14,6 @@ namespace {
 constexpr filecoin::CircuitId kProbe{filecoin::Kind::window_post, 2 * kKiB};
 constexpr groth16::Budget kProbeBudget{.device_bytes = 128 * kMiB, .host_bytes = 128 * kMiB};
 
-void prove_probe(const Lane& lane) {
-  if (lane.backend.is_lost()) fail(Fault::device, "it has met an error that only a restart can clear");
-  const std::shared_ptr<const r1cs::Circuit> circuit = filecoin::circuit(kProbe);
-  const auto task = filecoin::decode(filecoin::synthetic_request(kProbe, {}, lane.pool), lane.pool);
-  r1cs::Witness witness(circuit->wide());
-  task->witness(0, witness, lane.pool);
-
-  const groth16::TestKey key(circuit, lane.backend, lane.pool);
-  const auto loaded = lane.backend.load(key, circuit, lane.backend.plan(*circuit, 1, kProbeBudget), {});
-  const groth16::ProofBytes proof =
-      groth16::prove_unchecked(lane.backend, *loaded, key.verifying_key(), witness, groth16::Blinding::fresh());
-  if (groth16::verify(key.verifying_key(), task->public_inputs(0), proof) != groth16::Verdict::valid) {
-    fail(Fault::device, "it got a small test proof wrong");
-  }
-}
-
 bool has_a_lane(State& state, const Job& job) {
   return std::ranges::any_of(state.lanes, [&](const Lane& lane) { return job.uses(lane); });
 }
@@ -60,6 +44,22 @@ void retire(State& state, Lock& lock, Lane& lane, const std::string& cause) {
 
 }  // namespace
 
+void prove_probe(groth16::Backend& backend, ThreadPool& pool) {
+  if (backend.is_lost()) fail(Fault::device, "it has met an error that only a restart can clear");
+  const std::shared_ptr<const r1cs::Circuit> circuit = filecoin::circuit(kProbe);
+  const auto task = filecoin::decode(filecoin::synthetic_request(kProbe, {}, pool), pool);
+  r1cs::Witness witness(circuit->wide());
+  task->witness(0, witness, pool);
+
+  const groth16::TestKey key(circuit, backend, pool);
+  const auto loaded = backend.load(key, circuit, backend.plan(*circuit, 1, kProbeBudget), {});
+  const groth16::ProofBytes proof =
+      groth16::prove_unchecked(backend, *loaded, key.verifying_key(), witness, groth16::Blinding::fresh());
+  if (groth16::verify(key.verifying_key(), task->public_inputs(0), proof) != groth16::Verdict::valid) {
+    fail(Fault::device, "it got a small test proof wrong");
+  }
+}
+
 bool turn_away(State& state, Job& job, const Lane& lane) {
   job.shunned.push_back(&lane);
   if (!has_a_lane(state, job)) {
@@ -81,7 +81,8 @@ void fail_if_stranded(State& state, Job& job) {
 
 // Want of memory says nothing about a card's health.
 void examine(State& state, Lock& lock, Lane& lane) {
-  const std::optional<Failure> failure = state.attempt(lock, Stage::verify, &lane, [&] { prove_probe(lane); });
+  const std::optional<Failure> failure =
+      state.attempt(lock, Stage::verify, &lane, [&] { prove_probe(lane.backend, lane.pool); });
   lane.suspect = false;
   if (failure && failure->fault != Fault::memory) retire(state, lock, lane, failure->message);
 }

@@ -1,9 +1,12 @@
-// Lanes that misbehave. All of it runs under the engine's mutex.
+// Lanes that misbehave. All but prove_probe() runs under the engine's mutex.
 #pragma once
 
 #include "engine/state.hpp"
 
 namespace filprove::engine {
+
+// Makes a small proof under a key of its own, and fails unless that is valid. It needs no engine.
+void prove_probe(groth16::Backend& backend, ThreadPool& pool);
 
 // Keeps the rest of a job's steps off a lane. False, and nothing changes, if the job has no other.
 bool turn_away(State& state, Job& job, const Lane& lane);

@@ -34,7 +34,8 @@ bool KeyFolder::must_make(filecoin::CircuitId id) const {
 
 void KeyFolder::require_params(filecoin::CircuitId id) const {
   if (has_params(id) || must_make(id)) return;
-  fail(Fault::key, "no key for {}: {} does not exist. Fetch the ceremony's keys, or name their folder with --params",
+  fail(Fault::key,
+       "no key for {0}: {1} does not exist. Run `filprove params fetch {0}`, or name the keys' folder with --params",
        id.name(), params_path(id).string());
 }
 

@@ -68,6 +68,7 @@ struct cudaDeviceProp {
   const char* name = "emulated GPU";
   int major = 9, minor = 0;
   size_t totalGlobalMem = size_t{1} << 32;
+  int pciDomainID = 0, pciBusID = 0, pciDeviceID = 0;
 };
 
 struct cudaLaunchConfig_t {

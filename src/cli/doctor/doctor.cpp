@@ -1,0 +1,306 @@
+// filprove doctor
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <set>
+
+#include "base/log.hpp"
+#include "cli/commands.hpp"
+#include "cli/daemon_flags.hpp"
+#include "cli/doctor/host.hpp"
+#include "cli/keys/catalog.hpp"
+#include "cli/progress_display.hpp"
+#include "cli/statements.hpp"
+#include "cuda/backend.hpp"
+#include "engine/health.hpp"
+#include "engine/vram.hpp"
+#include "filecoin/synthetic.hpp"
+#include "groth16/key_file.hpp"
+
+namespace filprove::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using filecoin::CircuitId;
+
+constexpr const char* kMendCard =
+    "Look for Xid errors in `dmesg`, and for other processes in `nvidia-smi`. Leave a bad card out of gpus.devices";
+constexpr const char* kMendMemory = "Free the card or some RAM, or raise the budgets: `filprove plan` shows what fits";
+
+struct DoctorFlags {
+  DaemonFlags daemon;
+  std::vector<CircuitId> named;
+  bool full = false;
+  bool json = false;
+};
+
+// Shows each finding as it comes, or all of them at the end as JSON.
+class Report {
+ public:
+  explicit Report(bool as_json) : as_json_(as_json) {}
+
+  void add(const Finding& finding) {
+    const auto grade = size_t(finding.grade);
+    ++counts_[grade];
+    findings_.push(Json::object()
+                       .set("grade", std::array{"ok", "warning", "failure"}[grade])
+                       .set("subject", finding.subject)
+                       .set("text", finding.text)
+                       .set("mend", finding.mend.empty() ? Json() : Json(finding.mend)));
+    if (as_json_) return;
+    fmt::println("{:<5} {:<13} {}", std::array{"ok", "warn", "FAIL"}[grade], finding.subject,
+                 log::escape(finding.text));
+    if (!finding.mend.empty()) fmt::println("{:<19} -> {}", "", log::escape(finding.mend));
+    std::fflush(stdout);
+  }
+
+  // Returns the exit status.
+  int finish() const {
+    const size_t failures = counts_[size_t(Grade::failure)];
+    if (as_json_) {
+      Json::object().set("healthy", failures == 0).set("findings", findings_).print();
+    } else {
+      fmt::println("\nFailures: {}. Warnings: {}.", failures, counts_[size_t(Grade::warning)]);
+    }
+    return failures == 0 ? 0 : 1;
+  }
+
+ private:
+  bool as_json_;
+  std::array<size_t, 3> counts_{};
+  Json findings_ = Json::array();
+};
+
+server::Config examine_config(const fs::path& path, Report& report) {
+  std::error_code unreadable;
+  if (path == server::kDefaultConfigPath && !fs::exists(path, unreadable) && !unreadable) {
+    report.add({Grade::ok, "config", fmt::format("there is no {}, so the defaults apply", path.string())});
+    return {};
+  }
+  try {
+    server::Config config = server::Config::load(path);
+    if (config.warnings.empty()) report.add({Grade::ok, "config", path.string()});
+    for (const std::string& note : config.notes) report.add({Grade::ok, "config", note});
+    for (const std::string& warning : config.warnings) {
+      report.add({Grade::warning, "config", warning, "Correct the name, or remove it"});
+    }
+    return config;
+  } catch (const Error& error) {
+    report.add({Grade::failure, "config", error.what(), "Correct the file. The checks below use the defaults"});
+    return {};
+  }
+}
+
+class Doctor {
+ public:
+  Doctor(const DoctorFlags& flags, Report& report) : flags_(flags), report_(report) {
+    const server::Config config = examine_config(flags.daemon.config, report);
+    hardware_ = flags.daemon.hardware_options(config);
+    options_ = flags.daemon.engine_options(config);
+    preload_ = config.preload;
+  }
+
+  void run() {
+    report_.add(examine_cores(usable_cores({}), CgroupLimits::read()));
+    report_.add(examine_memory(usable_memory({}), CgroupLimits::read(), options_.memory_budget));
+    examine_cards();
+    std::vector<CircuitId> sound;
+    for (const CircuitId id : choose_keys()) {
+      if (attempt(id.name(), mend_key(id), [&] { return examine_key(id); })) sound.push_back(id);
+    }
+    if (!flags_.full) return;
+    for (const CircuitId id : sound) {
+      if (!cards_.empty()) {
+        attempt(id.name(), mend_key(id) + ". If the key is right, suspect the card", [&] { return prove(id); });
+      } else {
+        report_.add({Grade::failure, id.name(), "no proof was tried", "Mend the cards first"});
+      }
+    }
+  }
+
+ private:
+  // Reports what `check` finds, or its Error with a mend for that kind of fault. False after an Error.
+  bool attempt(const std::string& subject, const std::string& mend, const std::function<Finding()>& check) {
+    try {
+      report_.add(check());
+      return true;
+    } catch (const Error& error) {
+      const Fault fault = error.fault();
+      report_.add({Grade::failure, subject, error.what(),
+                   fault == Fault::memory   ? kMendMemory
+                   : fault == Fault::system ? "See that the daemon's user can read the keys' folder and its files"
+                                            : mend});
+      return false;
+    }
+  }
+
+  void examine_cards() {
+    if (hardware_.backend == engine::BackendChoice::cpu) {
+      attempt("cpu", "Test the machine's RAM", [&] { return probe({}); });
+      return;
+    }
+    cuda::Devices found;
+    const auto find = [&] {
+      found = cuda::find_devices();
+      if (found.usable.empty()) fail(Fault::device, "no GPU can be used: {}", found.why_none);
+      std::string version;
+      std::ifstream("/sys/module/nvidia/version") >> version;
+      return Finding{Grade::ok, "driver",
+                     fmt::format("{} for CUDA {}", version.empty() ? "one" : version, found.driver)};
+    };
+    const char* const mend =
+        "Install NVIDIA's driver, 525 or later, until `nvidia-smi` lists the card. Look at CUDA_VISIBLE_DEVICES, and "
+        "at the architectures in `filprove --version`. For 2 KiB and 8 MiB sectors, --backend cpu will do";
+    if (!attempt("driver", mend, find)) return;
+    for (const std::string& reason : found.skipped) {
+      report_.add(
+          {Grade::warning, "driver", reason, "Use the tarball of `make dist`, which has kernels for all cards"});
+    }
+
+    std::set<int> ordinals(hardware_.devices.begin(), hardware_.devices.end());
+    if (ordinals.empty()) {
+      for (const cuda::Device& card : found.usable) ordinals.insert(card.ordinal);
+    }
+    for (const int ordinal : ordinals) {
+      const std::string name = fmt::format("gpu{}", ordinal);
+      attempt(name, kMendCard, [&] { return probe(ordinal); });
+      const auto card = std::ranges::find(found.usable, ordinal, &cuda::Device::ordinal);
+      if (card != found.usable.end()) report_.add(examine_link(name, fs::path("/sys/bus/pci/devices") / card->address));
+    }
+  }
+
+  // Without an ordinal, the CPU.
+  Finding probe(std::optional<int> ordinal) {
+    engine::HardwareOptions options = hardware_;
+    options.devices.assign(ordinal ? 1 : 0, ordinal.value_or(0));
+    const engine::Hardware hardware = engine::Hardware::open(options);
+    const engine::Device& lane = hardware.lanes.front();
+    const groth16::Backend::Memory memory = lane.backend->memory();
+    engine::prove_probe(*lane.backend, *hardware.pool);
+    cards_.push_back(memory.total);
+
+    Finding finding{Grade::ok, lane.name, lane.backend->name() + " made a valid small proof"};
+    if (!ordinal) return finding;
+    finding.text += fmt::format("; {} of its {} is free", format_size(memory.free), format_size(memory.total));
+    if (memory.total - memory.free <= groth16::kContextBytes + options_.vram_reserve) return finding;
+    finding.grade = Grade::warning;
+    finding.mend =
+        "Another process holds the rest: see `nvidia-smi`. If it is a prover, stop it before `doctor --full`";
+    return finding;
+  }
+
+  // Those that were named, or else all that the daemon could be asked to use.
+  std::vector<CircuitId> choose_keys() {
+    if (!flags_.named.empty()) return flags_.named;
+    const std::string folder = options_.keys.path.string();
+    std::vector<CircuitId> chosen = CircuitId::all();
+    std::erase_if(chosen,
+                  [&](CircuitId id) { return !options_.keys.has_params(id) && std::ranges::count(preload_, id) == 0; });
+    if (chosen.empty()) {
+      report_.add({Grade::failure, "keys", "there is none in " + folder,
+                   "Name their folder in srs.param_cache or with --params, or run `filprove params fetch 32GiB`"});
+      return {};
+    }
+    report_.add({Grade::ok, "keys", folder});
+    for (const CircuitId id : CircuitId::all()) {
+      const bool size_is_in_use = std::ranges::count(chosen, id.sector_size, &CircuitId::sector_size) != 0;
+      if (!size_is_in_use || std::ranges::count(chosen, id) != 0) continue;
+      report_.add({Grade::warning, id.name(), fmt::format("no key, so no {} can be proved", names(id.kind).title),
+                   mend_key(id)});
+    }
+    return chosen;
+  }
+
+  std::string mend_key(CircuitId id) const {
+    return fmt::format("Run `filprove params fetch {} --params {}`, which replaces only what is wrong", id.name(),
+                       options_.keys.path.string());
+  }
+
+  Finding examine_key(CircuitId id) const {
+    const engine::KeyFolder& keys = options_.keys;
+    const std::shared_ptr<const r1cs::Circuit> circuit = filecoin::circuit(id);
+    const groth16::KeyFile key(keys.params_path(id), *circuit);
+    keys.require_trusted(id, key.verifying_key(), keys.params_path(id));
+    if (keys.verifying_key(id) != key.verifying_key()) {
+      fail(Fault::key, "{} does not belong to the .params file beside it", keys.vk_path(id).string());
+    }
+    const bool official = key.verifying_key().digest() == id.official_vk_digest();
+    Finding finding{Grade::ok, id.name(),
+                    official ? "the ceremony's key, of full length" : "a test key, of full length"};
+
+    const uint64_t reread = bytes_reread(id, *circuit);
+    if (reread == 0) return finding;
+    finding.grade = Grade::warning;
+    finding.text += fmt::format("; {} fits neither VRAM nor RAM, and is read at each use", format_size(reread));
+    finding.mend = "Add RAM or raise memory.total_budget, or else keep the keys on a fast disk";
+    return finding;
+  }
+
+  // On the largest good card, with nothing else on it. Fails with Fault::memory if the key cannot be used at all.
+  uint64_t bytes_reread(CircuitId id, const r1cs::Circuit& circuit) const {
+    if (cards_.empty()) return 0;
+    const uint64_t total = std::ranges::max(cards_);
+    const uint64_t witnesses = id.partitions() * r1cs::Witness::bytes(*circuit.wide());
+    const uint64_t needed = witnesses + (total == 0 ? groth16::KeyLayout(circuit).file_bytes() : 0);
+    if (needed > options_.memory_budget) {
+      fail(Fault::memory, "it needs {} of RAM, and the budget is {}", format_size(needed),
+           format_size(options_.memory_budget));
+    }
+    if (total == 0) return 0;
+    const engine::Card card{.total = total, .available = total};
+    const uint64_t vram = id.kind == filecoin::Kind::winning_post
+                              ? engine::urgent_lane_vram(card, options_.vram_budget, 0)
+                              : engine::shared_lane_vram(card, options_.vram_budget);
+    const groth16::Budget budget{vram, options_.memory_budget - witnesses, true};
+    return groth16::plan_for_gpu(circuit, id.partitions(), budget).key_bytes().reread;
+  }
+
+  // Through an engine as the daemon's, which ends before the next key's begins. The last check is the one that Curio
+  // and the chain make: by the .vk file and the public values alone.
+  Finding prove(CircuitId id) const {
+    engine::Hardware hardware = engine::Hardware::open(hardware_);
+    filecoin::Request request = filecoin::synthetic_request(id, {}, *hardware.pool);
+    const engine::Clock::time_point start = engine::Clock::now();
+    const Prover::Reply reply =
+        prove_showing_progress(*local_prover(options_, std::move(hardware)), std::move(request));
+    require_valid(filecoin::public_inputs(reply.statement.value()), reply.proof, options_.keys);
+    return {Grade::ok, id.name(),
+            fmt::format("proved and verified {} in {:.1f} s, the key's load included", describe(*reply.statement),
+                        engine::seconds_between(start, engine::Clock::now()))};
+  }
+
+  const DoctorFlags& flags_;
+  Report& report_;
+  engine::HardwareOptions hardware_;
+  engine::Options options_;
+  std::vector<CircuitId> preload_;
+  std::vector<uint64_t> cards_;  // the VRAM of each that has made a good proof; 0 for the CPU
+};
+
+}  // namespace
+
+void add_doctor(Command& program) {
+  Command command =
+      program.subcommand("doctor", "Check the machine, the config and the keys, and say how to mend them");
+  command.footer(R"(Run it as the daemon's user, with the daemon's flags. The exit status is 1 if a check fails.
+It checks every key in the folder, unless some are named.
+
+Examples:
+  filprove doctor
+  filprove doctor --full 32GiB)");
+  const auto flags = std::make_shared<DoctorFlags>();
+  const auto take = [flags](const std::string& text) { choose_circuits(text, flags->named); };
+  command.option("ID|SIZE", "", kChoiceHelp, take).repeated();
+  command.flag("--full", "Also prove and verify a full-size synthetic input under each key", flags->full);
+  flags->daemon.declare(command);
+  command.flag("--json", "Print JSON", flags->json);
+  command.action([flags] {
+    Report report(flags->json);
+    Doctor(*flags, report).run();
+    return report.finish();
+  });
+}
+
+}  // namespace filprove::cli

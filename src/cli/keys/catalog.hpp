@@ -1,0 +1,34 @@
+// The ceremony's files, and how a folder's files compare with them.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/progress.hpp"
+#include "filecoin/circuit_id.hpp"
+
+namespace filprove::cli {
+
+struct OfficialFile {
+  std::string label;  // "porep-32g.params"
+  std::string name;   // in a folder
+  std::string cid;
+  std::string digest;
+  uint64_t key_bytes = 0;  // The ceremony's transcript may follow these.
+};
+
+// The .params file, and then the .vk file.
+std::array<OfficialFile, 2> official_files(filecoin::CircuitId id);
+
+// Adds the circuit that `text` names, or the four of a sector size, unless they are there. Fails with Fault::usage.
+void choose_circuits(std::string_view text, std::vector<filecoin::CircuitId>& chosen);
+inline constexpr const char* kChoiceHelp =
+    "A sector size such as 32GiB, for its four circuits, or one such as porep-32g";
+
+// As parameters.json has it: the first 32 hex digits of the whole file's BLAKE2b-512. Progress is in bytes.
+std::string file_digest(const std::filesystem::path& path, const Progress& progress);
+
+}  // namespace filprove::cli

@@ -1,0 +1,168 @@
+// filprove params list, verify and fetch
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/log.hpp"
+#include "base/resources.hpp"
+#include "cli/json.hpp"
+#include "cli/keys/download.hpp"
+#include "cli/params.hpp"
+#include "cli/progress_display.hpp"
+
+namespace filprove::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using filecoin::CircuitId;
+
+struct Flags {
+  std::vector<CircuitId> named;
+  std::optional<fs::path> params;
+  bool json = false;
+
+  fs::path folder() const { return engine::KeyFolder::choose(params); }
+  std::vector<CircuitId> circuits() const { return named.empty() ? CircuitId::all() : named; }
+
+  std::vector<OfficialFile> files() const {
+    std::vector<OfficialFile> files;
+    for (const CircuitId id : circuits()) std::ranges::copy(official_files(id), std::back_inserter(files));
+    return files;
+  }
+};
+
+// From the file's size and its verifying key alone.
+std::string_view glance(CircuitId id, const OfficialFile& file, const fs::path& folder) {
+  const fs::path path = folder / file.name;
+  if (!fs::exists(path)) return fs::exists(partial_path(folder, file)) ? "partial" : "absent";
+  try {
+    const File opened = File::open(path, Fault::key);
+    if (opened.size() < file.key_bytes) return "cut";
+    return groth16::VerifyingKey::read(opened).digest() == id.official_vk_digest() ? "official" : "unofficial";
+  } catch (const Error& error) {
+    return error.fault() == Fault::key ? "damaged" : "unreadable";
+  }
+}
+
+int list(const Flags& flags) {
+  const fs::path folder = flags.folder();
+  std::string table = fmt::format("{:<14}{:>10}  {:<12}{}\n", "circuit", "size", ".params", ".vk");
+  Json rows = Json::array();
+  for (const CircuitId id : flags.circuits()) {
+    const auto [params, vk] = official_files(id);
+    const std::array states{glance(id, params, folder), glance(id, vk, folder)};
+    table += fmt::format("{:<14}{:>10}  {:<12}{}\n", id.name(), format_size(params.key_bytes), states[0], states[1]);
+    const auto describe = [](const OfficialFile& file, std::string_view state) {
+      return Json::object()
+          .set("file", file.name)
+          .set("state", state)
+          .set("key_bytes", file.key_bytes)
+          .set("cid", file.cid)
+          .set("digest", file.digest);
+    };
+    rows.push(Json::object()
+                  .set("circuit", id.name())
+                  .set("params", describe(params, states[0]))
+                  .set("vk", describe(vk, states[1])));
+  }
+  if (flags.json) {
+    Json::object().set("folder", folder.string()).set("circuits", rows).print();
+  } else {
+    fmt::print("Keys in {}\n{}", log::escape(folder.string()), table);
+  }
+  return 0;
+}
+
+// What is wrong with each file, or nothing. A digest is serial, so the files are read side by side.
+std::vector<std::string> faults_of(const std::vector<OfficialFile>& files, const fs::path& folder) {
+  uint64_t total = 1;
+  for (const OfficialFile& file : files) total += file.key_bytes;
+  std::atomic<uint64_t> hashed = 0;
+  std::vector<std::string> faults(files.size());
+  const auto check = [&](size_t i) {
+    try {
+      uint64_t counted = 0;
+      const auto count = [&](uint64_t done, uint64_t) { hashed += done - std::exchange(counted, done); };
+      const std::string digest = file_digest(folder / files[i].name, count);
+      if (digest != files[i].digest) faults[i] = fmt::format("its digest is {}, not {}", digest, files[i].digest);
+    } catch (const Error& error) {
+      faults[i] = error.what();
+    }
+  };
+  ProgressDisplay display;
+  watch([&] { ThreadPool(std::min<size_t>(usable_cores(), 4)).for_each(files.size(), check); },
+        [&] { display.show("checking digests", double(hashed) / double(total)); });
+  return faults;
+}
+
+int verify(const Flags& flags) {
+  const fs::path folder = flags.folder();
+  std::vector<OfficialFile> files = flags.files();
+  if (flags.named.empty()) std::erase_if(files, [&](const auto& file) { return !fs::exists(folder / file.name); });
+  if (files.empty()) fail(Fault::key, "{} holds no key. Name the keys' folder with --params", folder.string());
+
+  const std::vector<std::string> faults = faults_of(files, folder);
+  const size_t bad = files.size() - std::ranges::count(faults, "");
+  Json rows = Json::array();
+  for (size_t i = 0; i < files.size(); ++i) {
+    rows.push(Json::object().set("file", files[i].name).set("fault", faults[i].empty() ? Json() : Json(faults[i])));
+    if (!flags.json) fmt::println("{:<21}{}", files[i].label, faults[i].empty() ? "ok" : log::escape(faults[i]));
+  }
+  if (flags.json) Json::object().set("valid", bad == 0).set("files", rows).print();
+  if (bad == 0) return 0;
+  std::fflush(stdout);
+  log::error("{} of {} files are not the ceremony's. `filprove params fetch` replaces them", bad, files.size());
+  return 1;
+}
+
+int fetch(const Flags& flags) {
+  const fs::path folder = flags.folder();
+  const std::vector<OfficialFile> files = flags.files();
+  std::vector<std::string> fetched;
+  {
+    ProgressDisplay display;
+    const auto show = [&](const std::string& activity, double share) { display.show(activity, share); };
+    fetched = download(files, folder, {.gateways = choose_gateways(), .show = show});
+  }
+  if (flags.json) {
+    Json labels = Json::array();
+    for (const std::string& label : fetched) labels.push(label);
+    Json::object().set("folder", folder.string()).set("fetched", labels).print();
+  } else {
+    fmt::println("All {} files in {} have the ceremony's digests; {} of them had to be fetched", files.size(),
+                 log::escape(folder.string()), fetched.size());
+  }
+  return 0;
+}
+
+// Returns the positional argument.
+Argument declare(Command command, int (*run)(const Flags&), const std::string& footer) {
+  const auto flags = std::make_shared<Flags>();
+  const auto take = [flags](const std::string& text) { choose_circuits(text, flags->named); };
+  const Argument choice = command.option("ID|SIZE", "", kChoiceHelp, take).repeated();
+  command.option("--params", "DIR", kParamsHelp, flags->params);
+  command.flag("--json", "Print JSON", flags->json);
+  command.footer(footer);
+  command.action([flags, run] { return run(*flags); });
+  return choice;
+}
+
+}  // namespace
+
+void add_official_keys(Command& params) {
+  declare(params.subcommand("list", "Show which keys the folder holds"), list,
+          "It looks only at each file's size and verifying key. `params verify` reads every byte.");
+  declare(params.subcommand("verify", "Check the keys against the ceremony's digests"), verify,
+          "It checks all that the folder holds, unless some are named.");
+  declare(params.subcommand("fetch", "Download the ceremony's keys"), fetch,
+          R"(It keeps the files that are right, and goes on from where an earlier run stopped.
+IPFS_GATEWAY names the source, such as https://example.org/ipfs/.
+
+Examples:
+  filprove params fetch 32GiB
+  filprove params fetch wpost-32g winning-32g --params /data/zk/params)")
+      .required();
+}
+
+}  // namespace filprove::cli

@@ -1,0 +1,153 @@
+// filprove doctor, on the CPU, and its checks of the host on made-up machines.
+#include <nlohmann/json.hpp>
+
+#include "cli/doctor/host.hpp"
+#include "cuda/backend.hpp"
+#include "engine/key_folder.hpp"
+#include "groth16/key_file.hpp"
+#include "program.hpp"
+#include "support/paths.hpp"
+
+namespace filprove::test {
+namespace {
+
+namespace fs = std::filesystem;
+using cli::Grade;
+using nlohmann::json;
+
+const filecoin::CircuitId kWindow = filecoin::CircuitId::parse("wpost-2k");
+const Words kCpu{"--backend", "cpu", "--threads", "2"};
+
+// The report has such a finding, with all these words in its text and its mend. Any failure makes the status 1.
+testing::AssertionResult finds(const Ran& ran, const char* grade, const char* subject, const Words& words) {
+  const json report = json::parse(ran.out);
+  for (const json& finding : report.at("findings")) {
+    const std::string all = finding.dump();
+    if (finding["grade"] != grade || finding["subject"] != subject) continue;
+    if (!std::ranges::all_of(words, [&](const auto& word) { return all.find(word) != std::string::npos; })) continue;
+    if (finding["grade"] != "ok" && finding["mend"].is_null()) return testing::AssertionFailure() << "no mend: " << all;
+    if (finding["grade"] == "failure" && ran.status != 1) return testing::AssertionFailure() << "status " << ran.status;
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << ran.out;
+}
+
+class Doctor : public testing::Test {
+ protected:
+  Doctor() {
+    static const TempDir made;
+    if (fs::is_empty(made.path())) filprove(Words{"params", "generate", "wpost-2k", "--params", made.path()} + kCpu);
+    fs::copy(made.path(), keys.path);
+    configure("");
+  }
+
+  void configure(const std::string& more) const {
+    spill(config, "[memory]\ntotal_budget = \"1GiB\"\n[srs]\nparam_cache = \"" + keys.path.string() + "\"\n" + more);
+  }
+
+  Ran doctor(const Words& words, const Words& environment = {}) const {
+    return filprove(Words{"doctor", "--config", config, "--json"} + words, environment);
+  }
+
+  const TempDir dir;
+  const engine::KeyFolder keys{dir / "keys"};
+  const fs::path config = dir / "cuzk.toml";
+  const Words test_keys = kCpu + Words{"--test-keys"};
+  const Words full = test_keys + Words{"--full"};
+};
+
+TEST_F(Doctor, ProvesUnderTheKeysThatTheConfigNames) {
+  const Ran ran = doctor(full);
+  EXPECT_TRUE(succeeds(ran));
+  EXPECT_TRUE(finds(ran, "ok", "cpu", {"valid small proof"}));
+  EXPECT_TRUE(finds(ran, "ok", "wpost-2k", {"proved and verified", "2 sectors"}));
+  EXPECT_TRUE(finds(ran, "warning", "porep-2k", {"no key", "params fetch porep-2k"}));
+}
+
+TEST_F(Doctor, FullFindsOneChangedByteInAKey) {
+  const fs::path path = keys.params_path(kWindow);
+  std::string bytes = slurp(path);
+  bytes[groth16::KeyLayout(*filecoin::circuit(kWindow)).point_offset(groth16::List::l, 777) + 20] ^= 1;
+  spill(path, bytes);
+  EXPECT_TRUE(finds(doctor(full), "failure", "wpost-2k", {"point 777", "params fetch wpost-2k"}));
+}
+
+TEST_F(Doctor, FullFindsAKeyWhosePointsAreAllOnTheCurveButOutOfOrder) {
+  const fs::path path = keys.params_path(kWindow);
+  std::string bytes = slurp(path);
+  const auto first = bytes.begin() + groth16::KeyLayout(*filecoin::circuit(kWindow)).point_offset(groth16::List::h, 0);
+  std::swap_ranges(first, first + G1Affine::kEncodedBytes, first + G1Affine::kEncodedBytes);
+  spill(path, bytes);
+  EXPECT_TRUE(finds(doctor(full), "failure", "wpost-2k", {"failed its check"}));
+}
+
+TEST_F(Doctor, FindsAKeyThatIsUnofficialCutOrMissing) {
+  EXPECT_TRUE(finds(doctor(kCpu), "failure", "wpost-2k", {"not the ceremony's key"}));
+  fs::resize_file(keys.params_path(kWindow), kMiB);
+  configure("preload = [\"snap-2k\"]\n");
+  const Ran ran = doctor(test_keys);
+  EXPECT_TRUE(finds(ran, "failure", "wpost-2k", {"cut short"}));
+  EXPECT_TRUE(finds(ran, "failure", "snap-2k", {"does not exist"}));
+}
+
+TEST_F(Doctor, FindsABadConfigAndNoKeys) {
+  configure("prelod = []\n");
+  EXPECT_TRUE(finds(doctor(test_keys), "warning", "config", {"srs.preload"}));
+  configure("preload = 7\n");
+  const Ran ran = doctor(test_keys + Words{"--params", dir / "absent"});
+  EXPECT_TRUE(finds(ran, "failure", "config", {"cuzk.toml:5"}));
+  EXPECT_TRUE(finds(ran, "failure", "keys", {"absent", "params fetch"}));
+}
+
+TEST_F(Doctor, FailsWithoutAGpuAndTriesNoProofOnTheCpu) {
+  const Ran ran = doctor({"--test-keys", "--full"}, {"CUDA_VISIBLE_DEVICES="});
+  EXPECT_TRUE(finds(ran, "failure", "driver", {"no GPU can be used"}));
+  EXPECT_TRUE(finds(ran, "failure", "wpost-2k", {"no proof was tried"}));
+}
+
+TEST_F(Doctor, ProvesOnEachCard) {
+  const cuda::Devices devices = cuda::find_devices();
+  if (devices.usable.empty()) GTEST_SKIP() << "no GPU: " << devices.why_none;
+  const char* const libraries = std::getenv("LD_LIBRARY_PATH");
+  const Ran ran = doctor({"--test-keys", "--full"}, {std::string("LD_LIBRARY_PATH=") + (libraries ? libraries : "")});
+  EXPECT_TRUE(succeeds(ran)) << ran.out;
+  EXPECT_NE(ran.out.find(devices.usable.back().name), std::string::npos) << ran.out;
+  EXPECT_TRUE(finds(ran, "ok", "wpost-2k", {"proved and verified"}));
+}
+
+TEST(Host, FewCoresAreAWarningThatNamesTheCgroup) {
+  EXPECT_EQ(cli::examine_cores(4, {}).grade, Grade::ok);
+  EXPECT_EQ(cli::examine_cores(2, {}).grade, Grade::warning);
+  const cli::Finding limited = cli::examine_cores(64, {.cores = 1.5});
+  EXPECT_EQ(limited.grade, Grade::warning);
+  EXPECT_TRUE(limited.text.starts_with("64 cores, of which the cgroup allows 1.5")) << limited.text;
+}
+
+TEST(Host, ABudgetAboveTheRamOrTheCgroupIsAFailure) {
+  EXPECT_EQ(cli::examine_memory(256 * kGiB, {}, 256 * kGiB).grade, Grade::ok);
+  EXPECT_EQ(cli::examine_memory(256 * kGiB, {}, 257 * kGiB).grade, Grade::failure);
+  const cli::Finding limited = cli::examine_memory(256 * kGiB, {.memory_bytes = 64 * kGiB}, 100 * kGiB);
+  EXPECT_EQ(limited.grade, Grade::failure);
+  EXPECT_TRUE(limited.mend.ends_with("MemoryMax")) << limited.mend;
+}
+
+TEST(Host, ANarrowOrSlowLinkIsAWarningButAnIdleOneIsNot) {
+  const TempDir port;
+  const fs::path card = port / "0000:c1:00.0";
+  const auto link = [&](const char* width, const char* port_speed) {
+    spill(card / "current_link_width", width);
+    spill(port / "max_link_speed", port_speed);
+    return cli::examine_link("gpu0", card);
+  };
+  EXPECT_EQ(cli::examine_link("gpu0", card).text, "this system does not show its PCIe link");
+  fs::create_directory(card);
+  spill(card / "max_link_width", "16\n");
+  spill(card / "max_link_speed", "32.0 GT/s PCIe\n");
+  spill(card / "current_link_speed", "2.5 GT/s PCIe\n");
+  EXPECT_EQ(link("16\n", "16.0 GT/s PCIe\n").text, "PCIe x16 at up to 16 GT/s");
+  EXPECT_EQ(link("4\n", "16.0 GT/s PCIe\n").grade, Grade::warning);
+  EXPECT_EQ(link("16\n", "5.0 GT/s PCIe\n").grade, Grade::warning);
+}
+
+}  // namespace
+}  // namespace filprove::test
