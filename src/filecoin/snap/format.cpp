@@ -1,4 +1,6 @@
 // A partition's vanilla proof: comm_c, the list of apex leaves, and the list of challenges, three openings each.
+#include <map>
+
 #include "base/error.hpp"
 #include "filecoin/bincode.hpp"
 #include "filecoin/endian.hpp"
@@ -8,6 +10,19 @@ namespace filprove::filecoin::snap {
 namespace {
 
 constexpr uint64_t kMostApexLeaves = 128;
+
+// All proofs for one sector size have one length, and those for no two sizes have the same.
+const std::map<size_t, uint64_t>& sector_sizes_by_length() {
+  static const auto table = [] {
+    std::map<size_t, uint64_t> lengths;
+    for (const uint64_t size : kSectorSizes) {
+      const Shape shape({Kind::snap, size});
+      lengths[write_partition_proof(PartitionProof::blank(shape), shape).size()] = size;
+    }
+    return lengths;
+  }();
+  return table;
+}
 
 PartitionProof read(BincodeReader in, const Shape& shape) {
   PartitionProof proof{.comm_c = in.field(), .apex_leaves = std::vector<Fr>(size_t{1} << shape.apex_bits)};
@@ -34,11 +49,9 @@ PartitionProof read_partition_proof(ByteView bytes, CircuitId id) {
   try {
     return read(BincodeReader(bytes), Shape(id));
   } catch (const Error&) {
-    for (const uint64_t size : kSectorSizes) {
-      const Shape shape({id.kind, size});
-      if (write_partition_proof(PartitionProof::blank(shape), shape).size() != bytes.size()) continue;
-      if (size == id.sector_size) throw;
-      fail(Fault::input, "was made for {} sectors, not {}", format_size(size), format_size(id.sector_size));
+    if (const auto other = sector_sizes_by_length().find(bytes.size()); other != sector_sizes_by_length().end()) {
+      if (other->second == id.sector_size) throw;
+      fail(Fault::input, "was made for {} sectors, not {}", format_size(other->second), format_size(id.sector_size));
     }
     if (bytes.size() >= 40 && little_endian_word(bytes, 4) > kMostApexLeaves) {
       fail(Fault::input, "is not a SnapDeals vanilla proof in raw bincode");
