@@ -3,6 +3,7 @@ project(filprove VERSION 0.1.0 DESCRIPTION "A Groth16 prover for Filecoin" LANGU
 
 option(FILPROVE_CUDA "Build the CUDA backend" ON)
 option(FILPROVE_TESTS "Build the tests and benchmarks" ON)
+option(FILPROVE_FUZZERS "Build the fuzzers, which need clang" OFF)
 option(FILPROVE_WERROR "Treat warnings as errors" OFF)
 set(FILPROVE_SANITIZE "" CACHE STRING "Sanitizers for host code, as -fsanitize takes them")
 
@@ -28,3 +29,9 @@ if(FILPROVE_TESTS)
   add_subdirectory(tests/scripts)
   add_subdirectory(bench)
 endif()
+
+if(FILPROVE_FUZZERS)
+  add_subdirectory(tests/fuzz)
+endif()
+
+add_subdirectory(packaging)

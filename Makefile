@@ -2,18 +2,27 @@
 
 CUDA ?= 1
 CUDA_ARCHITECTURES ?= $(shell scripts/cuda-architectures)
+PREFIX ?= /usr/local
 
 CMAKE := scripts/with-env cmake
 
 .PHONY: filprove release everything configure setup test test-threads demo conformance lint format clean help
+.PHONY: dist install test-package fuzz
 .NOTPARALLEL:  # Ninja uses all cores already, and two of it must not share a folder.
 
 filprove: configure  ## Build build/filprove (the default)
 	$(CMAKE) --build build --target filprove
 
 release: setup  ## Build build/release/filprove, for every card from Volta to Blackwell
-	$(CMAKE) --preset release --log-level=WARNING
-	$(CMAKE) --build build/release --target filprove
+	$(CMAKE) --preset release --log-level=WARNING $(RELEASE_ARCHITECTURES:%=-DCMAKE_CUDA_ARCHITECTURES="%")
+	$(CMAKE) --build build/release --target installed
+
+dist: release  ## Pack that build, with its libraries, into a tarball that runs anywhere
+	@scripts/package build/release
+
+install: configure  ## Install the build for this machine's cards, with its libraries, into PREFIX
+	$(CMAKE) --build build --target installed
+	@SUDO="$(SUDO)" scripts/install build "$(PREFIX)"
 
 everything: configure
 	$(CMAKE) --build build
@@ -31,6 +40,15 @@ test-threads: setup  ## Run the engine's tests under ThreadSanitizer
 	$(CMAKE) --preset tsan --log-level=WARNING
 	$(CMAKE) --build build/tsan --target engine_test
 	@scripts/run-tests build/tsan --tests-regex '^engine$$'
+
+test-package: configure  ## Install into a scratch folder, move that, and run the demo from there
+	$(CMAKE) --build build --target installed
+	tests/package/run
+
+fuzz: setup  ## Fuzz the parsers under ASan and UBSan: briefly, or each for FUZZ_SECONDS
+	$(CMAKE) --preset fuzz --log-level=WARNING
+	$(CMAKE) --build build/fuzz --target fuzzers
+	@scripts/fuzz $(FUZZ_SECONDS)
 
 demo: filprove  ## Prove and verify a sealed 2 KiB sector under a test key
 	build/filprove demo --folder build/test-keys
@@ -52,3 +70,5 @@ help:
 	@echo
 	@echo 'CUDA=0                       Build without the GPU backend'
 	@echo 'CUDA_ARCHITECTURES="80;90"   Build for these cards. The default is those of this machine, or else 90'
+	@echo 'RELEASE_ARCHITECTURES=86     The same for release and dist'
+	@echo 'PREFIX=DIR SUDO=sudo         Where install puts it (/usr/local), and with what rights'

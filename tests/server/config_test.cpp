@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/engine.hpp"
 #include "support/expect.hpp"
 #include "support/paths.hpp"
 
@@ -71,6 +72,25 @@ TEST(Config, TakesEveryKeyOfCuzkHoweverTheFileWasSaved) {
     ASSERT_EQ(config.notes.size(), 15);
     EXPECT_TRUE(config.notes[0].starts_with("cuzk.toml:4: daemon.status_listen is ignored")) << config.notes[0];
   }
+}
+
+TEST(Config, TheExampleIsValidAndShowsTheDefaults) {
+  const std::string example = test::slurp(test::data_path("../../packaging/cuzk.toml"));
+  std::string uncommented;
+  for (size_t i = 0; i < example.size(); ++i) {
+    if (example[i] != '#' || std::islower(example[i + 1]) == 0) uncommented += example[i];
+  }
+  ASSERT_NE(uncommented, example);
+
+  const auto settings = [](const Config& c) {
+    const engine::Options engine;
+    return std::tuple(c.listen, c.max_queue_size, c.result_ttl, c.total_budget, c.safety_margin, c.eviction_min_idle,
+                      c.devices, c.threads, c.vram_budget, c.vram_reserve.value_or(engine.vram_reserve),
+                      c.idle_release.value_or(engine.idle_release), c.replay_max_size, c.log_level, c.log_format,
+                      c.notes, c.warnings);
+  };
+  EXPECT_TRUE(settings(parse(example)) == settings({}));
+  EXPECT_TRUE(settings(parse(uncommented)) == settings({}));
 }
 
 TEST(Config, ReadsSizesAndDurationsAsPeopleWriteThem) {

@@ -1,0 +1,24 @@
+# What is installed beside the program. scripts/package adds the shared libraries and their licences.
+include(GNUInstallDirs)
+set(data ${CMAKE_INSTALL_DATADIR})
+
+install(TARGETS filprove)
+
+# All that `cmake --install` needs, and none of the tests.
+add_custom_target(installed)
+add_dependencies(installed filprove)
+
+# systemd looks in lib/ on every distribution.
+install(FILES systemd/filprove.service systemd/filprove.socket DESTINATION lib/systemd/system)
+install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME filprove.conf)
+
+install(FILES completions/filprove.bash DESTINATION ${data}/bash-completion/completions RENAME filprove)
+install(FILES completions/filprove.zsh DESTINATION ${data}/zsh/site-functions RENAME _filprove)
+install(FILES completions/filprove.fish DESTINATION ${data}/fish/vendor_completions.d)
+
+# Example configs: ours, and those for the programs around it.
+install(DIRECTORY ./ DESTINATION ${data}/filprove
+  PATTERN CMakeLists.txt EXCLUDE PATTERN systemd EXCLUDE PATTERN completions EXCLUDE)
+
+install(FILES ../README.md ../LICENSE-APACHE ../LICENSE-MIT TYPE DOC)
+install(DIRECTORY ../docs TYPE DOC)
