@@ -192,6 +192,23 @@ TEST_F(Backends, AnUrgentOneWorksBesideANormalOne) {
   check(*gpu, plan, 2);
 }
 
+// A race in the sort or among the buckets shows once in many runs, and sooner when other kernels disturb the timing.
+TEST_F(Backends, GiveOneAnswerThousandsOfTimesUnderLoad) {
+  prepare({.copies = kEmulated ? 1U : 8U, .block_aux = kEmulated ? 3U : 2000U}, 2);
+  const auto repeat = [&](groth16::Backend& backend) {
+    const auto key = backend.load(*source, circuit, backend.plan(*circuit, batch.size(), kAmple), {});
+    for (int round = 0; round < (kEmulated ? 1 : 1000) && !HasFailure(); ++round) {
+      auto quotient = backend.quotient(*key, witnesses[0]);
+      const std::vector<groth16::Sums> got = backend.sums(*key, batch, {0, circuit->variables()}).get().value;
+      EXPECT_EQ(quotient.get().value, h) << "round " << round;
+      for (size_t w = 0; w < batch.size(); ++w) expect_equal(got.at(w), sums[w]);
+    }
+  };
+  const auto other = make_backend(ordinal, pool);
+  const std::jthread beside([&] { repeat(*other); });
+  repeat(*gpu);
+}
+
 TEST_F(Backends, LoadingNamesADamagedPoint) {
   prepare({}, 1);
   const std::vector<Plan> plans = shrinking_plans(1);

@@ -60,6 +60,23 @@ TEST_F(Keys, OneWhoseFileGoesBadUnderAStepIsOpenedAfreshForTheNextJob) {
   EXPECT_EQ(shared.count("load"), 2);
 }
 
+// Such a point is on the curve, so it loads, and the pairing does not see it. The chain would reject the proof.
+TEST_F(Keys, APointOutsideTheSubgroupNeverReachesAProof) {
+  const test::TempDir dir;
+  options.keys.path = dir.path();
+  shared.remember = false;
+  start();
+  Bytes key = read_file(key_folder().params_path(kWindow), kGiB);
+  const uint64_t offset = groth16::KeyLayout(*filecoin::circuit(kWindow)).point_offset(groth16::List::a, 0);
+  const auto encoded = std::span(key).subspan(offset).first<G1Affine::kEncodedBytes>();
+
+  G1Affine order_three{};
+  blst_fp_from_uint64(&order_three.raw.y, std::array<uint64_t, 6>{2}.data());  // (0, 2)
+  (G1(G1Affine::decode_unchecked(encoded).value()) += order_three).affine().encode(encoded);
+  write_file(options.keys.params_path(kWindow), key);
+  EXPECT_TRUE(fails(submit(request_for(kWindow)), Fault::device, Stage::verify, {"failed its check"}));
+}
+
 TEST_F(Keys, AMissingTestKeyCanBeMadeInMemory) {
   const test::TempDir dir;
   options.keys = {dir.path(), TestKeys::make_missing};

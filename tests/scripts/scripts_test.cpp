@@ -78,5 +78,17 @@ TEST_F(Scripts, TheSummaryCountsFailedTestsAndCrashedPrograms) {
   EXPECT_EQ(run("scripts/run-tests build"), "GPU tests skipped: 1\n1 passed, 2 failed, 2 skipped\nstatus 8\n");
 }
 
+TEST_F(Scripts, TheManualNamesOnlyTestsThatExist) {
+  const std::string check = R"sh(
+    rows=$(grep -E '^\| [0-9]+ \|' docs/testing.md)
+    grep -v '`' <<<"$rows"
+    cut -d'|' -f4 <<<"$rows" | grep -oP '`\K[\w.]+(?=`)' | sort -u | while read -r name; do
+      grep -rqE --include='*.cpp' --include='*.go' --include='*.rs' --include=run \
+        "(TEST(_[FP])?\(|func |fn |^)${name/./, }[()]" tests conformance || echo "no $name"
+    done
+    wc -l <<<"$rows")sh";
+  EXPECT_EQ(run("cd '" + test::data_path("../..").string() + "'" + check), "25\nstatus 0\n");
+}
+
 }  // namespace
 }  // namespace filprove
