@@ -4,6 +4,7 @@
 #include <random>
 #include <vector>
 
+#include "cpu/batch_adder.hpp"
 #include "cpu/fixed_base.hpp"
 #include "cpu/msm.hpp"
 #include "cpu/ntt.hpp"
@@ -118,6 +119,19 @@ TYPED_TEST(Sum, MsmAtEveryWindowWithZerosInfinityAndRepeats) {
     const Tiling tiling{window, window < 8 ? terms.points.size() / window : 1};
     EXPECT_EQ(msm_vartime<TypeParam>(terms.points, terms.scalars, tiling, this->pool_), terms.expected()) << window;
   }
+}
+
+// With one awkward term in each batch, they meet in the affine buckets themselves.
+TYPED_TEST(Sum, MsmWithAffineBucketsOverManyBatches) {
+  const auto awkward = this->awkward(), filler = this->progression(BatchAdder<TypeParam>::kBatch - 1);
+  typename TestFixture::Terms terms;
+  for (size_t i = 0; i < awkward.points.size(); ++i) {
+    terms.add(awkward.points[i], awkward.logs[i], awkward.scalars[i]);
+    for (size_t j = 0; j < filler.points.size(); ++j) {
+      terms.add(filler.points[j], filler.logs[j], i < 3 ? filler.scalars[j] : Fr{});
+    }
+  }
+  EXPECT_EQ(msm_vartime<TypeParam>(terms.points, terms.scalars, Tiling{13, 1}, this->pool_), terms.expected());
 }
 
 TEST(Tiling, NeverLeavesASliceWithOnePoint) {
