@@ -1,3 +1,6 @@
+add_executable(host_bench host.cpp)
+target_link_libraries(host_bench PRIVATE filprove_filecoin)
+
 if(FILPROVE_CUDA)
   add_executable(kernel_bench kernels.cpp)
   target_link_libraries(kernel_bench PRIVATE filprove_cuda CUDA::cudart_static)
