@@ -49,7 +49,7 @@ class Gpu : public testing::Test {
     return values;
   }
 
-  std::mt19937_64 random{7};  // NOLINT(bugprone-random-generator-seed): the same values every time
+  std::mt19937_64 random{7};
   ThreadPool pool{kEmulated ? size_t{2} : size_t{8}};
   int ordinal = 0;
   std::optional<Bus> bus;

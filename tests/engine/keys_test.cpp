@@ -222,7 +222,7 @@ TEST_F(Memory, ARandomLoadStaysWithinABudgetThatFitsOneKey) {
   options.memory_budget = one_key_budget();
   start();
   const std::array requests{request_for(kWindow), request_for(kWinning), long_request(2)};
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same load every time
+  std::mt19937 random(1);
   std::vector<JobId> jobs(24);
   for (JobId& job : jobs) job = submit(requests[random() % 3], Priority(random() % 3));
 
