@@ -1,10 +1,14 @@
-// Times the GPU's NTT and MSMs on random data in VRAM. Usage: kernel_bench [LOG2...]
+// Times each layer of the GPU's arithmetic on random data. Usage: kernel_bench [LOG2...]
+//
+// The ceiling is the card's rate of 32×32-bit products. A line's share of it counts only the products of its
+// butterflies or its additions to buckets, so sorting, twiddles and the buckets' reduction all lower it.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <random>
 
+#include "arithmetic.hpp"
 #include "base/error.hpp"
 #include "cuda/backend.hpp"
 #include "cuda/kernels/key_points.hpp"
@@ -14,26 +18,66 @@
 namespace filprove::cuda {
 namespace {
 
+// In word products: see arith/integer.cuh and arith/curve.cuh.
+constexpr double kFrProduct = 64 + 48, kFpProduct = 144 + 144, kFpSquare = 78 + 144, kFpDot = 2 * 144 + 144;
+constexpr std::array kAddition{6 * kFpProduct + 2 * kFpSquare + kFpDot, 2 * (8 * kFpDot + 2 * kFpProduct)};
+
+constexpr uint32_t kBitSumWitnesses = 10;  // a PoRep's
+
 class Bench {
  public:
   explicit Bench(int ordinal) : bus_(ordinal, pool_, Rank::transfers), backend_(make_backend(ordinal, pool_)) {}
 
-  void run(uint32_t log2) {
+  void time_operations() {
+    constexpr uint32_t kThreads = 1U << 20;
+    const DeviceMemory operands = random_scalars(kOperandWords), results(kThreads * sizeof(uint32_t));
+    const auto time = [&](std::string_view name, Operation operation, double word_products) {
+      uint64_t count = 0;
+      const double ms = median_ms(
+          [&] { count = repeat(stream_, operation, kThreads, operands.as<uint32_t>(), results.as<uint32_t>()); });
+      if (operation == Operation::word_product) ceiling_ = double(count) / ms;
+      print(name, fmt::format("{:.2f} G/s", double(count) / ms / 1e6), double(count) * word_products / ms);
+    };
+    time("32×32-bit product", Operation::word_product, 1);
+    time("product in Fr", Operation::fr_product, kFrProduct);
+    time("product in Fp", Operation::fp_product, kFpProduct);
+    time("addition in G1", Operation::g1_addition, kAddition[0]);
+    time("addition in G2", Operation::g2_addition, kAddition[1]);
+  }
+
+  void time_kernels(uint32_t log2) {
     const uint32_t n = 1U << log2;
-    const DeviceMemory scalars(n * sizeof(Scalar));
+    const DeviceMemory scalars = random_scalars(n);
+    auto* data = scalars.as<Scalar>();
+    const double products = kFrProduct * n / 2 * log2;
+    report("NTT", log2, products, [&] { evaluate(stream_, data, log2, Points::coset, twiddles_.forward()); });
+    report("inverse NTT", log2, products,
+           [&] { interpolate(stream_, data, log2, Points::coset, twiddles_.inverse()); });
+    time_sums<1>(data, log2);
+    time_sums<2>(data, log2);
+  }
+
+ private:
+  void print(std::string_view name, const std::string& figure, double word_products_per_ms) const {
+    fmt::print("{:24} {:>14} {:6.1f}%\n", name, figure, 100 * word_products_per_ms / ceiling_);
+  }
+
+  template <class Work>
+  void report(std::string_view name, uint32_t log2, double word_products, const Work& work) {
+    const double ms = median_ms(work);
+    print(fmt::format("{}, 2^{}", name, log2), fmt::format("{:.2f} ms", ms), word_products / ms);
+  }
+
+  DeviceMemory random_scalars(uint32_t count) {
+    DeviceMemory scalars(count * sizeof(Scalar));
     bus_.for_pieces(scalars.bytes().size(), Ferry::kBytes, [&](Ferry& ferry, size_t offset, size_t bytes) {
       fill_random({ferry.memory.as<Fr>(), bytes / sizeof(Fr)}, offset);
       ferry.stream.copy(&scalars.bytes()[offset], ferry.cargo(), bytes);
       ferry.stream.finish();
     });
-    auto* data = scalars.as<Scalar>();
-    const double forward = median_ms([&] { evaluate(stream_, data, log2, Points::coset, twiddles_.forward()); });
-    const double inverse = median_ms([&] { interpolate(stream_, data, log2, Points::coset, twiddles_.inverse()); });
-    const double g1 = msm_ms<1>(data, n), g2 = msm_ms<2>(data, n);
-    fmt::print("2^{:<3} {:12.2f} {:12.2f} {:12.1f} {:12.1f}\n", log2, forward, inverse, g1, g2);
+    return scalars;
   }
 
- private:
   static void fill_random(std::span<Fr> values, uint64_t seed) {
     std::mt19937_64 random(seed);
     for (Fr& value : values) value.raw() = {{random(), random(), random(), random() >> 2}};
@@ -74,18 +118,37 @@ class Bench {
   }
 
   template <int D>
-  double msm_ms(const Scalar* scalars, uint32_t count) {
+  void time_sums(const Scalar* scalars, uint32_t log2) {
+    const uint32_t count = 1U << log2;
     const DeviceMemory points = random_points<D>(count);
     const auto windows = groth16::Windows::best(count, ~uint64_t{0});
     const auto capacity = uint32_t(std::min<uint64_t>(uint64_t{count} * windows.count, 1U << 27));
-    const DeviceMemory memory(size_t{32} * capacity + windows.buckets() * sizeof(StoredXyzz<D>) + kMiB);
+    const DeviceMemory memory(size_t{32} * capacity + windows.buckets() * sizeof(StoredXyzz<D>) + count / 4 + kMiB);
     const PinnedMemory pinned(kMiB);
-    return median_ms([&] {
-      Arena arena(memory.bytes()), results({pinned.as<std::byte>(), kMiB});
-      Accumulator accumulator(stream_, arena, capacity);
-      Msm<D> msm(accumulator, arena, windows);
+    Arena arena(memory.bytes());
+    const Arena results({pinned.as<std::byte>(), kMiB});
+    Accumulator accumulator(stream_, arena, capacity);
+
+    report(fmt::format("MSM in G{}", D), log2, kAddition[D - 1] * count * windows.count, [&] {
+      Arena buckets = arena, planes = results;
+      Msm<D> msm(accumulator, buckets, windows);
       msm.add({scalars, nullptr, 0, count}, points.as<StoredAffine<D>>());
-      msm.finish(results);
+      msm.finish(planes);
+    });
+
+    // The scalars serve as the witnesses' bits.
+    BatchBits batch{.count = kBitSumWitnesses};
+    for (uint32_t w = 0; w < batch.count; ++w)
+      batch.bits[w] = reinterpret_cast<const uint64_t*>(scalars) + w * count / 64;
+    BitVector ones(count);
+    std::ranges::fill(ones.words(), ~uint64_t{0});
+    const Mask all(ones);
+    const MaskView density{bus_.place(arena, all.words()), bus_.place(arena, all.word_ranks())};
+    report(fmt::format("{} bit sums in G{}", batch.count, D), log2, kAddition[D - 1] * count, [&] {
+      Arena buckets = arena, planes = results;
+      BitSums<D> sums(accumulator, buckets, batch);
+      sums.add({0, count, density, 0}, count, points.as<StoredAffine<D>>());
+      sums.finish(planes);
     });
   }
 
@@ -94,6 +157,7 @@ class Bench {
   std::unique_ptr<groth16::Backend> backend_;
   Stream stream_{Rank::steps};
   TwiddleTables twiddles_{bus_};
+  double ceiling_ = 0;  // word products a millisecond
 };
 
 }  // namespace
@@ -106,14 +170,15 @@ int main(int argc, char** argv) try {
   std::vector<std::string> sizes(argv + 1, argv + argc);
   if (sizes.empty()) sizes = {"20", "23", "27"};
 
-  fmt::print("{}, milliseconds\n{:5} {:>12} {:>12} {:>12} {:>12}\n", devices.usable[0].name, "size", "NTT",
-             "inverse NTT", "G1 MSM", "G2 MSM");
+  fmt::print("{}, and each share of its ceiling\n", devices.usable[0].name);
   cuda::use_device(devices.usable[0].ordinal);
   cuda::Bench bench(devices.usable[0].ordinal);
+  bench.time_operations();
   for (const std::string& size : sizes) {
     const unsigned long log2 = std::stoul(size);
-    if (log2 > cuda::Twiddles::kMaxLog2) fail(Fault::usage, "the largest size is 2^{}", cuda::Twiddles::kMaxLog2);
-    bench.run(log2);
+    if (log2 < 6 || log2 > cuda::Twiddles::kMaxLog2)
+      fail(Fault::usage, "LOG2 is from 6 to {}", cuda::Twiddles::kMaxLog2);
+    bench.time_kernels(log2);
   }
   return 0;
 } catch (const std::exception& error) {
