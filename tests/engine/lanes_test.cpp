@@ -112,11 +112,12 @@ TEST_F(Cards, APostReadsAKeyThatIsNotLoadedFromItsFileRatherThanPinIt) {
 TEST_F(Cards, AKeyIsPlannedAgainForAJobThatItLeavesNoRoomFor) {
   shared.vram = 8 * kGiB;
   shared.streams = true;
-  options.memory_budget = key_bytes(kWindow) + witness_bytes(kWindow);
+  const uint64_t pinned =
+      test::GatedBackend(nullptr, shared).plan(*filecoin::circuit(kWindow), 1, {.host_bytes = kTiB}).host_bytes;
+  options.memory_budget = pinned + 2 * witness_bytes(kWindow);
   start();
   ASSERT_FALSE(outcome(preload(kWindow)).failure);
-  const MemoryStatus memory = engine->status().memory;
-  ASSERT_GT(memory.keys + 3 * witness_bytes(kWindow), memory.budget);
+  ASSERT_EQ(engine->status().memory.keys, pinned);
   EXPECT_TRUE(proves(submit(long_request(3))));
   EXPECT_EQ(shared.count("load"), 2);
 }
