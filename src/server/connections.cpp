@@ -56,6 +56,9 @@ void Connections::stop_thread() {
 
 void Connections::send_clients_away() {
   stop_thread();
+  for (const Listener& listener : listeners_) {
+    for (int waiting = SOMAXCONN; waiting > 0 && accept_from(listener.descriptor());) --waiting;
+  }
   listeners_.clear();
   for (const Connection& connection : connections_) {
     if (is_closed(connection.socket)) continue;
@@ -84,13 +87,13 @@ void Connections::run() {
   }
 }
 
-void Connections::accept_from(int listener) {
+bool Connections::accept_from(int listener) {
   const int descriptor = ::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (descriptor < 0) {
-    if (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR) return;
+    if (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR) return errno != EAGAIN;
     log::warn("cannot accept a connection: {}", std::generic_category().message(errno));
     std::this_thread::sleep_for(kPauseAfterError);
-    return;
+    return false;
   }
   const int on = 1;
   ::setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // a Unix socket refuses, harmlessly
@@ -98,6 +101,7 @@ void Connections::accept_from(int listener) {
     connections_.push_back({File(second, "a connection"), std::chrono::steady_clock::now()});
   }
   serve_(descriptor);
+  return true;
 }
 
 }  // namespace filprove::server

@@ -21,8 +21,8 @@ class Connections {
   Connections(std::vector<Listener> listeners, std::function<void(int descriptor)> serve);
   ~Connections();
 
-  // Closes the listeners, and asks every client to make its next call on a new connection. Calls that it has already
-  // begun go on, and it closes the old connection after the last.
+  // Accepts those who wait, closes the listeners, and asks every client to make its next call on a new connection.
+  // Calls that it has already begun go on, and it closes the old connection after the last.
   void send_clients_away();
 
   // After that, how many connections neither side has closed.
@@ -35,7 +35,7 @@ class Connections {
   };
 
   void run();
-  void accept_from(int listener);
+  bool accept_from(int listener);  // false if nobody waits
   void stop_thread();
 
   std::vector<Listener> listeners_;

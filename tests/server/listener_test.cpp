@@ -2,8 +2,10 @@
 
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
+#include "server/connections.hpp"
 #include "support/expect.hpp"
 #include "support/paths.hpp"
 
@@ -65,6 +67,22 @@ TEST(Listener, DoesNotShareATcpPort) {
 TEST(Listener, AdoptsOnlyASocketThatListens) {
   const File socket(::socket(AF_UNIX, SOCK_STREAM, 0), "a socket");
   EXPECT_TRUE(fails([&] { Listener::adopt(socket.descriptor()); }, Fault::usage, {"Accept=no"}));
+}
+
+TEST(Connections, ThoseThatWaitInTheSocketAreAcceptedBeforeItCloses) {
+  const test::TempDir folder;
+  std::vector<Listener> listeners;
+  listeners.push_back(Listener::bind({.path = folder / "s"}));
+  sockaddr_un name{.sun_family = AF_UNIX};
+  (folder / "s").string().copy(name.sun_path, sizeof name.sun_path - 1);
+  std::vector<File> clients, served;
+  for (int i = 0; i < 100; ++i) {
+    clients.emplace_back(::socket(AF_UNIX, SOCK_STREAM, 0), "a client");
+    ASSERT_EQ(::connect(clients.back().descriptor(), reinterpret_cast<const sockaddr*>(&name), sizeof name), 0);
+  }
+  Connections connections(std::move(listeners), [&](int socket) { served.emplace_back(socket, "a connection"); });
+  connections.send_clients_away();
+  EXPECT_EQ(served.size(), clients.size());
 }
 
 }  // namespace
