@@ -92,11 +92,17 @@ engine::Options engine_options(const ServeFlags& flags, const Config& config) {
   return options;
 }
 
+server::Journal::TimingLines timing_lines(const ServeFlags& flags, const Config& config) {
+  using enum server::Journal::TimingLines;
+  if (!flags.timing) return none;
+  return config.log_format == log::Format::json ? logged : bare;
+}
+
 server::Daemon::Options daemon_options(const ServeFlags& flags, const Config& config) {
   return {
       .engine = engine_options(flags, config),
       .limits = {.queue_bytes = config.max_queue_size, .result_ttl = config.result_ttl},
-      .journal = {.timing_lines = flags.timing,
+      .journal = {.timing_lines = timing_lines(flags, config),
                   .trace = flags.trace,
                   .replay_folder = config.replay_dir ? config.replay_dir : server::ReplayFolder::default_path(),
                   .replay_bytes = config.replay_max_size},

@@ -9,6 +9,7 @@
 #include <future>
 
 #include "base/error.hpp"
+#include "server/grpc_log.hpp"
 
 namespace filprove::server {
 namespace {
@@ -22,6 +23,7 @@ std::string target(const Address& address) {
 }
 
 std::shared_ptr<grpc::Channel> open_channel(const Address& address) {
+  adopt_grpc_log();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // http_proxy is for the web

@@ -119,7 +119,11 @@ void read_log_level(Config& config, const Value& value) {
 }
 
 void read_log_format(Config& config, const Value& value) {
-  config.log_format = value.text() == "json" ? log::Format::json : log::Format::text;
+  const std::string name = value.text();
+  config.log_format = name == "json" ? log::Format::json : log::Format::text;
+  if (name == "json" || name == "text" || name.empty()) return;
+  config.warnings.push_back(
+      fmt::format(R"({}: {:?} is not "json" or "text", so the log is text)", value.place(), name));
 }
 
 struct Key {

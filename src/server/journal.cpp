@@ -44,7 +44,7 @@ void write_log(const std::string& job, const engine::Outcome& outcome) {
 }
 
 // One line for each partition, then one for the job.
-void write_timing_lines(const std::string& job_id, filecoin::Kind kind, const engine::Timings& timings) {
+std::vector<std::string> timing_lines(const std::string& job_id, filecoin::Kind kind, const engine::Timings& timings) {
   const std::string start = fmt::format("CUZK_TIMING: job={} proof_kind={}", job_id, names(kind).label);
   const auto field = [](std::string_view key, double seconds) {
     return fmt::format(" {}_ms={:.0f}", key, seconds * 1e3);
@@ -54,18 +54,17 @@ void write_timing_lines(const std::string& job_id, filecoin::Kind kind, const en
   for (const engine::Span& span : timings.spans) {
     if (span.partition) partitions.insert(*span.partition);
   }
-  std::string lines;
+  std::vector<std::string> lines;
   for (const uint32_t partition : partitions) {
-    lines += fmt::format("{} partition={}", start, partition);
+    lines.push_back(fmt::format("{} partition={}", start, partition));
     for (const Stage stage : {Stage::witness, Stage::quotient, Stage::sums, Stage::verify}) {
-      lines += field(name(stage), timings.seconds(stage, partition));
+      lines.back() += field(name(stage), timings.seconds(stage, partition));
     }
-    lines += '\n';
   }
-  lines += start + field("queue_wait", timings.waiting_seconds());
-  for (const Stage stage : engine::kStages) lines += field(name(stage), timings.seconds(stage));
-  lines += field("total", timings.total_seconds()) + '\n';
-  std::fputs(lines.c_str(), stderr);
+  lines.push_back(start + field("queue_wait", timings.waiting_seconds()));
+  for (const Stage stage : engine::kStages) lines.back() += field(name(stage), timings.seconds(stage));
+  lines.back() += field("total", timings.total_seconds());
+  return lines;
 }
 
 }  // namespace
@@ -79,7 +78,11 @@ void Journal::record(const std::string& job_id, const Submission& submission, co
   try {
     metrics_.count(submission.request->kind, outcome);
     write_log(describe(job_id, submission, outcome), outcome);
-    if (timing_lines_) write_timing_lines(job_id, submission.request->kind, outcome.timings);
+    if (timing_lines_ != TimingLines::none) {
+      for (const std::string& line : timing_lines(job_id, submission.request->kind, outcome.timings)) {
+        timing_lines_ == TimingLines::logged ? log::info("{}", line) : fmt::println(stderr, "{}", line);
+      }
+    }
     if (replays_ && outcome.failure && outcome.failure->fault != Fault::cancelled) {
       replays_->keep(job_id, submission.request, submission.label);
     }

@@ -14,8 +14,11 @@ namespace filprove::server {
 
 class Journal {
  public:
+  // CUZK_TIMING. Bare lines go to standard error at any log level, and would spoil a log in JSON.
+  enum class TimingLines { none, bare, logged };
+
   struct Options {
-    bool timing_lines = false;  // CUZK_TIMING, on standard error at any log level
+    TimingLines timing_lines = TimingLines::none;
     std::optional<std::filesystem::path> trace;
     std::optional<std::filesystem::path> replay_folder;
     uint64_t replay_bytes = 0;  // 0 keeps none
@@ -29,7 +32,7 @@ class Journal {
   Metrics& metrics() { return metrics_; }
 
  private:
-  const bool timing_lines_;
+  const TimingLines timing_lines_;
   Metrics metrics_;
   std::optional<Trace> trace_;
   std::optional<ReplayFolder> replays_;

@@ -15,6 +15,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "server/grpc_log.hpp"
 
 namespace filprove::server {
 namespace {
@@ -148,6 +149,7 @@ struct RpcServer::Parts {
 };
 
 RpcServer::RpcServer(const Handler& handler) : parts_(std::make_unique<Parts>(handler)) {
+  adopt_grpc_log();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
@@ -156,6 +158,7 @@ RpcServer::RpcServer(const Handler& handler) : parts_(std::make_unique<Parts>(ha
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingMilliseconds);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingMilliseconds);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);  // a client that pings often keeps its calls
   builder.RegisterService(&parts_->service);
   parts_->server = builder.BuildAndStart();
   if (!parts_->server) fail(Fault::system, "gRPC did not start");

@@ -155,6 +155,7 @@ TEST(Config, AnUnknownKeyIsAWarningWithTheNearestName) {
   const Config hinted = parse("srs.preload = ['porep-16g', 'snap-32g']");
   EXPECT_EQ(hinted.preload.size(), 1);
   EXPECT_EQ(hinted.warnings.size(), 1);
+  EXPECT_EQ(parse("logging.format = 'jsno'").warnings.size(), 1);
 }
 
 TEST(Config, AnAbsentFileMeansTheDefaultsButAFolderIsAnError) {

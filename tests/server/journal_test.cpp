@@ -47,7 +47,7 @@ TEST_F(Records, AFailureIsLoggedWithItsPlaceAndKeptForItsOwnerAlone) {
 }
 
 TEST_F(Records, TheReplyTheTimingLinesAndTheTraceAgree) {
-  options.journal = {.timing_lines = true, .trace = folder / "trace.json"};
+  options.journal = {.timing_lines = Journal::TimingLines::bare, .trace = folder / "trace.json"};
   start();
   EXPECT_TRUE(nlohmann::json::parse(test::slurp(folder / "trace.json")).is_array());
   pb::SubmitProofRequest request = window_post(1);

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "harness.hpp"
 
@@ -150,6 +151,27 @@ TEST_F(Program, SettingsRankAsDocumented) {
   Process refused(serve());
   EXPECT_EQ(refused.wait(), 2);
   EXPECT_TRUE(holds(refused.log(), {"cuzk.toml:4: memory.total_budget"}));
+}
+
+TEST_F(Program, AJsonLogHoldsNothingButJson) {
+  configure("logging.format = 'json'");
+  Process served(serve({"--test-keys", "--timing"}));
+  ASSERT_TRUE(served.comes_to_log("listening on"));
+  pb::SubmitProofRequest request = window_post(1);
+  request.set_request_id("<b>\"a\"\n\\");
+  request.set_randomness("short");
+  EXPECT_EQ(prove(request).status(), Result::FAILED);
+
+  request.set_request_id("\xff");  // protobuf complains of this
+  pb::SubmitProofResponse response;
+  EXPECT_EQ(client.try_call("SubmitProof", request, response).code, Code::invalid_argument);
+  ASSERT_EQ(served.end(SIGTERM), 0);
+
+  std::string messages;
+  std::istringstream lines(served.log());
+  for (std::string line; std::getline(lines, line);)
+    messages += nlohmann::json::parse(line)["message"].get<std::string>();
+  EXPECT_TRUE(holds(messages, {R"(request="<b>\"a\"\n\\")", "CUZK_TIMING: job=", "gRPC: "}));
 }
 
 TEST_F(Program, ItLeavesALiveSocketAloneAndReplacesThatOfAKilledDaemon) {
