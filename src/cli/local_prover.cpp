@@ -63,8 +63,10 @@ class LocalProver final : public Prover {
   Reading read() override {
     const engine::Status status = engine_.status();
     Reading reading{.device = status.lanes.front().device, .busy_seconds = 0, .peak_ram = peak_resident_bytes()};
+    for (const auto& [ordinal, seconds] : status.card_busy_seconds) {
+      *reading.busy_seconds += seconds / double(status.card_busy_seconds.size());
+    }
     for (const engine::LaneStatus& lane : status.lanes) {
-      *reading.busy_seconds += lane.busy_seconds / double(status.lanes.size() - 1);
       if (lane.vram_total == 0) continue;
       reading.bytes_moved = reading.bytes_moved.value_or(0) + lane.bytes_moved;
       reading.vram_used = std::max(reading.vram_used.value_or(0), lane.vram_total - lane.vram_free);

@@ -203,6 +203,7 @@ Status Engine::status() const {
     if (!job.preload) status.jobs.push_back(job.status(now));
   }
   for (const Lane& lane : pipeline_->lanes) status.lanes.push_back(status_of(lane, now));
+  for (const auto& [ordinal, busy] : pipeline_->cards_busy) status.card_busy_seconds[ordinal] = busy.seconds();
   for (const Key& key : pipeline_->keys.all()) status.keys.push_back(status_of(key, pipeline_->jobs, now));
   lock.unlock();
 

@@ -17,6 +17,7 @@ State::State(Options engine_options, Hardware engine_hardware)
       urgent_budget(kNoLimit) {
   for (const Device& device : hardware.lanes) lanes.emplace_back(device, *hardware.pool, false);
   lanes.emplace_back(hardware.urgent, *hardware.urgent_pool, true);
+  for (const Lane& lane : lanes) cards_busy.try_emplace(lane.ordinal);
 }
 
 void State::announce() {

@@ -6,6 +6,7 @@
 #include <list>
 #include <mutex>
 
+#include "engine/busy_time.hpp"
 #include "engine/key_store.hpp"
 
 namespace filprove::engine {
@@ -23,7 +24,8 @@ struct State {
   std::list<Job> jobs;    // by priority, then by arrival
   KeyStore keys;
   MemoryBudget budget;
-  MemoryBudget urgent_budget;  // has no limit
+  MemoryBudget urgent_budget;          // has no limit
+  std::map<int, BusyTime> cards_busy;  // by ordinal
   size_t completions_running = 0;
 
   // A thread that finds no work sleeps until the next announcement, or until `retry_at` if its search has set that.

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -71,6 +72,7 @@ struct MemoryStatus {
 struct Status {
   std::vector<JobStatus> jobs;  // in the order in which they are served
   std::vector<LaneStatus> lanes;
+  std::map<int, double> card_busy_seconds;  // by ordinal: the time in which any of its lanes had a step
   std::vector<KeyStatus> keys;
   MemoryStatus memory;  // without the urgent lane, which is outside the budget
   size_t threads = 0;   // in the shared pool

@@ -29,11 +29,12 @@ void release_witnesses(const Step& step, MemoryBudget& budget) {
 }
 
 // The device began the step once it had it and had ended the one before.
-void record_time(const Step& step, Lane& lane, double seconds) {
+void record_time(const Step& step, Lane& lane, BusyTime& card, double seconds) {
   const Clock::time_point start = std::max(step.started, lane.busy_until);
   const auto length = std::min(std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds)),
                                Clock::now() - start);
   lane.busy_seconds += seconds;
+  card.add(start, start + length);
   lane.busy_until = start;
   for (const Step::Share& share : step.shares) {
     const Clock::time_point end = lane.busy_until + length / std::ssize(step.shares);
@@ -57,7 +58,7 @@ void take_result(State& state, Lock& lock, Lane& lane, Step& step) {
 
   if (step.stage == Stage::quotient) step.shares.front().partition().h = h.value;
   for (size_t i = 0; i < sums.value.size(); ++i) step.shares[i].partition().sums = sums.value[i];
-  record_time(step, lane, h.seconds + sums.seconds);
+  record_time(step, lane, state.cards_busy.at(lane.ordinal), h.seconds + sums.seconds);
 }
 
 }  // namespace
