@@ -35,6 +35,7 @@ dependencies:
   - libgrpc
   - libprotobuf
   - prometheus-cpp
+  - cpp-httplib
   # Tests.
   - gtest
   - zstd

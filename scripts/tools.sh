@@ -80,4 +80,6 @@ need_rust() {
 
 need_go() { (cd "$root/conformance/curio-client" && go list -m && have gofmt) &>/dev/null || install_tool go go-nocgo; }
 
+need_biome() { install_tool biome biome=2.4; }
+
 need_shellcheck() { have shellcheck || install_tool shellcheck shellcheck; }

@@ -6,12 +6,12 @@ void ProverFlags::declare(Command& command) {
   keys.declare(command);
   declare_hardware_flags(command, hardware);
   memory.declare(command);
-  command.option("--server", "ADDR", "Use the daemon at unix://PATH or HOST:PORT, with its keys and its backend",
-                 [this](const std::string& text) { daemon = server::Address::parse(text); });
+  daemon.declare(command, "Use the daemon at unix://PATH or HOST:PORT, with its keys and its backend");
 }
 
 std::unique_ptr<Prover> ProverFlags::open(const engine::KeyFolder& folder) const {
-  if (daemon) return remote_prover(*daemon);
+  const std::optional<server::Tls> tls = daemon.tls();
+  if (daemon.address) return remote_prover(*daemon.address, tls);
   engine::Options options{.keys = folder, .witnesses_before_key = true};
   memory.apply(options);
   return local_prover(options, engine::Hardware::open(hardware));

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cli/engine_flags.hpp"
+#include "cli/server_flags.hpp"
 #include "engine/engine.hpp"
-#include "server/address.hpp"
 
 namespace filprove::cli {
 
@@ -32,7 +32,7 @@ class Prover {
   // What a prover does not know stays empty.
   struct Reading {
     std::string device;                      // "NVIDIA H100 80GB HBM3"
-    std::optional<double> busy_seconds;      // since it started: all lanes' time, divided by the number of cards
+    std::optional<double> busy_seconds;      // since it started: the mean of the cards' busy times
     std::optional<uint64_t> vram_used;       // now, on the fullest card
     std::optional<uint64_t> peak_ram;        // of the proving process
     std::optional<uint64_t> key_host_bytes;  // now
@@ -46,14 +46,14 @@ class Prover {
 std::unique_ptr<Prover> local_prover(engine::Options options, engine::Hardware hardware);
 
 // Proves through a daemon, with the call that Curio uses. A daemon that is not there is a Fault::system here and now.
-std::unique_ptr<Prover> remote_prover(const server::Address& address);
+std::unique_ptr<Prover> remote_prover(const server::Address& address, const std::optional<server::Tls>& tls);
 
 // The flags that choose a prover.
 struct ProverFlags {
   KeyFlags keys;
   engine::HardwareOptions hardware;
   MemoryFlags memory;
-  std::optional<server::Address> daemon;
+  ServerFlags daemon;
 
   void declare(Command& command);
 

@@ -26,7 +26,9 @@ std::optional<double> total(const std::vector<double>& values) {
 
 class RemoteProver final : public Prover {
  public:
-  explicit RemoteProver(const server::Address& address) : client_(address) { status(); }
+  RemoteProver(const server::Address& address, const std::optional<server::Tls>& tls) : client_(address, tls) {
+    status();
+  }
 
   Reply prove(std::shared_ptr<const filecoin::Request> request) override {
     pb::ProveRequest message;
@@ -63,8 +65,8 @@ class RemoteProver final : public Prover {
     }
     const std::string metrics =
         client_.call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest()).prometheus_text();
-    if (const std::optional<double> busy = total(server::samples(metrics, server::kBusySeconds))) {
-      reading.busy_seconds = *busy / now.gpus_size();
+    if (const std::vector<double> cards = server::samples(metrics, server::kBusySeconds); !cards.empty()) {
+      reading.busy_seconds = *total(cards) / double(cards.size());
     }
     reading.bytes_moved = total(server::samples(metrics, server::kBusBytes));
     reading.peak_ram = total(server::samples(metrics, server::kPeakResidentBytes));
@@ -82,8 +84,8 @@ class RemoteProver final : public Prover {
 
 }  // namespace
 
-std::unique_ptr<Prover> remote_prover(const server::Address& address) {
-  return std::make_unique<RemoteProver>(address);
+std::unique_ptr<Prover> remote_prover(const server::Address& address, const std::optional<server::Tls>& tls) {
+  return std::make_unique<RemoteProver>(address, tls);
 }
 
 }  // namespace filprove::cli

@@ -70,12 +70,30 @@ void set_up_log(const ServeFlags& flags, const Config& config) {
   for (const std::string& warning : config.warnings) log::warn("{}", warning);
 }
 
-std::vector<Listener> listen(const server::Address& address) {
+void warn_if_open(const Listener& listener, const Config& config, std::string_view danger, std::string_view remedy) {
+  const server::Address address = listener.address();
+  if (address.is_unix() || server::is_loopback(address.host) || !config.allowed_networks.empty()) return;
+  log::warn("NO ACCESS CONTROL on {}: anyone who can reach it can {}. Set {}", address.text(), danger, remedy);
+}
+
+std::optional<Listener> listen_for_status(const Config& config) {
+  if (!config.status_listen) return {};
+  Listener listener = Listener::bind(*config.status_listen);
+  log::info("status page on {}", listener.address().text());
+  warn_if_open(listener, config, "read job ids, request ids and errors", "access.allowed_networks");
+  return listener;
+}
+
+std::vector<Listener> listen(const server::Address& address, const Config& config) {
   std::vector<Listener> listeners = Listener::from_systemd();
   const bool inherited = !listeners.empty();
   if (!inherited) listeners.push_back(Listener::bind(address));
   for (const Listener& listener : listeners) {
-    log::info("listening on {}{}", listener.address().text(), inherited ? ", a socket from systemd" : "");
+    log::info("listening on {}{}{}", listener.address().text(), inherited ? ", a socket from systemd" : "",
+              config.tls.certificate && !listener.address().is_unix() ? ", with TLS" : "");
+    if (config.tls.authority) continue;
+    warn_if_open(listener, config, "occupy the cards, cancel jobs and evict keys",
+                 "access.allowed_networks, or access.tls_client_ca behind a proxy");
   }
   return listeners;
 }
@@ -107,6 +125,8 @@ server::Daemon::Options daemon_options(const ServeFlags& flags, const Config& co
                   .replay_folder = config.replay_dir ? config.replay_dir : server::ReplayFolder::default_path(),
                   .replay_bytes = config.replay_max_size},
       .preload = config.preload,
+      .allowed_networks = config.allowed_networks,
+      .tls = config.tls.read(),
   };
 }
 
@@ -116,13 +136,15 @@ int serve(const ServeFlags& flags) {
   set_up_log(flags, config);
 
   // Before anything slow: from here on, callers wait instead of being refused.
-  std::vector<Listener> listeners = listen(flags.listen.value_or(config.listen));
+  std::vector<Listener> listeners = listen(flags.listen.value_or(config.listen), config);
+  std::optional<Listener> status_listener = listen_for_status(config);
 
   const server::Daemon::Options options = daemon_options(flags, config);
   log::info("keys from {}; memory budget {}", options.engine.keys.path.string(),
             format_size(options.engine.memory_budget));
   if (flags.keys.test_keys) log::warn("--test-keys: the chain rejects proofs made under a test key");
-  server::Daemon daemon(std::move(listeners), options, open_hardware(flags.hardware_options(config)));
+  server::Daemon daemon(std::move(listeners), options, open_hardware(flags.hardware_options(config)),
+                        std::move(status_listener));
 
   Stop::wait();
   log::info("finishing the calls received so far; a second signal exits at once");

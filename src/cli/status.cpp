@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "cli/commands.hpp"
+#include "cli/server_flags.hpp"
 #include "server/client.hpp"
 #include "server/wire.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 namespace pb = server::pb;
 
 struct StatusFlags {
-  server::Address address = server::Address::parse(server::kDefaultAddress);
+  ServerFlags daemon{.address = server::Address::parse(server::kDefaultAddress)};
   bool json = false;
   bool metrics = false;
 };
@@ -63,7 +64,7 @@ void print_text(const pb::GetStatusResponse& status) {
 
 int status(const StatusFlags& flags) {
   if (flags.json && flags.metrics) fail(Fault::usage, "give --json or --metrics, not both");
-  const server::Client client(flags.address);
+  const server::Client client(*flags.daemon.address, flags.daemon.tls());
   const server::CallOptions brief{.deadline = std::chrono::seconds(30)};
   if (flags.metrics) {
     fmt::print("{}",
@@ -80,8 +81,7 @@ int status(const StatusFlags& flags) {
 void add_status(Command& program) {
   Command command = program.subcommand("status", "Show a daemon's cards, keys and queue");
   const auto flags = std::make_shared<StatusFlags>();
-  command.option("--server", "ADDR", fmt::format("unix://PATH or HOST:PORT (default {})", server::kDefaultAddress),
-                 [flags](const std::string& text) { flags->address = server::Address::parse(text); });
+  flags->daemon.declare(command, fmt::format("unix://PATH or HOST:PORT (default {})", server::kDefaultAddress));
   command.flag("--json", "Print JSON, with the field names of GetStatusResponse", flags->json);
   command.flag("--metrics", "Print its Prometheus metrics instead", flags->metrics);
   command.action([flags] { return status(*flags); });

@@ -1,9 +1,13 @@
 #include "server/address.hpp"
 
 #include <fmt/format.h>
+#include <netdb.h>
+#include <sys/socket.h>
 #include <sys/un.h>
 
+#include <array>
 #include <charconv>
+#include <cstdlib>
 
 #include "base/error.hpp"
 
@@ -21,7 +25,26 @@ Address unix_address(std::string_view text, std::string_view path) {
   return {.path = std::string(path)};
 }
 
+Address end_of(int socket, int (*ask)(int, sockaddr*, socklen_t*)) {
+  sockaddr_storage name{};
+  socklen_t size = sizeof name;
+  if (ask(socket, reinterpret_cast<sockaddr*>(&name), &size) != 0) return {};
+  if (name.ss_family == AF_UNIX) {
+    const char* path = reinterpret_cast<const sockaddr_un*>(&name)->sun_path;
+    return {.path = path[0] != 0 ? path : std::string("@") + (path + 1)};
+  }
+
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  ::getnameinfo(reinterpret_cast<const sockaddr*>(&name), size, host.data(), host.size(), port.data(), port.size(),
+                NI_NUMERICHOST | NI_NUMERICSERV);
+  return {.host = host.data(), .port = uint16_t(std::strtoul(port.data(), nullptr, 10))};
+}
+
 }  // namespace
+
+Address Address::of(int socket) { return end_of(socket, ::getsockname); }
+Address Address::of_peer(int socket) { return end_of(socket, ::getpeername); }
 
 Address Address::parse(std::string_view text) {
   for (const std::string_view scheme : {"unix://", "unix:"}) {

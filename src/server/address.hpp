@@ -17,6 +17,10 @@ struct Address {
   // Reads unix://PATH, unix:PATH, /PATH, HOST:PORT, [IPV6]:PORT or :PORT. Anything else is a Fault::usage.
   static Address parse(std::string_view text);
 
+  // A socket's own end, and its other one, with a numeric host. An abstract Unix socket's path begins with @.
+  static Address of(int socket);
+  static Address of_peer(int socket);
+
   bool is_unix() const { return !path.empty(); }
   std::string text() const;
 

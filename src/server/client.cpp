@@ -22,25 +22,28 @@ std::string target(const Address& address) {
   return uri;
 }
 
-std::shared_ptr<grpc::Channel> open_channel(const Address& address) {
+std::shared_ptr<grpc::Channel> open_channel(const Address& address, const std::optional<Tls>& tls) {
   adopt_grpc_log();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // http_proxy is for the web
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   if (address.is_unix()) arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, "localhost");
-  return grpc::CreateCustomChannel(target(address), grpc::InsecureChannelCredentials(), arguments);
+  const auto credentials =
+      tls ? grpc::SslCredentials({tls->authority, tls->key, tls->certificate}) : grpc::InsecureChannelCredentials();
+  return grpc::CreateCustomChannel(target(address), credentials, arguments);
 }
 
 }  // namespace
 
 struct Client::Stub {
-  explicit Stub(const Address& address) : generic(open_channel(address)) {}
+  Stub(const Address& address, const std::optional<Tls>& tls) : generic(open_channel(address, tls)) {}
 
   grpc::TemplatedGenericStub<Message, Message> generic;
 };
 
-Client::Client(const Address& address) : address_(address), stub_(std::make_unique<Stub>(address)) {}
+Client::Client(const Address& address, const std::optional<Tls>& tls)
+    : address_(address), stub_(std::make_unique<Stub>(address, tls)) {}
 
 Client::~Client() = default;
 

@@ -9,6 +9,7 @@
 
 #include "server/address.hpp"
 #include "server/call.hpp"
+#include "server/tls.hpp"
 
 namespace filprove::server {
 
@@ -25,7 +26,8 @@ struct CallOptions {
 // One connection, which many threads may use at once. Like Curio, it does not wait for a daemon that is not there.
 class Client {
  public:
-  explicit Client(const Address& address);
+  // Under TLS the daemon's certificate must name the address's host.
+  explicit Client(const Address& address, const std::optional<Tls>& tls = {});
   ~Client();
 
   // `method` is a method of proving.proto, such as "Prove", or any method's whole path.

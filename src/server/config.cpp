@@ -91,8 +91,12 @@ class Value {
 };
 
 void read_status_listen(Config& config, const Value& value) {
-  if (value.text().empty()) return;
-  config.notes.push_back(value.place() + " is ignored: there is no HTTP status port; use `filprove status`");
+  if (!value.text().empty()) config.status_listen = Address::parse(value.text());
+}
+
+void read_allowed_networks(Config& config, const Value& value) {
+  for (const Value& element : value.list()) config.allowed_networks.push_back(Network::parse(element.text()));
+  if (config.allowed_networks.empty()) fail(Fault::usage, "name a network, or leave this key out to allow everybody");
 }
 
 void read_devices(Config& config, const Value& value) {
@@ -142,6 +146,10 @@ constexpr std::array kKeys{
     Key{"daemon.status_listen", read_status_listen},
     Key{"daemon.max_queue_size", [](Config& c, const Value& v) { c.max_queue_size = v.size(); }},
     Key{"daemon.result_ttl", [](Config& c, const Value& v) { c.result_ttl = v.duration(); }},
+    Key{"access.allowed_networks", read_allowed_networks},
+    Key{"access.tls_certificate", [](Config& c, const Value& v) { c.tls.certificate = v.path(); }},
+    Key{"access.tls_key", [](Config& c, const Value& v) { c.tls.key = v.path(); }},
+    Key{"access.tls_client_ca", [](Config& c, const Value& v) { c.tls.authority = v.path(); }},
     Key{"memory.total_budget", [](Config& c, const Value& v) { c.total_budget = v.budget(); }},
     Key{"memory.safety_margin", [](Config& c, const Value& v) { c.safety_margin = v.size(); }},
     Key{"memory.eviction_min_idle", [](Config& c, const Value& v) { c.eviction_min_idle = v.duration(); }},
@@ -200,8 +208,10 @@ std::string_view nearest_key(std::string_view name) {
 void read_key(Config& config, const std::string& name, const Value& value) {
   const auto* key = std::ranges::find(kKeys, name, &Key::name);
   if (key == kKeys.end()) {
-    config.warnings.push_back(
-        fmt::format("{} is unknown and ignored; did you mean {}?", value.place(), nearest_key(name)));
+    const std::string_view nearest = nearest_key(name);
+    // Ignoring it would leave a port open that its owner believes shut.
+    if (name.starts_with("access.")) fail(Fault::usage, "{} is unknown; did you mean {}?", value.place(), nearest);
+    config.warnings.push_back(fmt::format("{} is unknown and ignored; did you mean {}?", value.place(), nearest));
   } else if (key->read == nullptr) {
     config.notes.push_back(fmt::format("{} is not needed: {}", value.place(), key->why_unneeded));
   } else {
@@ -250,6 +260,11 @@ Config Config::parse(std::string_view toml, const std::string& name) {
       continue;
     }
     for (const auto& [key, node] : *contents.as_table()) read(fmt::format("{}.{}", section.str(), key.str()), node);
+  }
+  if (const TlsFiles& tls = config.tls;
+      (tls.certificate || tls.key || tls.authority) && !(tls.certificate && tls.key)) {
+    fail(Fault::usage, "{}:{}: TLS needs both access.tls_certificate and access.tls_key", name,
+         document.get("access") != nullptr ? document.get("access")->source().begin.line : 1);
   }
   return config;
 }

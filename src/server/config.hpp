@@ -12,6 +12,8 @@
 #include "base/sizes.hpp"
 #include "filecoin/circuit_id.hpp"
 #include "server/address.hpp"
+#include "server/network.hpp"
+#include "server/tls.hpp"
 
 namespace filprove::server {
 
@@ -19,8 +21,12 @@ inline constexpr std::string_view kDefaultConfigPath = "/data/zk/cuzk.toml";
 
 struct Config {
   Address listen = Address::parse(kDefaultAddress);
+  std::optional<Address> status_listen;
   uint64_t max_queue_size = 4 * kGiB;
   std::chrono::milliseconds result_ttl = std::chrono::hours(1);
+
+  std::vector<Network> allowed_networks;  // none for everybody
+  TlsFiles tls;                           // the authority is that of clients
 
   std::optional<uint64_t> total_budget;  // empty for "auto"
   uint64_t safety_margin = 5 * kGiB;

@@ -40,8 +40,11 @@ bool is_closed(const File& socket) {
 
 }  // namespace
 
-Connections::Connections(std::vector<Listener> listeners, std::function<void(int)> serve)
-    : listeners_(std::move(listeners)), serve_(std::move(serve)), stop_(::eventfd(0, EFD_CLOEXEC), "an event") {
+Connections::Connections(std::vector<Listener> listeners, Doorkeeper& doorkeeper, Serve serve)
+    : listeners_(std::move(listeners)),
+      doorkeeper_(doorkeeper),
+      serve_(std::move(serve)),
+      stop_(::eventfd(0, EFD_CLOEXEC), "an event") {
   if (stop_.descriptor() < 0) fail(Fault::system, "cannot make an event: {}", std::generic_category().message(errno));
   thread_ = std::thread([this] { run(); });
 }
@@ -61,7 +64,7 @@ void Connections::send_clients_away() {
   }
   listeners_.clear();
   for (const Connection& connection : connections_) {
-    if (is_closed(connection.socket)) continue;
+    if (connection.speech != Speech::plain_http2 || is_closed(connection.socket)) continue;
     std::this_thread::sleep_until(connection.accepted + kTimeToGreet);
     ::send(connection.socket.descriptor(), kGoAway.data(), kGoAway.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   }
@@ -95,12 +98,15 @@ bool Connections::accept_from(int listener) {
     std::this_thread::sleep_for(kPauseAfterError);
     return false;
   }
+  if (!doorkeeper_.admits(descriptor)) {
+    ::close(descriptor);
+    return true;
+  }
   const int on = 1;
   ::setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // a Unix socket refuses, harmlessly
-  if (const int second = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0); second >= 0) {
-    connections_.push_back({File(second, "a connection"), std::chrono::steady_clock::now()});
-  }
-  serve_(descriptor);
+  const int second = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  const Speech speech = serve_(descriptor);
+  if (second >= 0) connections_.push_back({File(second, "a connection"), std::chrono::steady_clock::now(), speech});
   return true;
 }
 

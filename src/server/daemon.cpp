@@ -16,17 +16,24 @@ constexpr auto kWaitForLull = 30s;
 // A connection that stays open without work may be uploading a request, or only watching our health.
 constexpr auto kWaitForIdleClients = 5s;
 
+// A balancer sends calls until its next health checks have failed. packaging/haproxy.cfg needs half of this time.
+constexpr auto kNoticeForBalancers = 3s;
+
 constexpr auto kGlance = 10ms;
 
 }  // namespace
 
-Daemon::Daemon(std::vector<Listener> listeners, const Options& options, engine::Hardware hardware)
-    : journal_(options.journal),
+Daemon::Daemon(std::vector<Listener> listeners, const Options& options, engine::Hardware hardware,
+               std::optional<Listener> status_listener)
+    : doorkeeper_(options.allowed_networks),
+      journal_(options.journal),
       jobs_(engine_, journal_, options.limits),
       engine_(options.engine, std::move(hardware)),
-      service_(engine_, jobs_, journal_.metrics(), drain_),
-      rpc_([this](std::string_view method, const CallPtr& call) { service_.handle(method, call); }),
-      connections_(std::move(listeners), [this](int connection) { rpc_.serve(connection); }) {
+      observer_(engine_, jobs_, journal_, drain_, doorkeeper_),
+      service_(engine_, jobs_, journal_.metrics(), drain_, observer_),
+      rpc_([this](std::string_view method, const CallPtr& call) { service_.handle(method, call); }, options.tls),
+      connections_(std::move(listeners), doorkeeper_, [this](int connection) { return rpc_.serve(connection); }) {
+  if (status_listener) status_port_.emplace(std::move(*status_listener), doorkeeper_, observer_);
   preload(options.preload);
 }
 
@@ -46,6 +53,7 @@ void Daemon::preload(std::vector<filecoin::CircuitId> circuits) {
 void Daemon::drain() {
   drain_.begin();
   rpc_.report_not_serving();
+  if (status_port_ && status_port_->has_vouched()) std::this_thread::sleep_for(kNoticeForBalancers);
   drain_.wait_for_early_work();
   drain_.wait_for_all_work(kWaitForLull);
   connections_.send_clients_away();

@@ -2,6 +2,7 @@
 //
 //   Listener → Connections → RpcServer → Service → Jobs → engine::Engine
 //                                                    └──→ Journal
+//   Listener → StatusPort → Observer, which reads them all
 #pragma once
 
 #include <vector>
@@ -14,6 +15,7 @@
 #include "server/listener.hpp"
 #include "server/rpc_server.hpp"
 #include "server/service.hpp"
+#include "server/watch/status_port.hpp"
 
 namespace filprove::server {
 
@@ -26,9 +28,12 @@ class Daemon {
     Jobs::Limits limits;
     Journal::Options journal;
     std::vector<filecoin::CircuitId> preload;  // besides each WinningPoSt key that has a file
+    std::vector<Network> allowed_networks;     // none for everybody
+    std::optional<Tls> tls;
   };
 
-  Daemon(std::vector<Listener> listeners, const Options& options, engine::Hardware hardware);
+  Daemon(std::vector<Listener> listeners, const Options& options, engine::Hardware hardware,
+         std::optional<Listener> status_listener = {});
 
   // Reports that it is not serving, and returns when it owes nobody an answer and its listeners are closed. Until then
   // it still proves new PoSts. A new sealing call is held, and refused only when its retry cannot come here again.
@@ -39,13 +44,16 @@ class Daemon {
   void see_clients_off();
 
   // Each may be called by those below it, and so must outlast them.
+  Doorkeeper doorkeeper_;
   Drain drain_;
   Journal journal_;
   Jobs jobs_;
   engine::Engine engine_;
+  Observer observer_;
   Service service_;
   RpcServer rpc_;
   Connections connections_;
+  std::optional<StatusPort> status_port_;
 };
 
 }  // namespace filprove::server

@@ -21,6 +21,11 @@ void Drain::begin() {
   begun_ = true;
 }
 
+bool Drain::has_begun() const {
+  const std::lock_guard lock(mutex_);
+  return begun_;
+}
+
 void Drain::wait_for_early_work() {
   std::unique_lock lock(mutex_);
   finished_.wait(lock, [&] { return early_ == 0; });

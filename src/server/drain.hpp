@@ -22,6 +22,7 @@ class Drain {
   Ticket enter();
 
   void begin();
+  bool has_begun() const;
   void wait_for_early_work();
   bool wait_for_all_work(std::chrono::milliseconds limit);  // false if the limit came first
 
@@ -30,7 +31,7 @@ class Drain {
   void release_held();
 
  private:
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable finished_;
   bool begun_ = false;
   size_t early_ = 0, late_ = 0;

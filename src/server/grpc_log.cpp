@@ -5,14 +5,20 @@
 #include <absl/log/log_sink.h>
 #include <absl/log/log_sink_registry.h>
 
-#include <mutex>
-
 #include "base/log.hpp"
 
 namespace filprove::server {
 namespace {
 
 class Sink final : public absl::LogSink {
+ public:
+  Sink() {
+    absl::InitializeLog();
+    absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfinity);
+    absl::AddLogSink(this);
+  }
+  ~Sink() override { absl::RemoveLogSink(this); }  // gRPC's threads outlive main()
+
   void Send(const absl::LogEntry& entry) override {
     const std::string_view text = entry.text_message();
     if (entry.log_severity() == absl::LogSeverity::kFatal) return log::error("gRPC: {}", text);
@@ -23,13 +29,6 @@ class Sink final : public absl::LogSink {
 
 }  // namespace
 
-void adopt_grpc_log() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    absl::InitializeLog();
-    absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfinity);
-    absl::AddLogSink(new Sink);  // never freed: gRPC's threads outlive main()
-  });
-}
+void adopt_grpc_log() { static Sink sink; }
 
 }  // namespace filprove::server

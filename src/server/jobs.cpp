@@ -26,6 +26,12 @@ Jobs::Jobs(engine::Engine& engine, Journal& journal, Limits limits)
 
 std::string Jobs::job_id(engine::JobId id) const { return fmt::format("{:08x}-{}", run_, id); }
 
+std::string Jobs::label(const std::string& job_id) const {
+  const std::lock_guard lock(mutex_);
+  const auto job = jobs_.find(job_id);
+  return job == jobs_.end() ? "" : job->second.submission.label;
+}
+
 uint64_t Jobs::queued_bytes() const {
   const std::lock_guard lock(mutex_);
   return queued_bytes_;

@@ -53,7 +53,8 @@ class Jobs {
   // Whether it was running; empty if there is no such job.
   std::optional<bool> cancel(const std::string& job_id);
 
-  std::string job_id(engine::JobId id) const;  // unlike the engine's, it never recurs after a restart
+  std::string job_id(engine::JobId id) const;          // unlike the engine's, it never recurs after a restart
+  std::string label(const std::string& job_id) const;  // empty once the job has ended
   uint64_t queued_bytes() const;
   const Limits& limits() const { return limits_; }
 

@@ -25,8 +25,9 @@ std::string sectors_of(const filecoin::Request& request, const std::optional<fil
 std::string describe(const std::string& job_id, const Submission& submission, const engine::Outcome& outcome) {
   const filecoin::Request& request = *submission.request;
   const std::string what = outcome.circuit ? outcome.circuit->name() : std::string(names(request.kind).prefix);
-  return fmt::format("job {} {} request={:?} peer={} miner=f0{} sector={}", job_id, what, submission.label,
-                     submission.peer, request.miner, sectors_of(request, outcome.statement));
+  const std::string miner = request.miner == 0 ? "-" : fmt::format("f0{}", request.miner);
+  return fmt::format("job {} {} request={:?} peer={} miner={} sector={}", job_id, what, submission.label,
+                     submission.peer, miner, sectors_of(request, outcome.statement));
 }
 
 void write_log(const std::string& job, const engine::Outcome& outcome) {
@@ -77,6 +78,7 @@ Journal::Journal(const Options& options) : timing_lines_(options.timing_lines) {
 void Journal::record(const std::string& job_id, const Submission& submission, const engine::Outcome& outcome) {
   try {
     metrics_.count(submission.request->kind, outcome);
+    history_.add({job_id, submission.label, submission.request->kind, outcome.failure, outcome.timings});
     write_log(describe(job_id, submission, outcome), outcome);
     if (timing_lines_ != TimingLines::none) {
       for (const std::string& line : timing_lines(job_id, submission.request->kind, outcome.timings)) {

@@ -1,4 +1,5 @@
-// Where the end of a job is recorded: the log, the metrics, the timing lines, the trace and the replay folder.
+// Where the end of a job is recorded: the log, the metrics, the history, the timing lines, the trace and the replay
+// folder.
 #pragma once
 
 #include <filesystem>
@@ -9,6 +10,7 @@
 #include "server/replay.hpp"
 #include "server/submission.hpp"
 #include "server/trace.hpp"
+#include "server/watch/history.hpp"
 
 namespace filprove::server {
 
@@ -30,10 +32,12 @@ class Journal {
   void record(const std::string& job_id, const Submission& submission, const engine::Outcome& outcome);
 
   Metrics& metrics() { return metrics_; }
+  const History& history() const { return history_; }
 
  private:
   const TimingLines timing_lines_;
   Metrics metrics_;
+  History history_;
   std::optional<Trace> trace_;
   std::optional<ReplayFolder> replays_;
 };

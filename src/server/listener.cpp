@@ -8,7 +8,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <array>
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
@@ -134,19 +133,6 @@ Listener::Listener(Listener&& other) noexcept
 // The socket still listens here, so no other daemon can have taken its path.
 Listener::~Listener() {
   if (!own_path_.empty()) ::unlink(own_path_.c_str());
-}
-
-Address Listener::address() const {
-  sockaddr_storage name{};
-  socklen_t size = sizeof name;
-  ::getsockname(descriptor(), reinterpret_cast<sockaddr*>(&name), &size);
-  if (name.ss_family == AF_UNIX) return {.path = reinterpret_cast<const sockaddr_un*>(&name)->sun_path};
-
-  std::array<char, NI_MAXHOST> host{};
-  std::array<char, NI_MAXSERV> port{};
-  ::getnameinfo(reinterpret_cast<const sockaddr*>(&name), size, host.data(), host.size(), port.data(), port.size(),
-                NI_NUMERICHOST | NI_NUMERICSERV);
-  return {.host = host.data(), .port = uint16_t(std::strtoul(port.data(), nullptr, 10))};
 }
 
 }  // namespace filprove::server

@@ -27,8 +27,8 @@ class Listener {
   Listener& operator=(Listener&&) = delete;
   ~Listener();
 
-  int descriptor() const { return socket_.descriptor(); }  // it never blocks
-  Address address() const;                                 // with the port that the system chose for port 0
+  int descriptor() const { return socket_.descriptor(); }        // it never blocks
+  Address address() const { return Address::of(descriptor()); }  // with the port that the system chose for port 0
 
  private:
   Listener(File socket, std::string own_path) : socket_(std::move(socket)), own_path_(std::move(own_path)) {}

@@ -13,7 +13,7 @@
 namespace filprove::server {
 
 // Those that `bench --server` reads.
-inline constexpr std::string_view kBusySeconds = "filprove_lane_busy_seconds_total";
+inline constexpr std::string_view kBusySeconds = "filprove_card_busy_seconds_total";
 inline constexpr std::string_view kBusBytes = "filprove_lane_bus_bytes_total";
 inline constexpr std::string_view kPeakResidentBytes = "filprove_peak_resident_bytes";
 inline constexpr std::string_view kMemoryBytes = "filprove_memory_bytes";
@@ -25,12 +25,20 @@ class Metrics {
   ~Metrics();
 
   void count(filecoin::Kind kind, const engine::Outcome& outcome);
+  void count_full_queue();
 
   uint64_t completed() const;
+  uint64_t completed(filecoin::Kind kind) const;
   uint64_t failed() const;  // not those that were cancelled
+  uint64_t failed(filecoin::Kind kind) const;
   double uptime_seconds() const;
 
-  std::string text(const engine::Status& status, uint64_t queued_bytes);
+  struct ServerStatus {
+    uint64_t queued_bytes = 0;
+    uint64_t refused_connections = 0;
+    bool draining = false;
+  };
+  std::string text(const engine::Status& status, const ServerStatus& server);
 
  private:
   struct Families;

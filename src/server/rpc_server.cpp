@@ -138,6 +138,15 @@ class RawService final : public grpc::Service {
   std::list<std::string> paths_;  // gRPC keeps pointers to them
 };
 
+std::shared_ptr<grpc::ServerCredentials> credentials(const Tls& tls) {
+  grpc::SslServerCredentialsOptions options(tls.authority.empty()
+                                                ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
+                                                : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = tls.authority;
+  options.pem_key_cert_pairs.push_back({tls.key, tls.certificate});
+  return grpc::SslServerCredentials(options);
+}
+
 }  // namespace
 
 struct RpcServer::Parts {
@@ -145,16 +154,17 @@ struct RpcServer::Parts {
 
   RawService service;
   std::unique_ptr<grpc::Server> server;
-  std::unique_ptr<grpc::experimental::PassiveListener> listener;
+  std::unique_ptr<grpc::experimental::PassiveListener> plain, encrypted;
 };
 
-RpcServer::RpcServer(const Handler& handler) : parts_(std::make_unique<Parts>(handler)) {
+RpcServer::RpcServer(const Handler& handler, const std::optional<Tls>& tls) : parts_(std::make_unique<Parts>(handler)) {
   adopt_grpc_log();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 
   grpc::ServerBuilder builder;
-  builder.experimental().AddPassiveListener(grpc::InsecureServerCredentials(), parts_->listener);
+  builder.experimental().AddPassiveListener(grpc::InsecureServerCredentials(), parts_->plain);
+  if (tls) builder.experimental().AddPassiveListener(credentials(*tls), parts_->encrypted);
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingMilliseconds);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingMilliseconds);
@@ -167,11 +177,14 @@ RpcServer::RpcServer(const Handler& handler) : parts_(std::make_unique<Parts>(ha
 
 RpcServer::~RpcServer() { parts_->server->Shutdown(std::chrono::system_clock::now() + kTimeToFlush); }
 
-void RpcServer::serve(int connection) {
-  const absl::Status status = parts_->listener->AcceptConnectedFd(connection);
-  if (status.ok()) return;
-  log::warn("gRPC refused a connection: {}", std::string(status.message()));
-  ::close(connection);
+Connections::Speech RpcServer::serve(int connection) {
+  const bool plain = !parts_->encrypted || Address::of(connection).is_unix();
+  const absl::Status status = (plain ? parts_->plain : parts_->encrypted)->AcceptConnectedFd(connection);
+  if (!status.ok()) {
+    log::warn("gRPC refused a connection: {}", std::string(status.message()));
+    ::close(connection);
+  }
+  return plain ? Connections::Speech::plain_http2 : Connections::Speech::other;
 }
 
 void RpcServer::report_not_serving() { parts_->server->GetHealthCheckService()->Shutdown(); }

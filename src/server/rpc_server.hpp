@@ -6,6 +6,8 @@
 #include <string_view>
 
 #include "server/call.hpp"
+#include "server/connections.hpp"
+#include "server/tls.hpp"
 
 namespace filprove::server {
 
@@ -15,10 +17,11 @@ class RpcServer {
   // gRPC's, and so must not block or throw.
   using Handler = std::function<void(std::string_view method, const CallPtr& call)>;
 
-  explicit RpcServer(const Handler& handler);
+  // With `tls`, TCP speaks nothing else; with an authority in it, a client needs a certificate from that.
+  RpcServer(const Handler& handler, const std::optional<Tls>& tls);
   ~RpcServer();  // Gives answers a moment to leave, and hangs up on all other calls.
 
-  void serve(int connection);  // takes over the descriptor
+  Connections::Speech serve(int connection);  // takes over the descriptor
   void report_not_serving();
 
  private:

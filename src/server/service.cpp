@@ -101,8 +101,8 @@ void describe(filecoin::Kind kind, const std::vector<engine::JobStatus>& jobs, p
 
 }  // namespace
 
-Service::Service(engine::Engine& engine, Jobs& jobs, Metrics& metrics, Drain& drain)
-    : engine_(engine), jobs_(jobs), metrics_(metrics), drain_(drain) {}
+Service::Service(engine::Engine& engine, Jobs& jobs, Metrics& metrics, Drain& drain, const Observer& observer)
+    : engine_(engine), jobs_(jobs), metrics_(metrics), drain_(drain), observer_(observer) {}
 
 void Service::handle(std::string_view method, const CallPtr& call) {
   struct Route {
@@ -156,6 +156,7 @@ Jobs::Admission Service::admit(Submission submission, const CallPtr& call, const
         "the queue holds {} of requests, and {} more would pass daemon.max_queue_size, {}",
         format_size(jobs_.queued_bytes()), format_size(call->size()), format_size(jobs_.limits().queue_bytes));
     log::warn("{} is refused: {}", who, reason);
+    metrics_.count_full_queue();
     call->refuse(Code::resource_exhausted, reason);
   }
   return admission;
@@ -218,7 +219,7 @@ void Service::get_status(const CallPtr& call, const Ticket& /*ticket*/) {
 
 void Service::get_metrics(const CallPtr& call, const Ticket& /*ticket*/) {
   pb::GetMetricsResponse response;
-  response.set_prometheus_text(metrics_.text(engine_.status(), jobs_.queued_bytes()));
+  response.set_prometheus_text(observer_.metrics());
   call->reply(response);
 }
 

@@ -9,12 +9,13 @@
 #include "server/drain.hpp"
 #include "server/jobs.hpp"
 #include "server/metrics.hpp"
+#include "server/watch/observer.hpp"
 
 namespace filprove::server {
 
 class Service {
  public:
-  Service(engine::Engine& engine, Jobs& jobs, Metrics& metrics, Drain& drain);
+  Service(engine::Engine& engine, Jobs& jobs, Metrics& metrics, Drain& drain, const Observer& observer);
 
   // Never blocks or throws. A small request for a proof, as a WinningPoSt is, goes to the engine on the calling thread.
   // Large ones are parsed and hashed on threads of their own, and whatever might wait runs on yet another.
@@ -41,6 +42,7 @@ class Service {
   Jobs& jobs_;
   Metrics& metrics_;
   Drain& drain_;
+  const Observer& observer_;
   ThreadPool parsers_{2};
   ThreadPool clerk_{1};
 };

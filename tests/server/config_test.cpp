@@ -69,8 +69,8 @@ TEST(Config, TakesEveryKeyOfCuzkHoweverTheFileWasSaved) {
     EXPECT_EQ(config.log_level, Level::debug);
     EXPECT_EQ(config.log_format, log::Format::json);
     EXPECT_TRUE(config.warnings.empty());
-    ASSERT_EQ(config.notes.size(), 15);
-    EXPECT_TRUE(config.notes[0].starts_with("cuzk.toml:4: daemon.status_listen is ignored")) << config.notes[0];
+    EXPECT_EQ(config.status_listen, (Address{.host = "127.0.0.1", .port = 9821}));
+    EXPECT_EQ(config.notes.size(), 14);
   }
 }
 
@@ -130,6 +130,12 @@ TEST(Config, ABadValueIsAnErrorWithItsLine) {
                                    {"memory.eviction_min_idle", R"("m")"},
                                    {"daemon.listen", "9820"},
                                    {"daemon.listen", R"("localhost")"},
+                                   {"daemon.status_listen", R"("9821")"},
+                                   {"access.allowed_networks", R"("10.0.0.0/8")"},
+                                   {"access.allowed_networks", R"(["10.0.0.0/88"])"},
+                                   {"access.allowed_networks", "[]"},
+                                   {"access.allowed_network", R"(["10.0.0.0/8"])"},
+                                   {"access.tls_key", R"("key.pem")"},
                                    {"gpus.devices", "0"},
                                    {"gpus.devices", R"(["0"])"},
                                    {"synthesis.threads", "1.5"},
@@ -138,6 +144,7 @@ TEST(Config, ABadValueIsAnErrorWithItsLine) {
     EXPECT_TRUE(
         fails([&] { parse(fmt::format("\r\n\r\n{} = {}", key, value)); }, Fault::usage, {"cuzk.toml:3: ", key}));
   }
+  EXPECT_TRUE(fails([] { parse("access.tls_client_ca = 'a'"); }, Fault::usage, {"cuzk.toml:1: ", "tls_certificate"}));
   EXPECT_TRUE(fails([] { parse("[daemon]\nlisten = \"unclosed\n"); }, Fault::usage, {"cuzk.toml:2: "}));
   EXPECT_TRUE(fails([] { parse("a = " + std::string(100'000, '[')); }, Fault::usage, {"cuzk.toml:1: "}));
 }

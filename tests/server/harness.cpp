@@ -110,10 +110,10 @@ Harness::Harness() {
   install_key(kWindow, folder / "keys");
 }
 
-void Harness::start() {
+void Harness::start(std::optional<Listener> status_listener) {
   std::vector<Listener> listeners;
   listeners.push_back(Listener::bind(address));
-  daemon.emplace(std::move(listeners), options, test::gated_hardware(shared, urgent));
+  daemon.emplace(std::move(listeners), options, test::gated_hardware(shared, urgent), std::move(status_listener));
 }
 
 void Harness::stop() {

@@ -56,7 +56,7 @@ class Harness : public testing::Test {
   Harness();
   ~Harness() override { stop(); }
 
-  void start();  // with `options`, which has the key of wpost-2k
+  void start(std::optional<Listener> status_listener = {});  // with `options`, which has the key of wpost-2k
   void stop();
 
   Result prove(const pb::SubmitProofRequest& request) const { return Pending(client, request).result(); }

@@ -127,6 +127,7 @@ TEST_F(DaemonJobs, AFullQueueRefusesSealingButNeverAPoSt) {
   const CallStatus refused = Pending(client, large(sealing(2))).status();
   EXPECT_EQ(refused.code, Code::resource_exhausted);
   EXPECT_TRUE(holds(refused.reason, {"daemon.max_queue_size", "3 MiB"}));
+  EXPECT_EQ(metric("filprove_queue_refusals_total"), 1);
   EXPECT_TRUE(proves(prove(large(window_post(3, pb::HIGH))), window_post(3)));
 
   sealing_decodes.open();

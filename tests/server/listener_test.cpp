@@ -29,6 +29,30 @@ TEST(Address, ReadsWhatCurioAndCuzkWrite) {
   EXPECT_TRUE(fails([] { Address::parse("/" + std::string(107, 'a')); }, Fault::usage, {"107 bytes"}));
 }
 
+TEST(Network, HoldsTheHostsOfItsPrefixAndNoOthers) {
+  for (const auto& [network, inside, outside] : {std::tuple{"10.0.0.0/8", "10.255.255.255", "11.0.0.0"},
+                                                 {"192.168.4.0/22", "192.168.7.255", "192.168.8.0"},
+                                                 {"192.168.4.0/22", "::ffff:192.168.4.0", "::ffff:192.168.3.255"},
+                                                 {"10.1.2.3", "10.1.2.3", "10.1.2.2"},
+                                                 {"0.0.0.0/0", "203.0.113.9", "::1"},
+                                                 {"::/0", "2001:db8::1", "::ffff:10.0.0.1"},
+                                                 {"fe80::/10", "febf::1%eth0", "fec0::1"},
+                                                 {"::1/128", "::1", ""}}) {
+    EXPECT_TRUE(Network::parse(network).contains(inside)) << network;
+    EXPECT_FALSE(Network::parse(network).contains(outside)) << network;
+  }
+  for (const auto* host : {"127.0.0.1", "127.9.9.9", "::1", "::ffff:127.0.0.1"}) EXPECT_TRUE(is_loopback(host)) << host;
+  for (const auto* host : {"0.0.0.0", "::", "10.0.0.1", "128.0.0.1"}) EXPECT_FALSE(is_loopback(host)) << host;
+}
+
+TEST(Network, RefusesWhatCouldBeMisread) {
+  for (const auto* text : {"", "10", "10.0.0/8", "10.0.0.0/", "10.0.0.0/33", "10.0.0.0/-1", "10.0.0.0/8 ", "::/129",
+                           "10.0.0.0/4294967200", "10.0.0.0/255.0.0.0", "010.0.0.1", "curio.lan", "10.0.0.*"}) {
+    EXPECT_TRUE(fails([&] { Network::parse(text); }, Fault::usage, {"10.0.0.0/8"})) << text;
+  }
+  EXPECT_TRUE(fails([] { Network::parse("10.1.2.3/8"); }, Fault::usage, {"beyond its prefix", "write 10.1.2.3 "}));
+}
+
 TEST(Listener, MakesItsFolderAndTakesItsSocketAway) {
   const test::TempDir folder;
   const Address address{.path = folder / "run/curio/s"};
@@ -80,7 +104,11 @@ TEST(Connections, ThoseThatWaitInTheSocketAreAcceptedBeforeItCloses) {
     clients.emplace_back(::socket(AF_UNIX, SOCK_STREAM, 0), "a client");
     ASSERT_EQ(::connect(clients.back().descriptor(), reinterpret_cast<const sockaddr*>(&name), sizeof name), 0);
   }
-  Connections connections(std::move(listeners), [&](int socket) { served.emplace_back(socket, "a connection"); });
+  Doorkeeper doorkeeper({Network::parse("10.0.0.0/8")});  // a Unix socket is not its business
+  Connections connections(std::move(listeners), doorkeeper, [&](int socket) {
+    served.emplace_back(socket, "a connection");
+    return Connections::Speech::other;
+  });
   connections.send_clients_away();
   EXPECT_EQ(served.size(), clients.size());
 }

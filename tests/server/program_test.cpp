@@ -1,14 +1,12 @@
 // The commands, as processes: serve, status, replay and --server.
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
 
 #include <csignal>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "harness.hpp"
+#include "support/process.hpp"
 
 namespace filprove::server {
 namespace {
@@ -16,54 +14,14 @@ namespace {
 namespace fs = std::filesystem;
 using Strings = std::vector<std::string>;
 
-// It has no environment but the one given, and is killed if it outlives this object.
-class Process {
+class Process : public test::Process {
  public:
-  explicit Process(Strings arguments, Strings environment = {}, const std::string& program = FILPROVE_PROGRAM) {
-    arguments.insert(arguments.begin(), program);
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, (folder_ / "out").c_str(), O_WRONLY | O_CREAT, 0600);
-    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, (folder_ / "log").c_str(), O_WRONLY | O_CREAT, 0600);
-    const int error =
-        posix_spawn(&id_, program.c_str(), &files, nullptr, list(arguments).data(), list(environment).data());
-    posix_spawn_file_actions_destroy(&files);
-    if (error != 0) fail(Fault::system, "cannot run {}", program);
-  }
-  ~Process() { end(SIGKILL); }
+  explicit Process(Strings arguments, Strings environment = {}, const std::string& program = FILPROVE_PROGRAM)
+      : test::Process(program, std::move(arguments), std::move(environment)) {}
 
-  void signal(int number) const {
-    if (!status_) ::kill(id_, number);
-  }
-
-  // Its exit status, or minus the signal that killed it.
-  int wait() {
-    if (int how = 0; !status_ && ::waitpid(id_, &how, 0) == id_)
-      status_ = WIFEXITED(how) ? WEXITSTATUS(how) : -WTERMSIG(how);
-    return status_.value_or(-1);
-  }
-
-  int end(int number) {
-    signal(number);
-    return wait();
-  }
-
-  std::string out() const { return test::slurp(folder_ / "out"); }
-  std::string log() const { return test::slurp(folder_ / "log"); }
   [[nodiscard]] bool comes_to_log(std::string_view words) const {
     return test::eventually([&] { return log().find(words) != std::string::npos; });
   }
-
- private:
-  static std::vector<char*> list(Strings& strings) {
-    std::vector<char*> pointers(strings.size() + 1);
-    std::ranges::transform(strings, pointers.begin(), [](std::string& text) { return text.data(); });
-    return pointers;
-  }
-
-  test::TempDir folder_;
-  pid_t id_ = 0;
-  std::optional<int> status_;
 };
 
 class Program : public Harness {
@@ -160,6 +118,7 @@ TEST_F(Program, AJsonLogHoldsNothingButJson) {
   pb::SubmitProofRequest request = window_post(1);
   request.set_request_id("<b>\"a\"\n\\");
   request.set_randomness("short");
+  request.clear_miner_id();
   EXPECT_EQ(prove(request).status(), Result::FAILED);
 
   request.set_request_id("\xff");  // protobuf complains of this
@@ -171,7 +130,7 @@ TEST_F(Program, AJsonLogHoldsNothingButJson) {
   std::istringstream lines(served.log());
   for (std::string line; std::getline(lines, line);)
     messages += nlohmann::json::parse(line)["message"].get<std::string>();
-  EXPECT_TRUE(holds(messages, {R"(request="<b>\"a\"\n\\")", "CUZK_TIMING: job=", "gRPC: "}));
+  EXPECT_TRUE(holds(messages, {R"(request="<b>\"a\"\n\\")", "miner=- ", "CUZK_TIMING: job=", "gRPC: "}));
 }
 
 TEST_F(Program, ItLeavesALiveSocketAloneAndReplacesThatOfAKilledDaemon) {

@@ -1,0 +1,151 @@
+// The status port. conformance/curio-client shows it to Chromium, promtool and HAProxy.
+#include <arpa/inet.h>
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness.hpp"
+
+namespace filprove::server {
+namespace {
+
+using nlohmann::json;
+
+class Watch : public Harness {
+ protected:
+  void start_watched() {
+    Listener listener = Listener::bind({.host = "127.0.0.1"});
+    port_ = listener.address().port;
+    start(std::move(listener));
+  }
+
+  File connect() const {
+    File socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "a client");
+    const sockaddr_in name{.sin_family = AF_INET, .sin_port = htons(port_), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    EXPECT_EQ(::connect(socket.descriptor(), reinterpret_cast<const sockaddr*>(&name), sizeof name), 0);
+    return socket;
+  }
+
+  std::string exchange(std::string_view request) const {
+    const File socket = connect();
+    ::send(socket.descriptor(), request.data(), request.size(), MSG_NOSIGNAL);
+    std::string response;
+    std::array<char, 4096> piece{};
+    for (ssize_t size = 0; (size = ::recv(socket.descriptor(), piece.data(), piece.size(), 0)) > 0;) {
+      response.append(piece.data(), size);
+    }
+    return response;
+  }
+
+  std::string get(std::string_view path) const { return exchange(fmt::format("GET {} HTTP/1.1\r\n\r\n", path)); }
+
+  json get_json(std::string_view path) const {
+    const std::string response = get(path);
+    return json::parse(response.substr(response.find("\r\n\r\n")));
+  }
+
+ private:
+  uint16_t port_ = 0;
+};
+
+TEST_F(Watch, StatusHasCuzksFieldsAndFollowsAJob) {
+  start_watched();
+  shared.steps.close();
+  const std::string job = submit(window_post(1)).job_id();
+  ASSERT_TRUE(shared.steps.reached());
+
+  json during = get_json("/status");
+  EXPECT_GT(during["uptime_secs"], 0);
+  EXPECT_GT(during["memory"]["used_bytes"], 0);
+  EXPECT_EQ(during["memory"]["used_bytes"].get<uint64_t>() + during["memory"]["available_bytes"].get<uint64_t>(),
+            options.engine.memory_budget);
+  EXPECT_EQ(during["synthesis"], json::parse(R"({"max_concurrent": 3, "active": 0})"));
+  json& pipeline = during["pipelines"][0];
+  EXPECT_GT(pipeline["started_secs_ago"], 0);
+  EXPECT_TRUE(pipeline["partitions"][0]["synth_ms"].is_number_unsigned());
+  pipeline.erase("started_secs_ago");
+  pipeline["partitions"][0].erase("synth_ms");
+  EXPECT_EQ(pipeline, json::parse(R"({"job_id": ")" + job + R"(", "proof_kind": "window-post", "total_partitions": 1,
+      "partitions_done": 0, "partitions": [{"index": 0, "state": "gpu", "gpu_ms": 0}]})"));
+  EXPECT_EQ(during["gpu_workers"][0]["state"], "proving");
+  EXPECT_EQ(during["gpu_workers"][0]["current_job"], job);
+  EXPECT_EQ(during["allocations"]["srs"][0]["circuit_id"], "wpost-2k");
+  EXPECT_EQ(during["allocations"]["srs"][0]["evictable"], false);
+  EXPECT_GT(metric("filprove_oldest_job_seconds", "window_post"), 0);
+
+  shared.steps.open();
+  await(job);
+  json after = get_json("/status");
+  EXPECT_EQ(after["pipelines"], json::array());
+  EXPECT_EQ(after["gpu_workers"], json::parse(R"([{"worker_id": 0, "gpu_ordinal": 0, "state": "idle",
+      "current_job": null, "current_partition": null, "busy_secs": null}])"));
+  EXPECT_EQ(after["allocations"]["srs"][0]["evictable"], true);
+  EXPECT_EQ(after["counters"]["total_completed"], 1);
+  EXPECT_EQ(after["counters"]["completed_by_kind"]["window_post"], 1);
+  EXPECT_EQ(after["counters"]["failed_by_kind"]["window_post"], 0);
+  EXPECT_EQ(metric("filprove_oldest_job_seconds"), 0);
+}
+
+TEST_F(Watch, MetricsTimeEachStageAndCountAProofThatFailedItsCheck) {
+  start_watched();
+  shared.wrong_sums = 1;
+  const Result result = prove(window_post(1));
+  EXPECT_TRUE(proves(result, window_post(1)));
+  EXPECT_TRUE(holds(get("/metrics"), {"version=0.0.4", "filprove_lane_failed_checks_total{lane=\"cpu\"} 1\n",
+                                      "cuzk_proofs_completed{proof_kind=\"window_post\"} 1\n"}));
+  EXPECT_EQ(metric("filprove_stage_seconds_count", "window_post"), engine::kStages.size());
+  EXPECT_NEAR(metric("filprove_stage_seconds_sum", R"(stage="key")") * 1e3, double(result.srs_load_ms()), 1);
+  EXPECT_NEAR(metric("filprove_queue_wait_seconds_sum") * 1e3, double(result.queue_wait_ms()), 1);
+}
+
+TEST_F(Watch, HealthFailsFromTheSignalOnWhileWorkGoesOn) {
+  start_watched();
+  EXPECT_TRUE(get("/healthz").starts_with("HTTP/1.1 200"));
+  sealing_decodes.close();
+  const Pending before(client, sealing(1));
+  ASSERT_TRUE(comes_to_hold(1));
+
+  std::future<void> drained = std::async(std::launch::async, [&] { daemon->drain(); });
+  EXPECT_TRUE(test::eventually([&] { return metric("filprove_draining") == 1; }));
+  EXPECT_TRUE(get("/healthz").starts_with("HTTP/1.1 503"));
+  sealing_decodes.open();
+  drained.get();
+  EXPECT_TRUE(get("/healthz").starts_with("HTTP/1.1 503"));
+  EXPECT_TRUE(proves(before.result(), sealing(1)));
+}
+
+TEST_F(Watch, ARequestIdStaysTextAndNeverReachesTheMetrics) {
+  options.journal.trace = folder / "trace.json";
+  start_watched();
+  pb::SubmitProofRequest request = window_post(1);
+  request.set_request_id("<b>\"}\nforged 1\n" + std::string(184, 'c') + "é");  // cut in the middle of its last letter
+  request.set_randomness("short");
+  const std::string job = prove(request).job_id();
+
+  const std::string shown = R"(<b>"}\nforged 1\n)" + std::string(184, 'c') + R"(\xc3)";
+  EXPECT_EQ(get_json("/activity")["failures"][0]["request_id"], shown);
+  EXPECT_EQ(json::parse(test::slurp(folder / "trace.json"))[1]["args"]["name"], job + " " + shown);
+  EXPECT_EQ(get("/metrics").find("forged"), std::string::npos);
+}
+
+TEST_F(Watch, SilentAndMalformedRequestsCostNobodyElseAnAnswer) {
+  start_watched();
+  std::vector<File> silent;
+  while (silent.size() < 40) silent.push_back(connect());
+  EXPECT_TRUE(get("/../etc/passwd").starts_with("HTTP/1.1 404"));
+  EXPECT_TRUE(exchange("DELETE /status HTTP/1.1\r\n\r\n").starts_with("HTTP/1.1 405"));
+  EXPECT_TRUE(exchange("nonsense\r\n\r\n").starts_with("HTTP/1.1 400"));
+  EXPECT_TRUE(get("/healthz").starts_with("HTTP/1.1 200"));
+}
+
+TEST(History, KeepsTheLastJobsAndFailuresThatOutlastThem) {
+  History history;
+  for (size_t i = 0; i < 30; ++i) history.add({.job_id = std::to_string(i), .failure = engine::Failure{Fault::input}});
+  for (size_t i = 0; i < 300; ++i) history.add({.failure = engine::Failure{Fault::cancelled}});
+  EXPECT_EQ(history.jobs().size(), History::kJobs);
+  ASSERT_EQ(history.failures().size(), History::kFailures);
+  EXPECT_EQ(history.failures().back()->job_id, "29");
+}
+
+}  // namespace
+}  // namespace filprove::server
