@@ -27,6 +27,7 @@ endforeach()
 if(FILPROVE_TESTS)
   add_subdirectory(tests/known_answers)
   add_subdirectory(tests/scripts)
+  add_subdirectory(tests/soak)
   add_subdirectory(bench)
 endif()
 

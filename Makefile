@@ -54,7 +54,13 @@ demo: filprove  ## Prove and verify a sealed 2 KiB sector under a test key
 	build/filprove demo --folder build/test-keys
 
 conformance: filprove  ## Check proofs and circuits against the Rust library, and the daemon against a Go client
+	$(CMAKE) --build build --target soak
 	conformance/run
+
+.PHONY: soak
+soak: configure  ## Have a daemon prove 2,000 small jobs among mishaps. Without a GPU it takes hours
+	$(CMAKE) --build build --target soak
+	build/tests/soak/soak build/filprove porep-2k=500 snap-2k=500 wpost-2k=500 winning-2k=500
 
 lint: everything  ## Check the format of all code, and run the linters
 	scripts/lint

@@ -1,0 +1,252 @@
+// soak FILPROVE ID=COUNT... [-- FLAGS OF SERVE]
+//
+// Starts a daemon under test keys, and has it prove COUNT different synthetic sectors of each circuit, in rounds and
+// several at once. Each good job comes with a mishap. Every proof is verified here, against its own request. After
+// each round the keys are evicted, and the idle daemon must hold no more than it did after the first rounds.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <map>
+#include <random>
+#include <thread>
+
+#include "engine/hardware.hpp"
+#include "filecoin/synthetic.hpp"
+#include "filecoin/task.hpp"
+#include "groth16/test_key.hpp"
+#include "groth16/verifier.hpp"
+#include "server/client.hpp"
+#include "server/metrics.hpp"
+#include "server/replay.hpp"
+#include "server/wire.hpp"
+#include "support/process.hpp"
+
+namespace filprove::server {
+namespace {
+
+using namespace std::chrono_literals;
+using filecoin::CircuitId;
+using filecoin::Request;
+using Result = pb::AwaitProofResponse;
+using Strings = std::vector<std::string>;
+
+constexpr size_t kRounds = 8, kWarmRounds = 2, kCallers = 4;
+constexpr auto kPatience = 10min;
+
+// What the idle daemon may gain. gRPC's pool of threads, and malloc's arenas with it, follow the load.
+struct Gauge {
+  std::string_view metric;
+  double slack;
+};
+constexpr std::array kGauges{Gauge{"process_resident_memory_bytes", 64 * kMiB}, Gauge{"process_threads", 8},
+                             Gauge{"process_open_fds", 2}};
+using Reading = std::array<double, kGauges.size()>;
+
+void wait_until(std::string_view what, const std::function<bool()>& holds) {
+  for (const auto limit = engine::Clock::now() + kPatience; !holds(); std::this_thread::sleep_for(2ms)) {
+    if (engine::Clock::now() > limit) fail(Fault::internal, "it never came true that {}", what);
+  }
+}
+
+pb::ProveRequest prove_message(const Request& request) {
+  pb::ProveRequest message;
+  *message.mutable_submit() = to_message(request, "one-id-for-all");
+  return message;
+}
+
+Strings own_environment() {
+  Strings variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
+  return variables;
+}
+
+class Soak {
+ public:
+  Soak(std::string program, const Strings& flags) : program_(std::move(program)), daemon_(start_daemon(flags)) {
+    wait_until("the daemon started", [&] {
+      const std::string log = daemon_.log();
+      if (log.find("error: ") != std::string::npos) fail(Fault::internal, "the daemon did not start:\n{}", log);
+      return log.find("lane ") != std::string::npos;
+    });
+  }
+
+  void run(const std::map<CircuitId, size_t>& counts) {
+    for (const auto& [circuit, count] : counts) {
+      keys_.emplace(circuit, groth16::test_verifying_key(*filecoin::circuit(circuit), pool_));
+    }
+    Reading warm{}, most{};
+    for (size_t round = 0; round < kRounds; ++round) {
+      run_round(counts, round);
+      const Reading now = read_when_idle();
+      fmt::println("round {}: {} proofs, {} keys evicted; idle with {} of RAM, {} threads, {} descriptors", round + 1,
+                   proved_.load(), evicted_.load(), format_size(uint64_t(now[0])), now[1], now[2]);
+      std::fflush(stdout);
+      for (size_t i = 0; i < kGauges.size(); ++i) {
+        most[i] = std::max(most[i], now[i]);
+      }
+      if (round < kWarmRounds) warm = most;
+    }
+    for (size_t i = 0; i < kGauges.size(); ++i) {
+      if (most[i] > warm[i] + kGauges[i].slack)
+        fail(Fault::internal, "{} grew from {} to {}", kGauges[i].metric, warm[i], most[i]);
+    }
+    const double failed = metric("cuzk_proofs_failed_total"), cancelled = metric("filprove_proofs_cancelled_total");
+    if (failed != double(spoiled_)) fail(Fault::internal, "{} jobs failed, but {} were bad", failed, spoiled_.load());
+    if (daemon_.end(SIGTERM) != 0) fail(Fault::internal, "the daemon did not end well");
+    fmt::println("soak passed: {} valid proofs, {} bad inputs refused, {} jobs stopped", proved_.load(), failed,
+                 cancelled);
+  }
+
+  std::string daemon_log() const { return daemon_.log(); }
+
+ private:
+  test::Process start_daemon(Strings flags) const {
+    test::spill(folder_ / "cuzk.toml",
+                fmt::format("replay.dir = '{}'\nreplay.max_size = '16MiB'\n", (folder_ / "failed").string()));
+    if (std::ranges::count(flags, "--params") == 0) flags.insert(flags.end(), {"--params", folder_ / "no-keys"});
+    flags.insert(flags.begin(), {"serve", "--test-keys", "-c", folder_ / "cuzk.toml", "-l", address_.text()});
+    return {program_, flags, own_environment()};
+  }
+
+  // What does not divide goes to the first rounds, so that they meet every circuit.
+  void run_round(const std::map<CircuitId, size_t>& counts, size_t round) {
+    std::vector<CircuitId> jobs;
+    for (const auto& [circuit, count] : counts)
+      jobs.insert(jobs.end(), (count + kRounds - 1 - round) / kRounds, circuit);
+    std::ranges::shuffle(jobs, std::mt19937(round));
+    ThreadPool(kCallers).for_each(jobs.size(), [&](size_t i) { run_job(jobs[i], begun_ + i); });
+    begun_ += jobs.size();
+  }
+
+  void run_job(CircuitId circuit, uint64_t seed) {
+    constexpr std::array kMishaps{&Soak::cancel, &Soak::spoil, &Soak::disconnect, &Soak::evict, &Soak::pass_deadline};
+    const Request request = filecoin::synthetic_request(circuit, {.seed = seed}, pool_);
+    (this->*kMishaps[seed % kMishaps.size()])(request, seed);
+
+    const Result result = client_.call<pb::ProveResponse>("Prove", prove_message(request)).result();
+    const auto task = filecoin::decode(request, pool_);
+    const ByteView proof = as_bytes(result.proof());
+    constexpr size_t kEach = groth16::ProofView::extent;
+    bool valid = result.status() == Result::COMPLETED && proof.size() == task->partitions() * kEach;
+    for (size_t k = 0; valid && k < task->partitions(); ++k) {
+      valid = verify(keys_.at(circuit), task->public_inputs(k), proof.subspan(k * kEach).first<kEach>()) ==
+              groth16::Verdict::valid;
+    }
+    if (!valid)
+      fail(Fault::internal, "{} of seed {} has no valid proof: {}", circuit.name(), seed, result.error_message());
+    ++proved_;
+  }
+
+  // Mishaps. Those that stop a job send the request that follows them, as Curio's next attempt would.
+
+  static std::chrono::milliseconds delay(uint64_t seed) { return std::chrono::milliseconds(5 + seed * 37 % 100); }
+
+  void cancel(const Request& request, uint64_t seed) {
+    pb::CancelProofRequest message;
+    message.set_job_id(client_.call<pb::SubmitProofResponse>("SubmitProof", to_message(request, "cancelled")).job_id());
+    std::this_thread::sleep_for(delay(seed));
+    client_.call<pb::CancelProofResponse>("CancelProof", message);
+  }
+
+  void pass_deadline(const Request& request, uint64_t seed) {
+    pb::ProveResponse response;
+    const CallStatus status = client_.try_call("Prove", prove_message(request), response, {.deadline = delay(seed)});
+    if (status.code == Code::unavailable) fail(Fault::internal, "the daemon is gone: {}", status.reason);
+  }
+
+  // The client is a process, and is killed.
+  void disconnect(const Request& request, uint64_t seed) {
+    const std::filesystem::path file = folder_ / std::to_string(seed);
+    write_replay(file, request, "");
+    const test::Process client(program_, {"replay", file, "--server", address_.text()}, own_environment());
+    std::this_thread::sleep_for(100ms + delay(seed));
+  }
+
+  void spoil(const Request& good, uint64_t seed) {
+    Request request = good;
+    if (seed % 2 == 0) {
+      request.vanilla[0].resize(request.vanilla[0].size() / 2);
+    } else {
+      ++request.miner;
+      for (Bytes* value : {&request.randomness, &request.comm_r_new}) {
+        if (!value->empty()) value->front() ^= 1;
+      }
+    }
+    const Result result = client_.call<pb::ProveResponse>("Prove", prove_message(request)).result();
+    if (result.status() != Result::FAILED) fail(Fault::internal, "the bad input of seed {} did not fail", seed);
+    ++spoiled_;
+  }
+
+  void evict(const Request& /*request*/, uint64_t seed) {
+    evict_key(std::next(keys_.begin(), seed / 5 % keys_.size())->first);
+  }
+
+  void evict_key(CircuitId circuit) {
+    pb::EvictSrsRequest message;
+    message.set_circuit_id(circuit.name());
+    if (client_.call<pb::EvictSrsResponse>("EvictSRS", message).freed_bytes() != 0) ++evicted_;
+  }
+
+  double metric(std::string_view name, std::string_view label = "") const {
+    const auto response = client_.call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest());
+    return samples(response.prometheus_text(), name, label).at(0);
+  }
+
+  Reading read_when_idle() {
+    wait_until("the daemon held no request, witness or key", [&] {
+      for (const auto& [circuit, key] : keys_) evict_key(circuit);
+      return client_.call<pb::GetStatusResponse>("GetStatus", pb::GetStatusRequest()).loaded_srs().empty() &&
+             metric(kMemoryBytes, "requests") == 0 && metric(kMemoryBytes, "witnesses") == 0;
+    });
+    Reading reading{};
+    std::ranges::transform(kGauges, reading.begin(), [&](const Gauge& gauge) { return metric(gauge.metric); });
+    return reading;
+  }
+
+  const std::string program_;
+  const test::TempDir folder_;
+  const Address address_{.path = folder_ / "cuzk.sock"};
+  test::Process daemon_;
+  const Client client_{address_};
+  ThreadPool pool_{engine::HardwareOptions().pool_size()};
+  std::map<CircuitId, groth16::VerifyingKey> keys_;
+  uint64_t begun_ = 0;
+  std::atomic<size_t> proved_ = 0, spoiled_ = 0, evicted_ = 0;
+};
+
+int soak(const Strings& arguments) {
+  const auto dashes = std::ranges::find(arguments, "--");
+  if (dashes - arguments.begin() < 2) fail(Fault::usage, "usage: soak FILPROVE ID=COUNT... [-- FLAGS OF SERVE]");
+  std::map<CircuitId, size_t> counts;
+  for (const std::string& word : std::span(arguments.begin() + 1, dashes)) {
+    const size_t equals = word.find('=');
+    if (equals == std::string::npos) fail(Fault::usage, "{} is not ID=COUNT", word);
+    counts[CircuitId::parse(word.substr(0, equals))] = std::stoul(word.substr(equals + 1));
+  }
+
+  Soak soak(arguments[0], {dashes == arguments.end() ? dashes : dashes + 1, arguments.end()});
+  try {
+    soak.run(counts);
+  } catch (const std::exception&) {
+    const std::string log = soak.daemon_log();
+    fmt::println(stderr, "The end of the daemon's log:\n{}",
+                 log.substr(log.size() - std::min<size_t>(log.size(), 4000)));
+    throw;
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace filprove::server
+
+int main(int argc, char** argv) {
+  try {
+    return filprove::server::soak({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "error: %s\n", error.what());
+    return 1;
+  }
+}
