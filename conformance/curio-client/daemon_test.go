@@ -31,7 +31,8 @@ const (
 )
 
 // It goes on until finish, with a pause after each proof; if the pause is once, it stops at its first proof.
-func startCaller(client Client, c *Case, request *pb.SubmitProofRequest, pause time.Duration) *caller {
+// A retry waits until the channels in retryAfter are closed.
+func startCaller(client Client, c *Case, request *pb.SubmitProofRequest, pause time.Duration, retryAfter ...chan struct{}) *caller {
 	k := &caller{of: c, done: make(chan struct{})}
 	go func() {
 		defer close(k.done)
@@ -39,6 +40,9 @@ func startCaller(client Client, c *Case, request *pb.SubmitProofRequest, pause t
 			proof, err := client.Prove(request)
 			if err != nil {
 				k.failures = append(k.failures, err)
+				for _, event := range retryAfter {
+					<-event
+				}
 				continue
 			}
 			k.proofs = append(k.proofs, proof)
@@ -52,14 +56,7 @@ func startCaller(client Client, c *Case, request *pb.SubmitProofRequest, pause t
 	return k
 }
 
-func (k *caller) hasEnded() bool {
-	select {
-	case <-k.done:
-		return true
-	default:
-		return false
-	}
-}
+func (k *caller) hasEnded() bool { return isClosed(k.done) }
 
 func (k *caller) finish(t *testing.T, mostFailures int) {
 	k.stop.Store(true)

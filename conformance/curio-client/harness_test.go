@@ -121,10 +121,7 @@ func waitUntil(t *testing.T, what string, holds func() bool) {
 
 // verify asks the Rust library.
 func verify(t *testing.T, c *Case, proof []byte) {
-	file := filepath.Join(t.TempDir(), "proof")
-	if err := os.WriteFile(file, proof, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	file := write(t, "proof", string(proof))
 	miner, proofType := fmt.Sprint("--miner=", c.Miner), fmt.Sprint("--proof-type=", c.ProofType)
 	post := append([]string{miner, proofType, "--randomness=" + c.Randomness.String()}, c.Files...)
 	claim := map[string][]string{

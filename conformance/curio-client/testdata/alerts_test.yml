@@ -1,0 +1,35 @@
+# For `promtool test rules`: a healthy daemon raises no alert, and a sick one raises each.
+rule_files: [../../../packaging/alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="filprove", instance="well"}', values: 1+0x30}
+      - {series: 'cuzk_proofs_failed{instance="well", proof_kind="window_post"}', values: 2+0x30}
+      - {series: 'cuzk_proofs_failed{instance="well", proof_kind="porep_c2"}', values: 0+0x15 1+0x14}
+      - {series: 'filprove_oldest_job_seconds{instance="well", proof_kind="porep_c2"}', values: 900+0x30}
+      - {series: 'cuzk_proof_duration_seconds_count{instance="well", proof_kind="winning_post"}', values: 0+1x30}
+      - {series: 'cuzk_proof_duration_seconds_bucket{instance="well", proof_kind="winning_post", le="5"}', values: 0+1x30}
+      - {series: 'filprove_lane_retired{instance="well", lane="gpu0"}', values: 0+0x30}
+      - {series: 'filprove_lane_failed_checks_total{instance="well", lane="gpu0"}', values: 1+0x30}
+      - {series: 'filprove_queue_refusals_total{instance="well"}', values: 4+0x30}
+      - {series: 'cuzk_running_jobs{instance="well"}', values: 1+0x30}
+      - {series: 'cuzk_queue_depth{instance="well"}', values: 9+0x30}
+      - {series: 'filprove_lane_busy_seconds_total{instance="well", lane="gpu0"}', values: 0+59x30}
+      - {series: 'filprove_lane_busy_seconds_total{instance="well", lane="gpu0-urgent"}', values: 0+0x30}
+
+      - {series: 'up{job="filprove", instance="sick"}', values: 0+0x30}
+      - {series: 'cuzk_proofs_failed{instance="sick", proof_kind="window_post"}', values: 0+0x27 1+0x2}
+      - {series: 'cuzk_proofs_failed{instance="sick", proof_kind="porep_c2"}', values: 0+1x30}
+      - {series: 'filprove_oldest_job_seconds{instance="sick", proof_kind="window_post"}', values: 0+60x30}
+      - {series: 'cuzk_proof_duration_seconds_count{instance="sick", proof_kind="winning_post"}', values: 0+0x20 1+0x9}
+      - {series: 'cuzk_proof_duration_seconds_bucket{instance="sick", proof_kind="winning_post", le="5"}', values: 0+0x30}
+      - {series: 'filprove_lane_retired{instance="sick", lane="gpu0"}', values: 1+0x30}
+      - {series: 'filprove_lane_failed_checks_total{instance="sick", lane="gpu0"}', values: 0+0x20 1+0x9}
+      - {series: 'filprove_queue_refusals_total{instance="sick"}', values: 0+1x30}
+      - {series: 'cuzk_running_jobs{instance="sick"}', values: 1+0x30}
+      - {series: 'cuzk_queue_depth{instance="sick"}', values: 0+0x30}
+      - {series: 'filprove_lane_busy_seconds_total{instance="sick", lane="gpu0"}', values: 7+0x30}
+    promql_expr_test:
+      - expr: count by (instance) (count by (instance, alertname) (ALERTS{alertstate="firing"}))
+        eval_time: 30m
+        exp_samples: [{labels: '{instance="sick"}', value: 9}]

@@ -1,0 +1,63 @@
+# Prometheus alert rules, for a scrape job named filprove.
+groups:
+  - name: filprove
+    rules:
+      - alert: FilproveDown
+        expr: up{job="filprove"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer. Curio has no other way to prove"
+
+      - alert: FilprovePoStFailed
+        expr: increase(cuzk_proofs_failed{proof_kind=~"window_post|winning_post"}[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "A {{ $labels.proof_kind }} failed on {{ $labels.instance }}. The status page has the cause"
+
+      - alert: FilproveWindowPoStLate
+        expr: filprove_oldest_job_seconds{proof_kind="window_post"} > 600
+        labels: {severity: critical}
+        annotations:
+          summary: "A WindowPoSt on {{ $labels.instance }} has taken 10 of its 30 minutes"
+
+      - alert: FilproveWinningPoStSlow
+        expr: >-
+          increase(cuzk_proof_duration_seconds_count{proof_kind="winning_post"}[1h])
+          > ignoring (le) increase(cuzk_proof_duration_seconds_bucket{proof_kind="winning_post", le=~"5|5.0"}[1h])
+        labels: {severity: warning}
+        annotations:
+          summary: "A WinningPoSt on {{ $labels.instance }} took more than 5 of its 25 seconds"
+
+      - alert: FilproveLaneRetired
+        expr: filprove_lane_retired == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.lane }} on {{ $labels.instance }} failed its test, and is out of service"
+
+      - alert: FilproveProofFailedItsCheck
+        expr: increase(filprove_lane_failed_checks_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.lane }} on {{ $labels.instance }} made a wrong proof, which was not returned. Check the card and the key"
+
+      - alert: FilproveSealingFails
+        expr: increase(cuzk_proofs_failed{proof_kind=~"porep_c2|snap_update"}[30m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.proof_kind }} jobs keep failing on {{ $labels.instance }}"
+
+      - alert: FilproveQueueFull
+        expr: increase(filprove_queue_refusals_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refuses sealing calls. Raise daemon.max_queue_size, or send fewer"
+
+      - alert: FilproveStalled
+        expr: >-
+          cuzk_running_jobs + cuzk_queue_depth > 0
+          and sum without (lane) (increase(filprove_lane_busy_seconds_total[10m])) == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has had jobs for 10 minutes, and has finished no step"
