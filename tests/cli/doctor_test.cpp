@@ -93,6 +93,8 @@ TEST_F(Doctor, FindsAKeyThatIsUnofficialCutOrMissing) {
 TEST_F(Doctor, FindsABadConfigAndNoKeys) {
   configure("prelod = []\n");
   EXPECT_TRUE(finds(doctor(test_keys), "warning", "config", {"srs.preload"}));
+  configure("[access]\ntls_certificate = 'absent.pem'\ntls_key = 'absent.key'\n");
+  EXPECT_TRUE(finds(doctor(test_keys), "failure", "config", {"absent.pem"}));
   configure("preload = 7\n");
   const Ran ran = doctor(test_keys + Words{"--params", dir / "absent"});
   EXPECT_TRUE(finds(ran, "failure", "config", {"cuzk.toml:5"}));

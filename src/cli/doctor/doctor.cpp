@@ -81,6 +81,7 @@ server::Config examine_config(const fs::path& path, Report& report) {
   }
   try {
     server::Config config = server::Config::load(path);
+    config.tls.read();
     if (config.warnings.empty()) report.add({Grade::ok, "config", path.string()});
     for (const std::string& note : config.notes) report.add({Grade::ok, "config", note});
     for (const std::string& warning : config.warnings) {
