@@ -203,10 +203,17 @@ class CpuBackend final : public groth16::Backend {
 
   std::future<Timed<G1>> quotient(groth16::LoadedKey& loaded, const r1cs::Witness& witness) override {
     const Key& key = dynamic_cast<const Key&>(loaded);
-    return run_now([&] {
-      const std::vector<Fr> h = cpu::quotient(evaluate_rows(*key.circuit, witness, pool_), pool_);
-      return msm_vartime<Group1>({key.h.get(), h.size()}, h, pool_);
-    });
+    return run_now([&] { return sum_quotient(key, evaluate_rows(*key.circuit, witness, pool_)); });
+  }
+
+  std::future<Timed<G1>> quotient_of_rows(groth16::LoadedKey& loaded, const groth16::RowValues& rows) override {
+    const Key& key = dynamic_cast<const Key&>(loaded);
+    const auto padded = [&](std::span<const Fr> values) {
+      std::vector<Fr> vector(size_t{1} << key.circuit->domain_log2());
+      std::ranges::copy(values, vector.begin());
+      return vector;
+    };
+    return run_now([&] { return sum_quotient(key, {padded(rows.a), padded(rows.b)}); });
   }
 
   std::future<Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey& loaded,
@@ -232,6 +239,11 @@ class CpuBackend final : public groth16::Backend {
   }
 
  private:
+  G1 sum_quotient(const Key& key, Rows rows) {
+    const std::vector<Fr> h = cpu::quotient(std::move(rows), pool_);
+    return msm_vartime<Group1>({key.h.get(), h.size()}, h, pool_);
+  }
+
   ThreadPool& pool_;
   Generator<Group1> g1_;
   Generator<Group2> g2_;

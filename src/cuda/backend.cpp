@@ -72,6 +72,11 @@ class CudaBackend final : public groth16::Backend {
                     [&](Step started) { return start_quotient(std::move(started), twiddles_); });
   }
 
+  std::future<Timed<G1>> quotient_of_rows(groth16::LoadedKey& loaded, const groth16::RowValues& rows) override {
+    return step<G1>(dynamic_cast<DeviceKey&>(loaded), {},
+                    [&](Step started) { return start_quotient(std::move(started), twiddles_, &rows); });
+  }
+
   std::future<Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey& loaded,
                                                       std::span<const r1cs::Witness* const> witnesses,
                                                       groth16::VariableRange range) override {

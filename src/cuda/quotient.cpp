@@ -1,7 +1,8 @@
 // H for one witness.
 //
 // a·b = c + h·(Xⁿ − 1), so a·b is c modulo Xⁿ − 1, and p = c − 2h modulo Xⁿ + 1. Hence h = (c − p)/2, in six
-// transforms. Evaluating the rows a second time for c is quick, and spares a third vector.
+// transforms. Evaluating the rows a second time for c is quick, and spares a third vector. A caller that gives the
+// rows gives c too, and all three cross the bus.
 #include "cuda/steps.hpp"
 
 namespace filprove::cuda {
@@ -16,9 +17,10 @@ namespace {
 class Quotient {
  public:
   // It leaves h at the start of the arena.
-  Quotient(const Step& step, const TwiddleTables& twiddles, Arena arena)
+  Quotient(const Step& step, const TwiddleTables& twiddles, const groth16::RowValues* given, Arena arena)
       : step_(step),
         twiddles_(twiddles),
+        given_(given),
         log2_(step.key.circuit.host().domain_log2()),
         n_(1U << log2_),
         arena_(arena),
@@ -59,12 +61,23 @@ class Quotient {
  private:
   void rows(RowVectors out) const {
     const DeviceKey& key = step_.key;
-    if (step_.views.empty()) {
+    if (given_ != nullptr) {
+      upload(given_->a, out.a);
+      upload(given_->b, out.b);
+      upload(given_->c, out.product);
+    } else if (step_.views.empty()) {
       key.circuit.evaluate_by_windows(step_.stream, step_.bus, *step_.witnesses[0], key.plan.window_values, arena_,
                                       out);
     } else {
       key.circuit.evaluate(step_.stream, step_.views[0], out);
     }
+  }
+
+  void upload(std::span<const Fr> values, Scalar* vector) const {
+    if (vector == nullptr) return;
+    step_.stream.finish();  // Earlier kernels use this memory.
+    step_.bus.upload(vector, std::as_bytes(values));
+    reorder_rows(step_.stream, vector, uint32_t(values.size()), log2_);
   }
 
   void to_coefficients(Scalar* vector, Points points) const {
@@ -79,6 +92,7 @@ class Quotient {
 
   const Step& step_;
   const TwiddleTables& twiddles_;
+  const groth16::RowValues* given_;
   uint32_t log2_, n_;
   Arena arena_;
   Scalar c_factor_, p_factor_;
@@ -86,10 +100,10 @@ class Quotient {
 
 }  // namespace
 
-Later<G1> start_quotient(Step step, const TwiddleTables& twiddles) {
+Later<G1> start_quotient(Step step, const TwiddleTables& twiddles, const groth16::RowValues* given) {
   DeviceKey& key = step.key;
   Arena arena(key.arena.bytes());
-  Quotient quotient(step, twiddles, arena);
+  Quotient quotient(step, twiddles, given, arena);
   key.plan.parks ? quotient.with_one_vector(key.parked) : quotient.with_two_vectors();
 
   const uint64_t points = length(key.circuit.host(), List::h);

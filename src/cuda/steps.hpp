@@ -57,7 +57,8 @@ struct Step {
 inline constexpr size_t kStepResultBytes =
     (groth16::kMaxBatch + 1) * groth16::Windows::kBits * (3 * sizeof(StoredJacobian<1>) + sizeof(StoredJacobian<2>));
 
-Later<G1> start_quotient(Step step, const TwiddleTables& twiddles);
+// From the step's one witness, unless the rows are given.
+Later<G1> start_quotient(Step step, const TwiddleTables& twiddles, const groth16::RowValues* given = nullptr);
 Later<std::vector<groth16::Sums>> start_sums(Step step, groth16::VariableRange range);
 
 }  // namespace filprove::cuda

@@ -35,6 +35,11 @@ struct VariableRange {
   uint32_t end = 0;
 };
 
+// A z, B z and C z, from a caller that has evaluated them: a value for each of the circuit's rows.
+struct RowValues {
+  std::span<const Fr> a, b, c;
+};
+
 // The result of one step, and how long the device worked on it. Waiting for earlier steps is not counted.
 template <class T>
 struct Timed {
@@ -87,6 +92,9 @@ class Backend {
 
   // H for one witness.
   virtual std::future<Timed<G1>> quotient(LoadedKey& key, const r1cs::Witness& witness) = 0;
+
+  // The same step from the rows' values. It needs no matrices.
+  virtual std::future<Timed<G1>> quotient_of_rows(LoadedKey& key, const RowValues& rows) = 0;
 
   // The share of a range of variables in L, A, B1 and B2, for each of 1 to Plan::batch witnesses. They share one pass
   // over the key, so a batch costs far less than its witnesses one by one.

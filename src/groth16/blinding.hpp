@@ -11,6 +11,9 @@ class Blinding {
   // From the system's generator. Draw one for every proof and every retry.
   static Blinding fresh();
 
+  // For a program that embeds the prover and draws its own, as bellperson does.
+  static Blinding drawn_by_caller(const Fr& r, const Fr& s) { return {r, s}; }
+
   // Only tests may call it.
   static Blinding fixed_for_tests(const Fr& r, const Fr& s) { return {r, s}; }
 

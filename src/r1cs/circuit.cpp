@@ -61,6 +61,13 @@ Mask wide_variables(const Circuit& circuit) {
   return Mask(std::move(wide));
 }
 
+Mask join(const BitVector& inputs, const BitVector& aux) {
+  BitVector both(inputs.size() + aux.size());
+  overlay(both, 0, inputs);
+  overlay(both, inputs.size(), aux);
+  return Mask(std::move(both));
+}
+
 Section closing_rows(uint32_t inputs) {
   auto block = std::make_shared<Block>();
   block->imports = inputs;
@@ -107,6 +114,15 @@ Circuit::Circuit(std::vector<Section> sections) : sections_(std::move(sections))
   aux_mask_ = Mask(bit_range(variables(), inputs_, variables()));
   in_a_ = used_by(*this, &Block::a);
   in_b_ = used_by(*this, &Block::b);
+}
+
+Circuit::Circuit(const Outline& outline, const BitVector& wide_aux)
+    : inputs_(uint32_t(outline.inputs_in_b.size())), aux_(uint32_t(wide_aux.size())), rows_(outline.rows) {
+  const BitVector every_input = bit_range(inputs_, 0, inputs_);
+  wide_ = std::make_shared<const Mask>(join(every_input, wide_aux));
+  aux_mask_ = Mask(bit_range(variables(), inputs_, variables()));
+  in_a_ = join(every_input, outline.aux_in_a);
+  in_b_ = join(outline.inputs_in_b, outline.aux_in_b);
 }
 
 }  // namespace filprove::r1cs

@@ -58,10 +58,21 @@ struct Section {
   }
 };
 
+// What can be told of a circuit from its assignments, without its matrices.
+struct Outline {
+  uint32_t rows = 0;  // with the closing rows
+  BitVector inputs_in_b, aux_in_a, aux_in_b;
+
+  bool operator==(const Outline&) const = default;
+};
+
 class Circuit {
  public:
   // Places the sections one after another, and adds a last one with Groth16's closing rows: x·0 = 0 for each input x.
   explicit Circuit(std::vector<Section> sections);
+
+  // A circuit with no sections. It serves to load a key, for a prover whose caller evaluates the rows.
+  Circuit(const Outline& outline, const BitVector& wide_aux);
 
   const std::vector<Section>& sections() const { return sections_; }
 

@@ -7,6 +7,7 @@
 #include "cpu/backend.hpp"
 #include "gpu.hpp"
 #include "groth16/test_key.hpp"
+#include "support/assigned.hpp"
 
 namespace filprove::cuda {
 namespace {
@@ -151,6 +152,23 @@ TEST_F(Backends, AgreeWithAParkedVectorAndEveryListInThreePlaces) {
   plan.witness_slots = 0;
   plan.window_values = circuit->wide()->count() / 4;
   check(*make_backend(ordinal, pool, Urgency::normal, kGiB), plan, circuit->variables());
+}
+
+// With no matrices, as the library loads a key. The arena is left dirty between the two rounds.
+TEST_F(Backends, AgreeOnRowsThatTheCallerGives) {
+  for (const test::CircuitShape& shape : std::vector<test::CircuitShape>{
+           {.copies = 0, .head_aux = 1, .head_inputs = 0, .imports = 0}, {.block_aux = kEmulated ? 30U : 90000U}}) {
+    prepare(shape, 1);
+    const test::Assigned assigned(*circuit, witnesses[0], pool);
+    const auto outline = std::make_shared<const r1cs::Circuit>(assigned.outline, assigned.wide_aux);
+    for (const bool parks : {false, true}) {
+      Plan plan = gpu->plan(*outline, 1, kAmple);
+      plan.parks = parks;
+      const auto key = gpu->load(*source, outline, plan, {});
+      for (int round = 0; round < 2; ++round) EXPECT_EQ(gpu->quotient_of_rows(*key, assigned.rows()).get().value, h);
+      if (!parks) expect_equal(gpu->sums(*key, batch, {0, circuit->variables()}).get().value[0], sums[0]);
+    }
+  }
 }
 
 TEST_F(Backends, TwoOfThemShareOneHostCopyOfAKey) {

@@ -158,6 +158,10 @@ class BrokenBackend final : public groth16::Backend {
     return std::async([] { return groth16::Timed<G1>{G1::generator()}; });
   }
 
+  std::future<groth16::Timed<G1>> quotient_of_rows(groth16::LoadedKey&, const groth16::RowValues&) override {
+    return std::async([] { return groth16::Timed<G1>{G1::generator()}; });
+  }
+
   std::future<groth16::Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey&,
                                                                std::span<const r1cs::Witness* const>,
                                                                groth16::VariableRange) override {

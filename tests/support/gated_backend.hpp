@@ -132,7 +132,8 @@ class GatedBackend final : public groth16::Backend {
   std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
                                            std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
                                            const Progress& progress) override {
-    if (!progress) return real_->load(source, std::move(circuit), plan, progress);  // for the test of a suspect lane
+    const bool tests_the_lane = !progress && !circuit->sections().empty();
+    if (tests_the_lane) return real_->load(source, std::move(circuit), plan, progress);
     controls_.loads.pass();
     controls_.note("load");
     if (take(controls_.failing_loads) || plan.device_bytes > memory().free)
@@ -144,6 +145,13 @@ class GatedBackend final : public groth16::Backend {
     const bool is_a_job = begin_step(key, "quotient");
     auto h = recall(std::array{&witness}, [&] { return real_->quotient(unwrap(key), witness).get(); });
     if (controls_.broken || (is_a_job && take(controls_.wrong_quotients))) h.value += G1::generator();
+    return deferred(h);
+  }
+
+  std::future<groth16::Timed<G1>> quotient_of_rows(groth16::LoadedKey& key, const groth16::RowValues& rows) override {
+    begin_step(key, "quotient");
+    auto h = real_->quotient_of_rows(unwrap(key), rows).get();
+    if (controls_.broken || take(controls_.wrong_quotients)) h.value += G1::generator();
     return deferred(h);
   }
 

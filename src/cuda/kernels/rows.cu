@@ -44,8 +44,10 @@ struct CopyView {
   }
 };
 
+DEVICE uint32_t reversed(uint32_t row, uint32_t log2) { return uint32_t(uint64_t{__brev(row)} >> (32 - log2)); }
+
 DEVICE void store_row(RowVectors out, uint32_t row, const Fr32& a, const Fr32& b) {
-  const auto at = uint32_t(uint64_t{__brev(row)} >> (32 - out.log2));
+  const uint32_t at = reversed(row, out.log2);
   if (out.a != nullptr) out.a[at] = a.words;
   if (out.b != nullptr) out.b[at] = b.words;
   if (out.product != nullptr) out.product[at] = (a * b).words;
@@ -69,6 +71,15 @@ __global__ void pad(uint32_t first_row, RowVectors out) {
   if (row >> out.log2 == 0) store_row(out, row, {}, {});
 }
 
+// The lower of two places that trade values does the swap.
+__global__ void reorder(Scalar* vector, uint32_t rows, uint32_t log2) {
+  const uint32_t low = thread_index(), high = reversed(low, log2);
+  if (low > high) return;
+  const Scalar from_low = low < rows ? vector[low] : Scalar{}, from_high = high < rows ? vector[high] : Scalar{};
+  vector[low] = from_high;
+  vector[high] = from_low;
+}
+
 }  // namespace
 
 void evaluate_rows(cudaStream_t stream, const SectionView& section, MaskView wide, WitnessView witness,
@@ -81,6 +92,10 @@ void evaluate_rows(cudaStream_t stream, const SectionView& section, MaskView wid
 
 void pad_rows(cudaStream_t stream, uint32_t first_row, RowVectors out) {
   launch(pad, (uint64_t{1} << out.log2) - first_row, stream, first_row, out);
+}
+
+void reorder_rows(cudaStream_t stream, Scalar* vector, uint32_t rows, uint32_t log2) {
+  launch(reorder, uint64_t{1} << log2, stream, vector, rows, log2);
 }
 
 }  // namespace filprove::cuda

@@ -36,4 +36,7 @@ void evaluate_rows(cudaStream_t stream, const SectionView& section, MaskView wid
 // Writes zeros from that row on.
 void pad_rows(cudaStream_t stream, uint32_t first_row, RowVectors out);
 
+// Turns `rows` values in natural order, at the start of a vector, into such a padded vector.
+void reorder_rows(cudaStream_t stream, Scalar* vector, uint32_t rows, uint32_t log2);
+
 }  // namespace filprove::cuda
