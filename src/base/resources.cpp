@@ -75,10 +75,14 @@ uint64_t peak_resident_bytes() {
   return uint64_t(usage.ru_maxrss) * 1024;
 }
 
-[[gnu::target("arch=x86-64")]] void exit_unless_cpu_is_supported() {
+[[gnu::target("arch=x86-64")]] bool cpu_is_supported() {
   __builtin_cpu_init();
-  if (__builtin_cpu_supports("adx") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("avx2")) return;
-  std::fputs("error: filprove needs a CPU with ADX, BMI2 and AVX2: Intel Broadwell, AMD Zen, or later\n", stderr);
+  return __builtin_cpu_supports("adx") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("avx2");
+}
+
+[[gnu::target("arch=x86-64")]] void exit_unless_cpu_is_supported() {
+  if (cpu_is_supported()) return;
+  std::fprintf(stderr, "error: %s\n", kCpuNeeded);
   _exit(1);
 }
 

@@ -25,8 +25,9 @@ uint64_t usable_memory(const CgroupLimits& limits = CgroupLimits::read());
 
 uint64_t peak_resident_bytes();
 
-// Ends the process with a message if the CPU lacks an instruction that filprove is built with: ADX, BMI2 or AVX2.
-// It uses none of them itself.
+// Whether the CPU has the instructions that filprove is built with. These two use none of them.
+inline constexpr char kCpuNeeded[] = "filprove needs a CPU with ADX, BMI2 and AVX2: Intel Broadwell, AMD Zen, or later";
+bool cpu_is_supported();
 void exit_unless_cpu_is_supported();
 
 }  // namespace filprove

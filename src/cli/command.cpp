@@ -5,7 +5,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -75,15 +74,6 @@ void print_completions(const CLI::App& program, std::span<const std::string> wor
 }
 
 }  // namespace
-
-uint64_t parse_number(std::string_view text, uint64_t least, uint64_t most) {
-  uint64_t number = 0;
-  const auto [rest, status] = std::from_chars(text.begin(), text.end(), number);
-  if (status != std::errc{} || rest != text.end() || number < least || number > most) {
-    fail(Fault::usage, "\"{}\" is not a whole number from {} to {}", text, least, most);
-  }
-  return number;
-}
 
 void assign(std::filesystem::path& target, const std::string& text) {
   if (text.empty()) fail(Fault::usage, "the path is empty");

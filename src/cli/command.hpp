@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/numbers.hpp"
+
 namespace CLI {
 class App;
 class Option;
@@ -19,7 +21,6 @@ class Option;
 namespace filprove::cli {
 
 // Each reads one argument's text, or fails with Fault::usage.
-uint64_t parse_number(std::string_view text, uint64_t least = 0, uint64_t most = std::numeric_limits<uint64_t>::max());
 inline void assign(std::string& target, const std::string& text) { target = text; }
 void assign(std::filesystem::path& target, const std::string& text);
 

@@ -9,6 +9,7 @@
 #include "cli/params.hpp"
 #include "cli/progress_display.hpp"
 #include "cli/statements.hpp"
+#include "engine/verify.hpp"
 
 // The C1 output of a sector that the Rust library sealed.
 asm(".pushsection .rodata\n"
@@ -92,7 +93,7 @@ int run(const Demo& flags) {
       {.kind = kCircuit.kind, .miner = kMiner, .sector = kSector, .vanilla = {Bytes(c1.begin(), c1.end())}});
   tell("Proof: " + to_hex(reply.proof));
 
-  require_valid(filecoin::public_inputs(reply.statement.value()), reply.proof, keys);
+  engine::require_valid(filecoin::public_inputs(reply.statement.value()), reply.proof, keys);
   tell("The proof is valid, by its public values and the verifying key alone");
   if (flags.json) {
     Json::object()

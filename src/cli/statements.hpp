@@ -4,7 +4,6 @@
 #include <string>
 
 #include "cli/json.hpp"
-#include "engine/key_folder.hpp"
 #include "filecoin/statement.hpp"
 
 namespace filprove::cli {
@@ -16,8 +15,5 @@ Json to_json(const filecoin::Statement& statement);
 
 // "the 32 GiB PoRep of sector 7 of miner 1000".
 std::string describe(const filecoin::Statement& statement);
-
-// Fails with Fault::input, and says why, unless `proof` holds a valid Groth16 proof for each partition.
-void require_valid(const filecoin::PublicInputs& inputs, ByteView proof, const engine::KeyFolder& keys);
 
 }  // namespace filprove::cli

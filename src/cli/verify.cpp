@@ -7,6 +7,7 @@
 #include "cli/engine_flags.hpp"
 #include "cli/request_flags.hpp"
 #include "cli/statements.hpp"
+#include "engine/verify.hpp"
 #include "filecoin/task.hpp"
 #include "groth16/proof.hpp"
 
@@ -125,7 +126,7 @@ int run(const Verify& flags) {
   const Bytes proof = read_file(flags.proof, kMostProofBytes);
   refuse_several_partitions(flags, proof);
   const filecoin::PublicInputs inputs = filecoin::public_inputs(statement ? *statement : statement_from_files(flags));
-  require_valid(inputs, proof, flags.keys.folder());
+  engine::require_valid(inputs, proof, flags.keys.folder());
   const size_t partitions = inputs.partitions.size();
   if (flags.json) {
     Json::object().set("valid", true).set("circuit", inputs.circuit.name()).set("partitions", partitions).print();

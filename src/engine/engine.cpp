@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/resources.hpp"
 #include "engine/health.hpp"
 #include "engine/key_loader.hpp"
 #include "engine/workers.hpp"
@@ -122,11 +121,6 @@ class Pipeline : public State {
   bool closed_ = false;
   std::vector<std::jthread> threads_;
 };
-
-uint64_t automatic_memory_budget(uint64_t margin) {
-  const uint64_t memory = usable_memory();
-  return memory - std::min(margin, memory / 2);
-}
 
 Engine::Engine(Options options, Hardware hardware)
     : pipeline_(std::make_unique<Pipeline>(std::move(options), std::move(hardware))) {}

@@ -20,9 +20,6 @@
 
 namespace filprove::engine {
 
-// usable_memory() less the margin, but at least half of it.
-uint64_t automatic_memory_budget(uint64_t margin = 5 * kGiB);
-
 struct Options {
   KeyFolder keys;
 

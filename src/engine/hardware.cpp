@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/numbers.hpp"
 #include "base/resources.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
@@ -13,7 +15,8 @@
 namespace filprove::engine {
 namespace {
 
-constexpr size_t kMostUrgentThreads = 4;
+constexpr size_t kMostThreads = 1024, kMostUrgentThreads = 4;
+constexpr size_t kMostLanes = 64;
 
 // Empty for the CPU.
 std::vector<int> choose_cards(const HardwareOptions& options) {
@@ -37,6 +40,28 @@ std::vector<int> choose_cards(const HardwareOptions& options) {
 }
 
 }  // namespace
+
+BackendChoice parse_backend(std::string_view text) {
+  if (text == "auto") return BackendChoice::automatic;
+  if (text == "cuda") return BackendChoice::cuda;
+  if (text == "cpu") return BackendChoice::cpu;
+  fail(Fault::usage, "\"{}\" is not auto, cuda or cpu", text);
+}
+
+std::vector<int> parse_devices(std::string_view text) {
+  std::vector<int> devices;
+  for (const auto part : std::views::split(text, ','))
+    devices.push_back(int(parse_number({part.begin(), part.end()}, 0, 1023)));
+  if (devices.empty() || devices.size() > kMostLanes) fail(Fault::usage, "name 1 to {} devices", kMostLanes);
+  return devices;
+}
+
+size_t parse_threads(std::string_view text) { return parse_number(text, 0, kMostThreads); }
+
+uint64_t automatic_memory_budget(uint64_t margin) {
+  const uint64_t memory = usable_memory();
+  return memory - std::min(margin, memory / 2);
+}
 
 size_t HardwareOptions::pool_size() const { return threads != 0 ? threads : usable_cores(); }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/sizes.hpp"
 #include "base/thread_pool.hpp"
 #include "groth16/backend.hpp"
 
@@ -21,6 +22,14 @@ struct HardwareOptions {
 
   size_t pool_size() const;
 };
+
+// Each reads a setting's text, or fails with Fault::usage.
+BackendChoice parse_backend(std::string_view text);
+std::vector<int> parse_devices(std::string_view text);
+size_t parse_threads(std::string_view text);
+
+// usable_memory() less the margin, but at least half of it.
+uint64_t automatic_memory_budget(uint64_t margin = 5 * kGiB);
 
 struct Device {
   std::string name;  // "gpu0", "cpu"

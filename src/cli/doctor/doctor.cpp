@@ -15,6 +15,7 @@
 #include "cli/statements.hpp"
 #include "cuda/backend.hpp"
 #include "engine/health.hpp"
+#include "engine/verify.hpp"
 #include "engine/vram.hpp"
 #include "filecoin/synthetic.hpp"
 #include "groth16/key_file.hpp"
@@ -265,7 +266,7 @@ class Doctor {
     const engine::Clock::time_point start = engine::Clock::now();
     const Prover::Reply reply =
         prove_showing_progress(*local_prover(options_, std::move(hardware)), std::move(request));
-    require_valid(filecoin::public_inputs(reply.statement.value()), reply.proof, options_.keys);
+    engine::require_valid(filecoin::public_inputs(reply.statement.value()), reply.proof, options_.keys);
     return {Grade::ok, id.name(),
             fmt::format("proved and verified {} in {:.1f} s, the key's load included", describe(*reply.statement),
                         engine::seconds_between(start, engine::Clock::now()))};
