@@ -1,12 +1,9 @@
-# What is installed beside the program. scripts/package adds the shared libraries and their licences.
-include(GNUInstallDirs)
+# What is installed beside the program and the library. scripts/package adds the shared libraries and their licences.
 set(data ${CMAKE_INSTALL_DATADIR})
-
-install(TARGETS filprove)
 
 # All that `cmake --install` needs, and none of the tests.
 add_custom_target(installed)
-add_dependencies(installed filprove)
+add_dependencies(installed filprove filprove_library)
 
 # systemd looks in lib/ on every distribution.
 install(FILES systemd/filprove.service systemd/filprove.socket DESTINATION lib/systemd/system)

@@ -1,0 +1,1 @@
+filprove_layer(assignments PUBLIC filprove_engine)

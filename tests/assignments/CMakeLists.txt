@@ -1,0 +1,1 @@
+filprove_tests(assignments filprove_assignments filprove_cpu filprove_cuda)
