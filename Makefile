@@ -6,12 +6,15 @@ PREFIX ?= /usr/local
 
 CMAKE := scripts/with-env cmake
 
-.PHONY: filprove release everything configure setup test test-threads demo conformance lint format clean help
+.PHONY: filprove library release everything configure setup test test-threads demo conformance lint format clean help
 .PHONY: dist install test-package fuzz
 .NOTPARALLEL:  # Ninja uses all cores already, and two of it must not share a folder.
 
 filprove: configure  ## Build build/filprove (the default)
 	$(CMAKE) --build build --target filprove
+
+library: configure  ## Build build/libfilprove.so, and the static library of the Rust crate
+	$(CMAKE) --build build --target filprove_library
 
 release: setup  ## Build build/release/filprove, for every card from Volta to Blackwell
 	$(CMAKE) --preset release --log-level=WARNING $(RELEASE_ARCHITECTURES:%=-DCMAKE_CUDA_ARCHITECTURES="%")
@@ -53,7 +56,7 @@ fuzz: setup  ## Fuzz the parsers under ASan and UBSan: briefly, or each for FUZZ
 demo: filprove  ## Prove and verify a sealed 2 KiB sector under a test key
 	build/filprove demo --folder build/test-keys
 
-conformance: filprove  ## Check proofs and circuits against the Rust library, and the daemon against a Go client
+conformance: filprove library  ## Check against the Rust library, a Go client, and programs that embed the prover
 	conformance/run
 
 lint: everything  ## Check the format of all code, and run the linters

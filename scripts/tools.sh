@@ -80,4 +80,8 @@ need_rust() {
 
 need_go() { (cd "$root/conformance/curio-client" && go list -m && have gofmt) &>/dev/null || install_tool go go-nocgo; }
 
+need_git() { have git || install_tool git git; }
+
+need_pkg_config() { have pkg-config || install_tool pkg-config pkg-config; }
+
 need_shellcheck() { have shellcheck || install_tool shellcheck shellcheck; }
