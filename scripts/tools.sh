@@ -75,7 +75,7 @@ need_environment() {
 # The machine's own toolchains serve if they are whole, and recent enough to read our manifests.
 need_rust() {
   (cd "$root/conformance" && have cc && cargo metadata --no-deps && cargo clippy --version && cargo fmt --version) \
-    &>/dev/null || install_tool rust rust gcc
+    &>/dev/null || install_tool rust rust gcc binutils
 }
 
 need_go() { (cd "$root/conformance/curio-client" && go list -m && have gofmt) &>/dev/null || install_tool go go-nocgo; }
