@@ -75,11 +75,15 @@ need_environment() {
 # The machine's own toolchains serve if they are whole, and recent enough to read our manifests.
 need_rust() {
   (cd "$root/conformance" && have cc && cargo metadata --no-deps && cargo clippy --version && cargo fmt --version) \
-    &>/dev/null || install_tool rust rust gcc
+    &>/dev/null || install_tool rust rust gcc binutils
 }
 
 need_go() { (cd "$root/conformance/curio-client" && go list -m && have gofmt) &>/dev/null || install_tool go go-nocgo; }
 
 need_biome() { install_tool biome biome=2.4; }
+
+need_git() { have git || install_tool git git; }
+
+need_pkg_config() { have pkg-config || install_tool pkg-config pkg-config; }
 
 need_shellcheck() { have shellcheck || install_tool shellcheck shellcheck; }
