@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/huge_pages.hpp"
 #include "base/sizes.hpp"
+#include "cpu/derived_quotient.hpp"
 #include "cpu/fixed_base.hpp"
 #include "cpu/msm.hpp"
 #include "cpu/quotient.hpp"
@@ -30,13 +31,14 @@ using Points = std::unique_ptr<Affine<Group>[]>;
 
 struct Key final : groth16::LoadedKey {
   std::shared_ptr<const r1cs::Circuit> circuit;
+  groth16::Form form = groth16::Form::official;
   Points<Group1> h, l, a, b_g1;
   Points<Group2> b_g2;
 };
 
-uint64_t key_bytes(const r1cs::Circuit& circuit) {
+uint64_t key_bytes(const r1cs::Circuit& circuit, groth16::Form form) {
   uint64_t bytes = 0;
-  for (const List list : groth16::kLists) bytes += length(circuit, list) * point_bytes(list);
+  for (const List list : groth16::kLists) bytes += length(circuit, list, form) * point_bytes(list);
   return bytes;
 }
 
@@ -50,8 +52,9 @@ class Loader {
   Points<Group> load(List list) {
     constexpr size_t kBytes = Affine<Group>::kEncodedBytes;
     static_assert(sizeof(Affine<Group>) == kBytes);
-    auto points = make_huge_for_overwrite<Affine<Group>>(length(circuit_, list));
-    pool_.for_ranges(length(circuit_, list), kLoadPoints, [&](size_t begin, size_t end) {
+    const uint64_t count = length(circuit_, list, source_.form());
+    auto points = make_huge_for_overwrite<Affine<Group>>(count);
+    pool_.for_ranges(count, kLoadPoints, [&](size_t begin, size_t end) {
       const std::span bytes(reinterpret_cast<uint8_t*>(&points[begin]), (end - begin) * kBytes);
       source_.read(list, begin, bytes);
       for (size_t i = begin; i < end; ++i) {
@@ -62,7 +65,7 @@ class Loader {
       }
       const std::scoped_lock lock(mutex_);
       done_ += bytes.size();
-      if (progress_) progress_(done_, key_bytes(circuit_));
+      if (progress_) progress_(done_, key_bytes(circuit_, source_.form()));
     });
     return points;
   }
@@ -179,19 +182,21 @@ class CpuBackend final : public groth16::Backend {
     const uint64_t msm_bytes =
         std::min<uint64_t>(circuit.wide()->count(), kMsmVariables) * (sizeof(G2Affine) + 2 * sizeof(Fr));
     const uint64_t scratch = std::max(quotient_bytes, msm_bytes);
-    const uint64_t bytes = key_bytes(circuit) + scratch;
+    const uint64_t bytes = key_bytes(circuit, budget.form) + scratch;
     if (bytes > budget.host_bytes) {
       fail(Fault::memory, "proving on the CPU takes {} of RAM ({} for the key, {} to work in), and {} is available",
-           format_size(bytes), format_size(key_bytes(circuit)), format_size(scratch), format_size(budget.host_bytes));
+           format_size(bytes), format_size(bytes - scratch), format_size(scratch), format_size(budget.host_bytes));
     }
-    return {.host_bytes = bytes, .batch = std::clamp(batch, 1U, groth16::kMaxBatch)};
+    return {.host_bytes = bytes, .batch = std::clamp(batch, 1U, groth16::kMaxBatch), .form = budget.form};
   }
 
   std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
-                                           std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& /*plan*/,
+                                           std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
                                            const Progress& progress) override {
+    require_form(source, plan);
     Loader loader(source, *circuit, pool_, progress);
     auto key = std::make_unique<Key>();
+    key->form = plan.form;
     key->h = loader.load<Group1>(List::h);
     key->l = loader.load<Group1>(List::l);
     key->a = loader.load<Group1>(List::a);
@@ -203,17 +208,21 @@ class CpuBackend final : public groth16::Backend {
 
   std::future<Timed<G1>> quotient(groth16::LoadedKey& loaded, const r1cs::Witness& witness) override {
     const Key& key = dynamic_cast<const Key&>(loaded);
-    return run_now([&] { return sum_quotient(key, evaluate_rows(*key.circuit, witness, pool_)); });
+    return run_now([&] {
+      if (key.form == groth16::Form::derived) return sum_h(key, derived_quotient(*key.circuit, witness, pool_));
+      return sum_h(key, cpu::quotient(evaluate_rows(*key.circuit, witness, pool_), pool_));
+    });
   }
 
   std::future<Timed<G1>> quotient_of_rows(groth16::LoadedKey& loaded, const groth16::RowValues& rows) override {
     const Key& key = dynamic_cast<const Key&>(loaded);
+    require_official(key.form);
     const auto padded = [&](std::span<const Fr> values) {
       std::vector<Fr> vector(size_t{1} << key.circuit->domain_log2());
       std::ranges::copy(values, vector.begin());
       return vector;
     };
-    return run_now([&] { return sum_quotient(key, {padded(rows.a), padded(rows.b)}); });
+    return run_now([&] { return sum_h(key, cpu::quotient({padded(rows.a), padded(rows.b)}, pool_)); });
   }
 
   std::future<Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey& loaded,
@@ -239,9 +248,8 @@ class CpuBackend final : public groth16::Backend {
   }
 
  private:
-  G1 sum_quotient(const Key& key, Rows rows) {
-    const std::vector<Fr> h = cpu::quotient(std::move(rows), pool_);
-    return msm_vartime<Group1>({key.h.get(), h.size()}, h, pool_);
+  G1 sum_h(const Key& key, std::span<const Fr> scalars) {
+    return msm_vartime<Group1>({key.h.get(), scalars.size()}, scalars, pool_);
   }
 
   ThreadPool& pool_;

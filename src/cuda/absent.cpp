@@ -1,6 +1,7 @@
 // What a build without CUDA has in this folder's place.
 #include "base/error.hpp"
 #include "cuda/backend.hpp"
+#include "cuda/group_arithmetic.hpp"
 
 namespace filprove::cuda {
 
@@ -9,6 +10,10 @@ Devices find_devices() { return {.why_none = "this filprove was built without CU
 std::vector<int> architectures() { return {}; }
 
 std::unique_ptr<groth16::Backend> make_backend(int, ThreadPool&, Urgency, std::optional<uint64_t>) {
+  fail(Fault::device, "{}", find_devices().why_none);
+}
+
+std::unique_ptr<groth16::GroupArithmetic> make_group_arithmetic(int, ThreadPool&, size_t) {
   fail(Fault::device, "{}", find_devices().why_none);
 }
 

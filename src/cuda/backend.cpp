@@ -58,6 +58,7 @@ class CudaBackend final : public groth16::Backend {
   std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
                                            std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
                                            const Progress& progress) override {
+    require_form(source, plan);
     use_device(device_.ordinal);
     auto key = std::make_unique<DeviceKey>(source, circuit, plan, bus_, progress);
     const std::lock_guard lock(generators_mutex_);
@@ -73,8 +74,9 @@ class CudaBackend final : public groth16::Backend {
   }
 
   std::future<Timed<G1>> quotient_of_rows(groth16::LoadedKey& loaded, const groth16::RowValues& rows) override {
-    return step<G1>(dynamic_cast<DeviceKey&>(loaded), {},
-                    [&](Step started) { return start_quotient(std::move(started), twiddles_, &rows); });
+    auto& key = dynamic_cast<DeviceKey&>(loaded);
+    require_official(key.plan.form);
+    return step<G1>(key, {}, [&](Step started) { return start_quotient(std::move(started), twiddles_, &rows); });
   }
 
   std::future<Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey& loaded,

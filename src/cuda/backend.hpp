@@ -1,4 +1,5 @@
-// The Backend on an NVIDIA GPU. This is the folder's only public header, and it serves builds without CUDA too.
+// The Backend on an NVIDIA GPU. This and group_arithmetic.hpp are the folder's public headers, and serve builds
+// without CUDA too.
 #pragma once
 
 #include <memory>

@@ -60,17 +60,10 @@ class Quotient {
 
  private:
   void rows(RowVectors out) const {
-    const DeviceKey& key = step_.key;
-    if (given_ != nullptr) {
-      upload(given_->a, out.a);
-      upload(given_->b, out.b);
-      upload(given_->c, out.product);
-    } else if (step_.views.empty()) {
-      key.circuit.evaluate_by_windows(step_.stream, step_.bus, *step_.witnesses[0], key.plan.window_values, arena_,
-                                      out);
-    } else {
-      key.circuit.evaluate(step_.stream, step_.views[0], out);
-    }
+    if (given_ == nullptr) return step_.evaluate_rows(arena_, out);
+    upload(given_->a, out.a);
+    upload(given_->b, out.b);
+    upload(given_->c, out.product);
   }
 
   void upload(std::span<const Fr> values, Scalar* vector) const {
@@ -103,11 +96,15 @@ class Quotient {
 Later<G1> start_quotient(Step step, const TwiddleTables& twiddles, const groth16::RowValues* given) {
   DeviceKey& key = step.key;
   Arena arena(key.arena.bytes());
-  Quotient quotient(step, twiddles, given, arena);
-  key.plan.parks ? quotient.with_one_vector(key.parked) : quotient.with_two_vectors();
+  if (key.plan.form == groth16::Form::derived) {
+    start_derived_scalars(step, twiddles, arena);
+  } else {
+    Quotient quotient(step, twiddles, given, arena);
+    key.plan.parks ? quotient.with_one_vector(key.parked) : quotient.with_two_vectors();
+  }
 
-  const uint64_t points = length(key.circuit.host(), List::h);
-  const Scalar* h = arena.take<Scalar>(points + 1);
+  const uint64_t points = length(key.circuit.host(), List::h, key.plan.form);
+  const Scalar* h = arena.take<Scalar>(points);
   Accumulator accumulator(step.stream, arena, key.plan.sort_entries);
   Msm<1> msm(accumulator, arena, Windows::best(points, key.plan.quotient_bucket_bytes / sizeof(StoredXyzz<1>)));
   key.bases.for_chunks(step.stream, arena, List::h, 0, points, [&](uint64_t first, uint32_t count, const void* chunk) {

@@ -51,6 +51,12 @@ struct Step {
   std::span<const r1cs::Witness* const> witnesses;
   std::vector<WitnessView> views;  // their copies in the key's slots; empty if there are too few
   Arena results;                   // pinned host memory
+
+  // For the first witness. If no slot holds it, its windows borrow from `arena`.
+  void evaluate_rows(Arena arena, RowVectors out) const {
+    if (!views.empty()) return key.circuit.evaluate(stream, views[0], out);
+    key.circuit.evaluate_by_windows(stream, bus, *witnesses[0], key.plan.window_values, arena, out);
+  }
 };
 
 // The most that one step takes from its results: for each list and witness, and for its bits, up to one point a bit.
@@ -59,6 +65,10 @@ inline constexpr size_t kStepResultBytes =
 
 // From the step's one witness, unless the rows are given.
 Later<G1> start_quotient(Step step, const TwiddleTables& twiddles, const groth16::RowValues* given = nullptr);
+
+// The part of start_quotient that a derived key changes. It leaves the scalars of h at the start of the arena.
+void start_derived_scalars(const Step& step, const TwiddleTables& twiddles, Arena arena);
+
 Later<std::vector<groth16::Sums>> start_sums(Step step, groth16::VariableRange range);
 
 }  // namespace filprove::cuda

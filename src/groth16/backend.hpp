@@ -3,6 +3,8 @@
 //   H = Σ h_i · h[i]   where h(X) = (a(X)·b(X) − c(X)) / (Xⁿ − 1), and a, b, c interpolate A z, B z, (A z)∘(B z)
 //   L = Σ z_j · l[j]     A = Σ z_j · a[j]     B1 = Σ z_j · b_g1[j]     B2 = Σ z_j · b_g2[j]
 //
+// Under a derived key, H and L are other points with the same sum, which is all that a proof uses. See derived.hpp.
+//
 // A backend never sees a proof's r and s.
 #pragma once
 
@@ -93,7 +95,7 @@ class Backend {
   // H for one witness.
   virtual std::future<Timed<G1>> quotient(LoadedKey& key, const r1cs::Witness& witness) = 0;
 
-  // The same step from the rows' values. It needs no matrices.
+  // The same step from the rows' values. It needs no matrices, and an official key.
   virtual std::future<Timed<G1>> quotient_of_rows(LoadedKey& key, const RowValues& rows) = 0;
 
   // The share of a range of variables in L, A, B1 and B2, for each of 1 to Plan::batch witnesses. They share one pass

@@ -15,6 +15,9 @@ namespace filprove::groth16 {
 enum class List { h, l, a, b_g1, b_g2 };
 inline constexpr std::array kLists{List::h, List::l, List::a, List::b_g1, List::b_g2};
 
+// A derived key has other lists h and l, and gives the same proofs for less work. See docs/derived-key.md.
+enum class Form { official, derived };
+
 constexpr std::string_view name(List list) { return std::array{"h", "l", "a", "b_g1", "b_g2"}[size_t(list)]; }
 constexpr size_t point_bytes(List list) {
   return list == List::b_g2 ? G2Affine::kEncodedBytes : G1Affine::kEncodedBytes;
@@ -26,8 +29,11 @@ inline const Mask& density(const r1cs::Circuit& circuit, List list) {
   return list == List::a ? circuit.in_a() : circuit.in_b();
 }
 
-inline uint64_t length(const r1cs::Circuit& circuit, List list) {
-  return list == List::h ? (uint64_t{1} << circuit.domain_log2()) - 1 : density(circuit, list).count();
+// The official h has a point for each coefficient of h(X). The derived one has one for each row, then for each input.
+inline uint64_t length(const r1cs::Circuit& circuit, List list, Form form = Form::official) {
+  if (list != List::h) return density(circuit, list).count();
+  if (form == Form::derived) return uint64_t{circuit.rows()} + circuit.inputs();
+  return (uint64_t{1} << circuit.domain_log2()) - 1;
 }
 
 // Its lists have the lengths that its circuit asks for: whoever makes one has checked.
@@ -41,6 +47,8 @@ class KeySource {
   // The same for two sources only if they have the same points, so that cards can share one host copy of them. Empty if
   // there is no telling.
   virtual std::string identity() const { return {}; }
+
+  virtual Form form() const { return Form::official; }
 
   // Whether reading it puts a backend to work, which takes some of that backend's memory.
   virtual bool is_computed() const { return false; }

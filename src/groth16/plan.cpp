@@ -43,7 +43,8 @@ class Planner {
         n_(uint64_t{1} << circuit.domain_log2()),
         witness_bytes_(r1cs::Witness::bytes(*circuit.wide()) + kPaddingBytes) {
     for (const List list : kLists) {
-      const uint64_t points = list == List::h ? n_ - 1 : (density(circuit, list) & *circuit.wide()).count();
+      const uint64_t points =
+          list == List::h ? length(circuit, list, budget.form) : (density(circuit, list) & *circuit.wide()).count();
       msm_points_[size_t(list)] = points;
       const uint64_t best = Windows::best(points, ~uint64_t{0}).buckets();
       for (unsigned thrift = 0; thrift <= kMaxThrift; ++thrift) {
@@ -66,7 +67,8 @@ class Planner {
   }
 
   Plan plan(const Choice& choice) const {
-    Plan plan{.batch = choice.batch, .witness_slots = choice.witness_slots, .parks = choice.parks};
+    Plan plan{
+        .batch = choice.batch, .form = budget_.form, .witness_slots = choice.witness_slots, .parks = choice.parks};
     if (plan.witness_slots == 0) plan.window_values = window_values_;
     size_msms(plan, choice);
     plan.circuit_bytes = matrix_bytes_ + plan.witness_slots * witness_bytes_;
@@ -114,7 +116,7 @@ class Planner {
   }
 
   uint64_t arena_bytes(const Plan& plan) const {
-    const uint64_t vector = n_ * sizeof(Fr);
+    const uint64_t vector = std::max(n_, msm_points_[size_t(List::h)]) * sizeof(Fr);
     const uint64_t msm = kEntryBytes * plan.sort_entries + sort_scratch_bytes(plan.sort_entries) + 2 * plan.chunk_bytes;
     const uint64_t transforms = (plan.parks ? 0 : vector) + (plan.witness_slots == 0 ? window_bytes_ : 0);
     const uint64_t quotient = vector + std::max(transforms, msm + plan.quotient_bucket_bytes);
@@ -128,7 +130,7 @@ class Planner {
   // In the file's order, which puts h first: every partition reads it, while a batch reads the other lists once.
   void place_key(Plan& plan) const {
     for (const List list : kLists) {
-      uint64_t left = length(circuit_, list) * point_bytes(list);
+      uint64_t left = length(circuit_, list, plan.form) * point_bytes(list);
       const auto take = [&](uint64_t& used, uint64_t budget, bool all) {
         const uint64_t room = less(budget, used);
         const uint64_t bytes = all || left <= room ? left : room - room % plan.piece_bytes;
@@ -206,6 +208,14 @@ uint32_t shared_wide_values(const r1cs::Circuit& circuit) {
     for (const uint32_t variable : section.imports) end = std::max(end, variable + 1);
   }
   return uint32_t(circuit.wide()->rank(end));
+}
+
+void require_form(const KeySource& source, const Plan& plan) {
+  if (source.form() != plan.form) fail(Fault::internal, "{} came with the other form's plan", source.description());
+}
+
+void require_official(Form form) {
+  if (form != Form::official) fail(Fault::internal, "a derived key needs the matrices, not the rows' values");
 }
 
 Plan plan_for_gpu(const r1cs::Circuit& circuit, uint32_t batch, Budget budget) {

@@ -19,7 +19,8 @@ inline constexpr uint64_t kContextBytes = 640 * kMiB;
 struct Budget {
   uint64_t device_bytes = 0;
   uint64_t host_bytes = 0;
-  bool may_reread = false;  // whether points that fit neither may be read from the key's source at each use
+  bool may_reread = false;     // whether points that fit neither may be read from the key's source at each use
+  Form form = Form::official;  // of that source
 };
 
 // Each list's first points stay in VRAM, the next in pinned host memory, and the last are read at each use.
@@ -33,6 +34,7 @@ struct Plan {
   uint64_t host_bytes = 0;
 
   uint32_t batch = 1;  // the most witnesses in one call of Backend::sums
+  Form form = Form::official;
 
   // The rest concerns a GPU only.
   std::array<Placement, kLists.size()> lists{};
@@ -66,6 +68,10 @@ constexpr uint64_t sort_scratch_bytes(uint64_t entries) { return entries + 64 * 
 
 // How many wide values, from the first on, cover the inputs and all that any section imports.
 uint32_t shared_wide_values(const r1cs::Circuit& circuit);
+
+// A backend's guards against its caller. Both fail with Fault::internal.
+void require_form(const KeySource& source, const Plan& plan);
+void require_official(Form form);
 
 // The fastest plan for a GPU within the budget, for batches of up to `batch` witnesses. Throws Fault::memory, with the
 // numbers, if there is none.

@@ -124,7 +124,7 @@ class GatedBackend final : public groth16::Backend {
     if (controls_.streams) return streaming_plan(circuit, budget);
     if (controls_.batch != 0) batch = controls_.batch;
     if (controls_.vram == 0) return real_->plan(circuit, batch, budget);
-    groth16::Plan plan = real_->plan(circuit, batch, {.host_bytes = budget.device_bytes});
+    groth16::Plan plan = real_->plan(circuit, batch, {.host_bytes = budget.device_bytes, .form = budget.form});
     std::swap(plan.host_bytes, plan.device_bytes);
     return plan;
   }

@@ -25,7 +25,8 @@ struct CircuitShape {
   uint32_t wide_percent = 30;  // of the aux variables
   uint32_t head_inputs = 2;
   uint32_t block_inputs = 1;
-  uint32_t imports = 3;  // of the head's variables, other ones for each copy; at most head_inputs + head_aux
+  uint32_t imports = 3;      // of the head's variables, other ones for each copy; at most head_inputs + head_aux
+  bool offset_rows = false;  // whether a free bit has (1 − b)·b = 0 instead, as in Filecoin's circuits
 };
 
 // A head and copies of a block. Each aux variable has one row: a free bit has b·(1 − b) = 0, a derived bit is the AND
@@ -33,7 +34,8 @@ struct CircuitShape {
 // are in A alone, some in B alone and some in neither, and a few wide values are zero.
 class RandomCircuit {
  public:
-  explicit RandomCircuit(const CircuitShape& shape = {}, uint64_t seed = 1) : random_(seed) {
+  explicit RandomCircuit(const CircuitShape& shape = {}, uint64_t seed = 1)
+      : random_(seed), offset_rows_(shape.offset_rows) {
     r1cs::Section head{make_block(1, shape.head_inputs, shape.head_aux, shape.wide_percent), 1, {0}};
     r1cs::Section body{make_block(1 + shape.imports, shape.block_inputs, shape.block_aux, shape.wide_percent),
                        shape.copies};
@@ -97,6 +99,7 @@ class RandomCircuit {
     for (uint32_t i = 0; i < aux; ++i) {
       const r1cs::Term self{{Column::kAux, i}, kOne};
       Terms a{self}, b{{Column::one(), kOne}, {self.column, kMinusOne}}, c;
+      if (offset_rows_) std::swap(a, b);
       if (random_() % 100 < wide_percent) {
         block.wide_aux.set(i);
         a = combination(block, i), b = combination(block, i), c = {self};
@@ -131,6 +134,7 @@ class RandomCircuit {
   }
 
   std::mt19937_64 random_;
+  bool offset_rows_;
   std::shared_ptr<const r1cs::Circuit> circuit_;
 };
 

@@ -12,6 +12,8 @@ DEVICE uint32_t rank(MaskView mask, uint32_t i) {
   return mask.ranks[i / 64] + __popcll(mask.words[i / 64] & ((uint64_t{1} << (i % 64)) - 1));
 }
 
+DEVICE uint32_t reverse_bits(uint32_t i, uint32_t bits) { return uint32_t(uint64_t{__brev(i)} >> (32 - bits)); }
+
 // Booth's digit for the bits [first, first + width) of an integer below 2^255: those bits as a signed number, plus the
 // bit below them. It lies in ±2^(width − 1), and the digits of windows that cover all 256 bits add up to the integer,
 // with no carry between them. The width is at most 30.

@@ -66,6 +66,13 @@ struct XyzzPoint {
     }
   }
 
+  DEVICE XyzzPoint twice() const {
+    const F u = y + y, uu = squared(u), uuu = u * uu, q = x * uu;
+    const F xx = squared(x), slope = xx + xx + xx;
+    const F new_x = squared(slope) - q - q;
+    return {new_x, dot(slope, q - new_x, -y, uuu), zz * uu, zzz * uuu};
+  }
+
  private:
   // Adds the point (u/ZZ, s/ZZZ).
   DEVICE void add_aligned(const F& u, const F& s) {
@@ -79,13 +86,6 @@ struct XyzzPoint {
       x = squared(r) - ppp - q - q;
       y = dot(r, q - x, -y, ppp);
     }
-  }
-
-  DEVICE XyzzPoint twice() const {
-    const F u = y + y, uu = squared(u), uuu = u * uu, q = x * uu;
-    const F xx = squared(x), slope = xx + xx + xx;
-    const F new_x = squared(slope) - q - q;
-    return {new_x, dot(slope, q - new_x, -y, uuu), zz * uu, zzz * uuu};
   }
 };
 

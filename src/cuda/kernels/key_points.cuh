@@ -108,12 +108,16 @@ void KeyPoints<D>::decode(cudaStream_t stream, StoredAffine<D>* points, uint32_t
 }
 
 template <int D>
+void KeyPoints<D>::encode(cudaStream_t stream, const StoredXyzz<D>* points, uint32_t count, StoredAffine<D>* encoded) {
+  launch<key_points::kThreads>(key_points::encode<D>, D * ceil_div(count, key_points::kInversionBatch), stream, points,
+                               count, encoded);
+}
+
+template <int D>
 void KeyPoints<D>::generate(cudaStream_t stream, const StoredAffine<D>* table, const Scalar* scalars, uint32_t count,
                             StoredXyzz<D>* scratch, StoredAffine<D>* encoded) {
-  constexpr uint32_t kThreads = key_points::kThreads;
-  launch<kThreads>(key_points::multiply<D>, D * count, stream, table, scalars, count, scratch);
-  launch<kThreads>(key_points::encode<D>, D * ceil_div(count, key_points::kInversionBatch), stream, scratch, count,
-                   encoded);
+  launch<key_points::kThreads>(key_points::multiply<D>, D * count, stream, table, scalars, count, scratch);
+  encode(stream, scratch, count, encoded);
 }
 
 }  // namespace filprove::cuda

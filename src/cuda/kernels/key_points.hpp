@@ -17,6 +17,8 @@ struct KeyPoints {
   // Decodes in place. Sets `bad` to the index of a point that is malformed or off the curve, if there is one.
   static void decode(cudaStream_t stream, StoredAffine<D>* points, uint32_t count, uint32_t* bad);
 
+  static void encode(cudaStream_t stream, const StoredXyzz<D>* points, uint32_t count, StoredAffine<D>* encoded);
+
   // Writes each scalar's multiple of the table's generator, encoded. `scratch` has room for `count` points.
   static void generate(cudaStream_t stream, const StoredAffine<D>* table, const Scalar* scalars, uint32_t count,
                        StoredXyzz<D>* scratch, StoredAffine<D>* encoded);

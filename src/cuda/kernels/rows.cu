@@ -5,6 +5,7 @@
 #include "cuda/arith/field.cuh"
 #include "cuda/kernels/launch.cuh"
 #include "cuda/kernels/rows.hpp"
+#include "groth16/derived.hpp"
 
 namespace filprove::cuda {
 namespace {
@@ -44,15 +45,34 @@ struct CopyView {
   }
 };
 
-DEVICE uint32_t reversed(uint32_t row, uint32_t log2) { return uint32_t(uint64_t{__brev(row)} >> (32 - log2)); }
-
 DEVICE void store_row(RowVectors out, uint32_t row, const Fr32& a, const Fr32& b) {
-  const uint32_t at = reversed(row, out.log2);
+  const uint32_t at = reverse_bits(row, out.log2);
   if (out.a != nullptr) out.a[at] = a.words;
   if (out.b != nullptr) out.b[at] = b.words;
   if (out.product != nullptr) out.product[at] = (a * b).words;
 }
 
+DEVICE groth16::RowTerms terms_of(MatrixView matrix, uint32_t row) {
+  return {matrix.terms + matrix.row_starts[row], matrix.row_starts[row + 1] - matrix.row_starts[row]};
+}
+
+// Most rows have a zero factor, and then need not fetch the other.
+DEVICE void store_cross(RowVectors out, const CopyView& view, uint32_t row) {
+  const SectionView& section = view.section;
+  const uint32_t at = reverse_bits(section.first_row + view.copy * section.rows + row, out.log2);
+  Fr32 sum{};
+  if (out.db != nullptr) {
+    Fr32 a = view.evaluate(section.a, row);
+    if (groth16::has_offset(terms_of(section.a, row), terms_of(section.b, row))) a = a - Fr32::one();
+    if (!a.is_zero()) sum = a * Fr32{out.db[at]};
+  }
+  if (out.da != nullptr) {
+    if (const Fr32 b = view.evaluate(section.b, row); !b.is_zero()) sum = sum + b * Fr32{out.da[at]};
+  }
+  out.cross[at] = sum.words;
+}
+
+template <bool kCross>
 __global__ void __launch_bounds__(kBlockThreads)
     evaluate(const __grid_constant__ SectionView section, MaskView wide, WitnessView witness, RowVectors out) {
   const uint32_t first_copy = blockIdx.y * kGroupCopies;
@@ -61,6 +81,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   if (row >= section.rows) return;
 
   const CopyView view{section, first_copy + thread_index() % copies, wide, witness};
+  if (kCross) return store_cross(out, view, row);
   const Fr32 a = out.a != nullptr || out.product != nullptr ? view.evaluate(section.a, row) : Fr32{};
   const Fr32 b = out.b != nullptr || out.product != nullptr ? view.evaluate(section.b, row) : Fr32{};
   store_row(out, section.first_row + view.copy * section.rows + row, a, b);
@@ -73,7 +94,7 @@ __global__ void pad(uint32_t first_row, RowVectors out) {
 
 // The lower of two places that trade values does the swap.
 __global__ void reorder(Scalar* vector, uint32_t rows, uint32_t log2) {
-  const uint32_t low = thread_index(), high = reversed(low, log2);
+  const uint32_t low = thread_index(), high = reverse_bits(low, log2);
   if (low > high) return;
   const Scalar from_low = low < rows ? vector[low] : Scalar{}, from_high = high < rows ? vector[high] : Scalar{};
   vector[low] = from_high;
@@ -87,10 +108,12 @@ void evaluate_rows(cudaStream_t stream, const SectionView& section, MaskView wid
   if (section.copies == 0) return;
   const uint64_t group_threads = uint64_t{section.rows} * std::min(kGroupCopies, section.copies);
   const dim3 blocks(ceil_div(group_threads, kBlockThreads), ceil_div(section.copies, kGroupCopies));
-  launch_grid(evaluate, blocks, kBlockThreads, stream, section, wide, witness, out);
+  launch_grid(out.cross != nullptr ? evaluate<true> : evaluate<false>, blocks, kBlockThreads, stream, section, wide,
+              witness, out);
 }
 
 void pad_rows(cudaStream_t stream, uint32_t first_row, RowVectors out) {
+  if (out.cross != nullptr) return;
   launch(pad, (uint64_t{1} << out.log2) - first_row, stream, first_row, out);
 }
 

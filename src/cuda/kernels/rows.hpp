@@ -29,11 +29,16 @@ struct RowVectors {
   Scalar* a = nullptr;
   Scalar* b = nullptr;
   Scalar* product = nullptr;
+
+  // In place of those, for a derived key: cross = (a − o)∘db + b∘da, where a null vector counts as zero. It may
+  // overwrite either.
+  Scalar* cross = nullptr;
+  const Scalar *da = nullptr, *db = nullptr;
 };
 
 void evaluate_rows(cudaStream_t stream, const SectionView& section, MaskView wide, WitnessView witness, RowVectors out);
 
-// Writes zeros from that row on.
+// Writes zeros from that row on, but not to `cross`: a derived key has no points there.
 void pad_rows(cudaStream_t stream, uint32_t first_row, RowVectors out);
 
 // Turns `rows` values in natural order, at the start of a vector, into such a padded vector.

@@ -1,0 +1,51 @@
+#include "cpu/derived_quotient.hpp"
+
+#include "cpu/ntt.hpp"
+#include "cpu/quotient.hpp"
+#include "groth16/offset_rows.hpp"
+
+namespace filprove::cpu {
+namespace {
+
+constexpr size_t kGrain = 1 << 12;
+
+void differentiate(std::span<Fr> values, ThreadPool& pool) {
+  inverse_ntt(values, pool);
+  multiply_by_index(values, pool);
+  ntt(values, pool);
+}
+
+}  // namespace
+
+// Like the official form, it holds three vectors at most.
+std::vector<Fr> derived_quotient(const r1cs::Circuit& circuit, const r1cs::Witness& witness, ThreadPool& pool) {
+  Rows rows = evaluate_rows(circuit, witness, pool);
+  std::vector<Fr>&a = rows.a, &b = rows.b;
+  const BitVector offset = groth16::offset_rows(circuit);
+
+  std::vector<Fr> s;
+  s.reserve(b.size() + circuit.inputs());
+  s.assign(b.begin(), b.end());
+  differentiate(s, pool);
+  s.resize(circuit.rows());
+  pool.for_ranges(s.size(), kGrain, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) s[i] *= offset[i] ? a[i] - Fr::one() : a[i];
+  });
+
+  differentiate(a, pool);
+  pool.for_ranges(s.size(), kGrain, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) s[i] += b[i] * a[i];
+  });
+
+  s.insert(s.end(), witness.wide().begin(), witness.wide().begin() + circuit.inputs());
+  return s;
+}
+
+void multiply_by_index(std::span<Fr> values, ThreadPool& pool) {
+  pool.for_ranges(values.size(), kGrain, [&](size_t begin, size_t end) {
+    Fr index(begin);
+    for (size_t j = begin; j < end; ++j, index += Fr::one()) values[j] *= index;
+  });
+}
+
+}  // namespace filprove::cpu

@@ -1,0 +1,17 @@
+// From a witness to the scalars of a derived key's list h. See groth16/derived.hpp.
+#pragma once
+
+#include <vector>
+
+#include "base/thread_pool.hpp"
+#include "r1cs/circuit.hpp"
+#include "r1cs/witness.hpp"
+
+namespace filprove::cpu {
+
+std::vector<Fr> derived_quotient(const r1cs::Circuit& circuit, const r1cs::Witness& witness, ThreadPool& pool);
+
+// values[j] ← j·values[j]
+void multiply_by_index(std::span<Fr> values, ThreadPool& pool);
+
+}  // namespace filprove::cpu

@@ -1,0 +1,98 @@
+#include "cuda/group_arithmetic.hpp"
+
+#include <cstring>
+
+#include "cuda/bus.hpp"
+#include "cuda/kernels/key_points.hpp"
+#include "cuda/kernels/point_products.hpp"
+
+namespace filprove::cuda {
+namespace {
+
+using groth16::EncodedPoint;
+
+// The x of z²·G over that of G.
+Coordinate<1> beta() {
+  const Fr z_squared = Fr::from_limbs(std::bit_cast<Fr::Limbs>(std::array{kZSquared, Words<4>{}}));
+  const G1Affine generator = G1::generator().affine(), multiple = (G1::generator() * z_squared).affine();
+  blst_fp ratio;
+  blst_fp_inverse(&ratio, &generator.raw.x);
+  blst_fp_mul(&ratio, &ratio, &multiple.raw.x);
+  return std::bit_cast<Coordinate<1>>(ratio);
+}
+
+// A call keeps the card busy for seconds, so its copies need not overlap its kernels.
+class CudaGroupArithmetic final : public groth16::GroupArithmetic {
+ public:
+  // The card must be the current one.
+  CudaGroupArithmetic(int ordinal, ThreadPool& pool, size_t capacity)
+      : capacity_(capacity),
+        bus_(ordinal, pool, Rank::transfers),
+        affine_(capacity * sizeof(StoredAffine<1>)),
+        points_(capacity * sizeof(StoredXyzz<1>)),
+        scalars_(capacity * sizeof(Scalar)) {}
+
+  ~CudaGroupArithmetic() override { use_device_unchecked(bus_.ordinal()); }
+
+  size_t capacity() const override { return capacity_; }
+
+  void multiply(std::span<EncodedPoint> encoded, std::span<const Fr> scalars) override {
+    upload(encoded, scalars);
+    multiply_points(stream_, points(), encoded.size(), 0, scalars_.as<Scalar>(), beta_);
+    download(encoded);
+  }
+
+  void butterflies(std::span<EncodedPoint> encoded, std::span<const Fr> twiddles) override {
+    upload(encoded, twiddles);
+    for (size_t blocks = 1; blocks < twiddles.size(); blocks *= 2) {
+      const uint32_t run_bits = std::countr_zero(encoded.size() / blocks);
+      multiply_points(stream_, points(), encoded.size(), run_bits, scalars_.as<Scalar>() + blocks, beta_);
+      add_and_subtract(stream_, points(), encoded.size(), run_bits);
+    }
+    download(encoded);
+  }
+
+ private:
+  StoredAffine<1>* affine() const { return affine_.as<StoredAffine<1>>(); }
+  StoredXyzz<1>* points() const { return points_.as<StoredXyzz<1>>(); }
+
+  void upload(std::span<const EncodedPoint> encoded, std::span<const Fr> scalars) {
+    if (std::max(encoded.size(), scalars.size()) > capacity_) fail(Fault::internal, "too many points for one call");
+    use_device(bus_.ordinal());
+    bus_.upload(affine(), std::as_bytes(encoded));
+    bus_.upload(scalars_.as<void>(), std::as_bytes(scalars));
+
+    const auto count = uint32_t(encoded.size());
+    uint32_t& bad = *verdict_.as<uint32_t>() = count;
+    KeyPoints<1>::decode(stream_, affine(), count, &bad);
+    widen_points(stream_, affine(), count, points());
+    stream_.finish();
+    if (bad != count) groth16::reject_computed_point();
+  }
+
+  void download(std::span<EncodedPoint> encoded) {
+    KeyPoints<1>::encode(stream_, points(), encoded.size(), affine());
+    stream_.finish();
+    bus_.for_pieces(encoded.size_bytes(), Ferry::kBytes, [&](Ferry& ferry, size_t offset, size_t bytes) {
+      bus_.copy(ferry.stream, ferry.cargo(), affine_.as<std::byte>() + offset, bytes);
+      ferry.stream.finish();
+      std::memcpy(&encoded[offset / sizeof(EncodedPoint)], ferry.cargo(), bytes);
+    });
+  }
+
+  size_t capacity_;
+  Coordinate<1> beta_ = beta();
+  Stream stream_{Rank::steps};
+  Bus bus_;
+  DeviceMemory affine_, points_, scalars_;
+  PinnedMemory verdict_{sizeof(uint32_t)};
+};
+
+}  // namespace
+
+std::unique_ptr<groth16::GroupArithmetic> make_group_arithmetic(int ordinal, ThreadPool& pool, size_t capacity) {
+  use_device(ordinal);
+  return std::make_unique<CudaGroupArithmetic>(ordinal, pool, capacity);
+}
+
+}  // namespace filprove::cuda

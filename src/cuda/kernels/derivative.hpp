@@ -1,0 +1,16 @@
+// What the quotient of a derived key needs beside the rows and the transforms.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "cuda/layout.hpp"
+
+namespace filprove::cuda {
+
+// data[j] ← data[j]·j·factor/2^256. The index is used as it is, which in Montgomery form stands for j/2^256.
+void multiply_by_index(cudaStream_t stream, Scalar* data, uint32_t count, const Scalar& factor);
+
+// From bit-reversed order to natural order, or back, in place.
+void reverse_order(cudaStream_t stream, Scalar* data, uint32_t log2);
+
+}  // namespace filprove::cuda
