@@ -1,9 +1,9 @@
 # The same tests run twice: on a GPU if there is one, and always on an emulation of one, at smaller sizes.
 if(FILPROVE_CUDA)
-  filprove_tests(cuda filprove_cuda filprove_cpu CUDA::cudart_static)
+  filprove_tests(cuda filprove_cuda filprove_cpu filprove_derive CUDA::cudart_static)
 endif()
 
 if(NOT FILPROVE_SANITIZE)  # The sanitizers cannot follow the emulator from stack to stack.
   add_subdirectory(emulator)
-  filprove_tests(cuda_emulated filprove_cuda_emulated filprove_cpu)
+  filprove_tests(cuda_emulated filprove_cuda_emulated filprove_cpu filprove_derive)
 endif()

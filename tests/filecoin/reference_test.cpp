@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "filecoin/porep/porep.hpp"
+#include "groth16/offset_rows.hpp"
 #include "solve.hpp"
 #include "support/paths.hpp"
 
@@ -46,6 +47,20 @@ TEST_P(EveryCircuit, EqualsTheRustLibrarys) {
   };
   for (const auto& [key, value] : found.items()) EXPECT_EQ(value.dump(), expected->at(key).dump()) << key;
   EXPECT_EQ(CircuitId::parse(id.name()), id);
+
+  // Deriving a key relies on this.
+  for (const r1cs::Section& section : rows.sections()) {
+    const auto is_earlier = [&](uint32_t v) {
+      return v < (v < rows.inputs() ? section.first_input : section.first_aux);
+    };
+    EXPECT_TRUE(std::ranges::all_of(section.imports, is_earlier));
+  }
+
+  // Another choice of offset rows would spoil the derived keys that users hold.
+  const std::map<std::string, size_t> offsets{{"porep-32g", 31'877'247}, {"snap-32g", 20'296'530}};
+  if (offsets.contains(id.name())) {
+    EXPECT_EQ(Mask(groth16::offset_rows(rows)).count(), offsets.at(id.name()));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryCircuit, testing::ValuesIn(CircuitId::all()),

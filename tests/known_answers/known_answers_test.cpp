@@ -1,5 +1,5 @@
 // From the same trapdoor, r and s, each backend must give the bytes that bellperson gave: the whole key, and the proof
-// of a sealed sector. Pick a backend with --gtest_filter='Cpu/*' or 'Cuda/*'.
+// of a sealed sector, under the key's derived form too. Pick a backend with --gtest_filter='Cpu/*' or 'Cuda/*'.
 #include <gtest/gtest.h>
 
 #include <nlohmann/json.hpp>
@@ -10,6 +10,7 @@
 #include "base/resources.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
+#include "derive/from_trapdoor.hpp"
 #include "filecoin/task.hpp"
 #include "groth16/key_file.hpp"
 #include "groth16/prover.hpp"
@@ -76,19 +77,26 @@ TEST_P(KnownAnswers, KeyAndProof) {
   EXPECT_EQ(file.size(), answer.at("params").at("bytes").get<uint64_t>());
   EXPECT_EQ(blake2b_of(file), answer.at("params").at("blake2b512").get<std::string>());
 
-  const KeyFile key(std::move(file), *circuit);
-  const VerifyingKey& vk = key.verifying_key();
+  const auto key = std::make_shared<const KeyFile>(std::move(file), *circuit);
+  const VerifyingKey& vk = key->verifying_key();
   EXPECT_EQ(vk.encode().size(), answer.at("vk").at("bytes").get<size_t>());
   EXPECT_EQ(vk.digest(), answer.at("vk").at("blake2b512").get<std::string>().substr(0, 32));
   EXPECT_TRUE(test_verifying_key(*circuit, pool_) == vk);
 
   r1cs::Witness witness(circuit->wide());
   task->witness(0, witness, pool_);
-  const Plan plan = backend_->plan(*circuit, 1, {.device_bytes = backend_->memory().free / 2, .host_bytes = 4 * kGiB});
-  const ProofBytes proof = prove_unchecked(*backend_, *backend_->load(key, circuit, plan, {}), vk, witness,
-                                           Blinding::fixed_for_tests(Fr::named("r"), Fr::named("s")));
+  const auto prove = [&](const KeySource& source) {
+    const Plan plan = backend_->plan(*circuit, 1, {backend_->memory().free / 2, 4 * kGiB, false, source.form()});
+    return prove_unchecked(*backend_, *backend_->load(source, circuit, plan, {}), vk, witness,
+                           Blinding::fixed_for_tests(Fr::named("r"), Fr::named("s")));
+  };
+  const ProofBytes proof = prove(*key);
   EXPECT_EQ(to_hex(proof), answer.at("proofs").at(0).get<std::string>());
   EXPECT_EQ(verify(vk, task->public_inputs(0), proof), Verdict::valid);
+
+  const test::TempDir dir;
+  derive::derive_from_trapdoor(*key, circuit, dir / "derived", *backend_, pool_, {});
+  EXPECT_EQ(to_hex(prove(derive::DerivedKey(dir / "derived", key, *circuit, pool_))), to_hex(proof));
 }
 
 auto circuits_on(Device device) {

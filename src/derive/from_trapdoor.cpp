@@ -1,0 +1,93 @@
+#include "derive/from_trapdoor.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "cpu/derived_quotient.hpp"
+#include "cpu/ntt.hpp"
+#include "groth16/key_scalars.hpp"
+#include "groth16/offset_rows.hpp"
+#include "groth16/test_key.hpp"
+
+namespace filprove::derive {
+namespace {
+
+using groth16::List;
+
+constexpr size_t kPiecePoints = 1 << 19;  // enough to fill a GPU
+
+// Adds Mᵀ·by_row to `sums`. Each copy has its own variables to itself, and shares those that it imports.
+void add_transposed(const r1cs::Circuit& circuit, r1cs::Matrix r1cs::Block::* matrix, std::span<const Fr> by_row,
+                    std::span<Fr> sums, ThreadPool& pool) {
+  for (const r1cs::Section& section : circuit.sections()) {
+    const r1cs::Block& block = *section.block;
+    std::vector<Fr> imported(section.imports.size());
+    pool.for_each(section.copies, [&](size_t copy) {
+      for (uint32_t row = 0; row < block.rows(); ++row) {
+        const Fr& value = by_row[section.first_row + copy * block.rows() + row];
+        for (const auto& [column, coefficient] : (block.*matrix).row(row)) {
+          Fr& sum = column.kind() == r1cs::Column::kImport ? imported[copy * block.imports + column.index()]
+                                                           : sums[section.variable(copy, column)];
+          sum += block.coefficients[coefficient] * value;
+        }
+      }
+    });
+    for (size_t i = 0; i < imported.size(); ++i) sums[section.imports[i]] += imported[i];
+  }
+}
+
+// In the order of the file.
+std::vector<Fr> logarithms(const std::shared_ptr<const r1cs::Circuit>& circuit, ThreadPool& pool) {
+  const size_t n = size_t{1} << circuit->domain_log2(), rows = circuit->rows();
+  std::vector<Fr> all(rows + circuit->variables()), x(n);
+  const std::span<Fr> by_variable = std::span(all).subspan(rows);
+  {
+    const groth16::KeyScalars official(circuit, pool);
+    official.read(List::h, 0, std::span(x).first(n - 1));
+    official.read(List::l, 0, by_variable.subspan(circuit->inputs()));
+  }
+  cpu::scale(x, Fr(n).inverse(), Fr::one(), pool);
+
+  std::vector<Fr> u = x;
+  cpu::scale(u, -Fr::one(), Fr::one(), pool);
+  cpu::multiply_by_index(u, pool);
+  cpu::inverse_ntt(u, pool);
+  add_transposed(*circuit, &r1cs::Block::c, u, by_variable, pool);
+
+  cpu::inverse_ntt(x, pool);  // G
+  std::copy_n(x.begin(), rows, all.begin());
+
+  const BitVector offset = groth16::offset_rows(*circuit);
+  for (size_t i = 0; i < n; ++i) {
+    if (i >= rows || !offset[i]) x[i] = {};
+  }
+  cpu::ntt(x, pool);  // W
+  cpu::multiply_by_index(x, pool);
+  cpu::inverse_ntt(x, pool);  // V
+  add_transposed(*circuit, &r1cs::Block::b, x, by_variable, pool);
+  return all;
+}
+
+}  // namespace
+
+void derive_from_trapdoor(const groth16::KeyFile& official, const std::shared_ptr<const r1cs::Circuit>& circuit,
+                          const std::filesystem::path& output, groth16::Backend& backend, ThreadPool& pool,
+                          const Progress& progress) {
+  if (official.verifying_key() != groth16::test_verifying_key(*circuit, pool)) {
+    fail(Fault::key, "{} is not a test key, so its trapdoor is not known", official.description());
+  }
+  PointOutput file(output, key_contents(*circuit, Origin::of(official.verifying_key(), *circuit, pool)));
+  const std::vector<Fr> scalars = logarithms(circuit, pool);
+  std::mutex mutex;
+  uint64_t done = 0;
+  pool.for_ranges(scalars.size(), kPiecePoints, [&](size_t begin, size_t end) {
+    std::vector<EncodedPoint> points(end - begin);
+    backend.multiply_generator(List::h, std::span(scalars).subspan(begin, points.size()), bytes_of(points));
+    file.write(begin, points);
+    const std::scoped_lock lock(mutex);
+    if (progress) progress(done += points.size(), scalars.size());
+  });
+  file.commit(pool);
+}
+
+}  // namespace filprove::derive

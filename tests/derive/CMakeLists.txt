@@ -1,0 +1,1 @@
+filprove_tests(derive filprove_derive filprove_cpu)
