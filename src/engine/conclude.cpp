@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "engine/derived_keys.hpp"
 #include "engine/health.hpp"
 #include "engine/workers.hpp"
 #include "groth16/prover.hpp"
@@ -53,6 +54,20 @@ void compute_again(State& state, Lock& lock, Job& job, const std::vector<uint32_
   job.phase = Phase::decoded;
 }
 
+// A derived key is blamed before any card is, and costs the job none of its tries. Returns whether there was one.
+bool fall_back_to_official(State& state, Lock& lock, Job& job, const std::vector<uint32_t>& indices) {
+  std::set<std::string> suspects;
+  for (const uint32_t index : indices) suspects.insert(job.partitions[index].derived);
+  suspects.erase("");
+  if (suspects.empty()) return false;
+  for (const std::string& suspect : suspects) {
+    distrust(state, lock, *job.circuit_id, suspect, "a proof under it failed its check");
+  }
+  for (const uint32_t index : indices) job.partitions[index] = {};
+  job.phase = Phase::decoded;
+  return true;
+}
+
 void verify(State& state, Lock& lock, Job& job) {
   job.phase = Phase::verifying;
   std::vector<uint32_t> unproved;
@@ -73,6 +88,7 @@ void verify(State& state, Lock& lock, Job& job) {
   std::erase_if(unproved, [&](uint32_t index) { return job.partitions[index].proof.has_value(); });
   if (unproved.empty()) return;
   for (const uint32_t index : unproved) ++job.partitions[index].lane->wrong_proofs;
+  if (fall_back_to_official(state, lock, job, unproved)) return;
   if (job.recomputed) return give_up(state, job, unproved.front());
   compute_again(state, lock, job, unproved);
 }

@@ -28,6 +28,7 @@ struct Partition {
   // Its first step binds it to a lane, which then has its witness.
   Lane* lane = nullptr;
   std::shared_ptr<const groth16::VerifyingKey> key;
+  std::string derived;  // as Key::derived
   bool quotient_started = false;
   bool sums_started = false;
 

@@ -28,6 +28,8 @@ fs::path KeyFolder::choose(const std::optional<fs::path>& configured) {
 
 bool KeyFolder::has_params(filecoin::CircuitId id) const { return may_exist(params_path(id)); }
 
+bool KeyFolder::has_derived(filecoin::CircuitId id) const { return may_exist(derived_path(id)); }
+
 bool KeyFolder::must_make(filecoin::CircuitId id) const {
   return (test_keys == TestKeys::make_missing || test_keys == TestKeys::make_only) && !has_params(id);
 }

@@ -25,8 +25,10 @@ struct KeyFolder {
 
   std::filesystem::path params_path(filecoin::CircuitId id) const { return path / (id.file_stem() + ".params"); }
   std::filesystem::path vk_path(filecoin::CircuitId id) const { return path / (id.file_stem() + ".vk"); }
+  std::filesystem::path derived_path(filecoin::CircuitId id) const { return path / (id.file_stem() + ".derived"); }
 
   bool has_params(filecoin::CircuitId id) const;
+  bool has_derived(filecoin::CircuitId id) const;
   bool must_make(filecoin::CircuitId id) const;
 
   // These fail with Fault::key.

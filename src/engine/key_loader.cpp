@@ -32,6 +32,7 @@ bool KeyLoader::work(Lock& lock) {
   }
   Job* job = next_without_key(state_, lane_);
   if (candidate_ && state_.claimant(candidate_->id, lane_) == nullptr) candidate_.reset();
+  if (candidate_ && state_.distrusted.contains(candidate_->derived_identity())) candidate_.reset();
   if (job == nullptr || job->circuit_id != lane_.clearing_for) set_clearing_for(std::nullopt);
   if (job == nullptr) return release_if_idle();
   if (state_.keys.find(*job->circuit_id, lane_) != nullptr) return false;
@@ -79,10 +80,13 @@ bool KeyLoader::release_if_idle() {
 
 void KeyLoader::survey(Lock& lock, const Job& job) {
   const Clock::time_point start = Clock::now();
-  const KeyWish wish = wish_of(state_, lane_, job);
+  KeyWish wish = wish_of(state_, lane_, job);
+  const std::set<std::string> distrusted = state_.distrusted;
   Candidate found{wish.id, job.id};
   const auto failure = state_.attempt(lock, Stage::key, &lane_, [&] {
     found.file = open_key(state_.options.keys, wish.id);
+    found.derived = open_derived(state_.options.keys, wish.id, found.file, distrusted, lane_.pool);
+    if (found.derived) wish.form = groth16::Form::derived;
     found.planned = plan_key(state_, lane_, wish, lane_.backend.memory().free);
   });
   account(wish.id, start, failure);
@@ -91,7 +95,8 @@ void KeyLoader::survey(Lock& lock, const Job& job) {
 
 Need KeyLoader::need_of(const Candidate& candidate) const {
   const auto& [plan, scratch_bytes, device_capacity, partitions] = candidate.planned;
-  const uint64_t shared = state_.keys.held_elsewhere(candidate.id, lane_, candidate.shareable_bytes());
+  const uint64_t shared =
+      state_.keys.held_elsewhere(candidate.id, candidate.derived_identity(), lane_, candidate.shareable_bytes());
   return {plan.host_bytes - shared + scratch_bytes, &lane_, plan.device_bytes, device_capacity};
 }
 
@@ -103,7 +108,9 @@ void KeyLoader::load(Lock& lock, const Candidate& candidate) {
   std::list<WitnessBuffer> surplus = budget.shed();
   Key& key = state_.keys.add(candidate.id, lane_, plan, candidate.shareable_bytes());
   key.partitions = candidate.planned.partitions;
-  if (plan.rereads()) key.source = candidate.file;
+  key.derived = candidate.derived_identity();
+  if (plan.rereads()) key.source = candidate.source();
+  restart_other_forms(state_, key);
 
   std::unique_ptr<groth16::LoadedKey> loaded;
   std::shared_ptr<const groth16::VerifyingKey> verifying_key;
@@ -117,6 +124,7 @@ void KeyLoader::load(Lock& lock, const Candidate& candidate) {
   };
   const auto failure = state_.attempt(lock, Stage::key, &lane_, [&] {
     surplus.clear();
+    if (candidate.derived) return place(*candidate.derived);
     if (candidate.file) return place(*candidate.file);
     place(groth16::TestKey(filecoin::circuit(candidate.id), lane_.backend, lane_.pool));
   });
@@ -124,7 +132,9 @@ void KeyLoader::load(Lock& lock, const Candidate& candidate) {
   budget.return_from_key(candidate.planned.scratch_bytes);
   const bool replan = failure && failure->fault == Fault::memory && replans_ < kMostReplans;
   replans_ = replan ? replans_ + 1 : 0;
-  account(candidate.id, start, replan ? std::nullopt : failure);
+  const bool falls_back = failure && candidate.derived && is_of_a_file(failure->fault);
+  if (falls_back) distrust(state_, lock, key.circuit, key.derived, failure->message);
+  account(candidate.id, start, replan || falls_back ? std::nullopt : failure);
   if (failure) return forget(key);
   key.loaded = std::move(loaded);
   key.verifying_key = std::move(verifying_key);
@@ -148,7 +158,7 @@ void KeyLoader::unload(Lock& lock, Key& key) {
 }
 
 void KeyLoader::forget(const Key& key) {
-  const uint64_t shared = state_.keys.held_elsewhere(key.circuit, lane_, key.shareable_bytes);
+  const uint64_t shared = state_.keys.held_elsewhere(key.circuit, key.derived, lane_, key.shareable_bytes);
   state_.budget_of(lane_).return_from_key(key.plan.host_bytes - shared);
   state_.keys.remove(key);
 }

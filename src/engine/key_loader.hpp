@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "engine/derived_keys.hpp"
 #include "engine/key_plan.hpp"
 #include "engine/room.hpp"
 #include "groth16/key_file.hpp"
@@ -21,10 +22,16 @@ class KeyLoader {
   // A key that has been found, checked and planned, and waits for room.
   struct Candidate {
     filecoin::CircuitId id;
-    JobId job;                                     // the plan suits its haste and its witnesses
-    std::shared_ptr<const groth16::KeyFile> file;  // null for a test key that is to be made
+    JobId job;                                          // the plan suits its haste and its witnesses
+    std::shared_ptr<const groth16::KeyFile> file;       // null for a test key that is to be made
+    std::shared_ptr<const derive::DerivedKey> derived;  // null unless there is one to use
     KeyPlan planned;
 
+    std::shared_ptr<const groth16::KeySource> source() const {
+      if (derived) return derived;
+      return file;
+    }
+    std::string derived_identity() const { return derived ? derived->identity() : ""; }
     uint64_t shareable_bytes() const { return file ? planned.plan.key_bytes().pinned : 0; }
   };
 

@@ -41,7 +41,7 @@ class KeyPlanner {
   groth16::Plan ask(uint64_t vram, uint64_t host) const {
     try {
       return lane_.backend.plan(*circuit_, std::min<uint32_t>(partitions_, groth16::kMaxBatch),
-                                {vram, host, has_file_});
+                                {vram, host, has_file_, wish_.form});
     } catch (const Error& error) {
       if (error.fault() != Fault::memory) throw;
       fail(Fault::memory, "{} does not fit on {} with a memory budget of {}, of which its witnesses take {}: {}",

@@ -12,6 +12,7 @@ struct KeyWish {
   size_t partitions = 0;
   bool in_a_hurry = false;  // a PoSt waits for it
   uint64_t card_key_bytes = 0, urgent_key_bytes = 0;
+  groth16::Form form = groth16::Form::official;
 };
 
 KeyWish wish_of(State& state, const Lane& lane, const Job& job);

@@ -37,11 +37,13 @@ bool KeyStore::is_ready(filecoin::CircuitId circuit, const Lane& lane) {
   return key != nullptr && key->is_ready();
 }
 
-uint64_t KeyStore::held_elsewhere(filecoin::CircuitId circuit, const Lane& lane, uint64_t shareable_bytes) const {
+uint64_t KeyStore::held_elsewhere(filecoin::CircuitId circuit, const std::string& derived, const Lane& lane,
+                                  uint64_t shareable_bytes) const {
   uint64_t most = 0;
   for (const Key& key : keys_) {
-    if (key.circuit == circuit && key.lane != &lane && key.lane->urgent == lane.urgent)
+    if (key.circuit == circuit && key.derived == derived && key.lane != &lane && key.lane->urgent == lane.urgent) {
       most = std::max(most, key.shareable_bytes);
+    }
   }
   return std::min(most, shareable_bytes);
 }

@@ -13,6 +13,7 @@ struct Key {
   const Lane* lane;
   groth16::Plan plan;
 
+  std::string derived;           // the identity of a derived key; empty for an official one
   uint64_t shareable_bytes = 0;  // of Plan::host_bytes: pinned points, of which all lanes hold one copy
   size_t partitions = 0;         // whose witnesses the plan leaves room for
 
@@ -47,7 +48,8 @@ class KeyStore {
   bool is_ready(filecoin::CircuitId circuit, const Lane& lane);
 
   // How many of a key's shareable bytes other shared lanes hold already.
-  uint64_t held_elsewhere(filecoin::CircuitId circuit, const Lane& lane, uint64_t shareable_bytes) const;
+  uint64_t held_elsewhere(filecoin::CircuitId circuit, const std::string& derived, const Lane& lane,
+                          uint64_t shareable_bytes) const;
 
   // Of the keys that have been loaded.
   uint64_t device_bytes(const Lane& lane) const;

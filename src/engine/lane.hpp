@@ -29,6 +29,7 @@ struct Step {
 
   Clock::time_point started;
   bool launched = false;  // the backend's call has returned
+  bool spoilt = false;    // its derived key could not be read, so it has no result
   std::optional<Failure> failure;
   std::future<groth16::Timed<G1>> h;
   std::future<groth16::Timed<std::vector<groth16::Sums>>> sums;

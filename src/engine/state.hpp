@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <list>
 #include <mutex>
+#include <set>
 
 #include "engine/busy_time.hpp"
 #include "engine/key_store.hpp"
@@ -23,6 +24,7 @@ struct State {
   std::list<Lane> lanes;  // the urgent one last
   std::list<Job> jobs;    // by priority, then by arrival
   KeyStore keys;
+  std::set<std::string> distrusted;  // the identities of derived keys that have failed
   MemoryBudget budget;
   MemoryBudget urgent_budget;          // has no limit
   std::map<int, BusyTime> cards_busy;  // by ordinal

@@ -1,4 +1,5 @@
 // A lane's steps. One thread starts them, and another waits for their results.
+#include "engine/derived_keys.hpp"
 #include "engine/health.hpp"
 #include "engine/scheduler.hpp"
 #include "engine/workers.hpp"
@@ -14,6 +15,7 @@ void bind(const Step& step, Lane& lane) {
     Partition& partition = share.partition();
     partition.lane = &lane;
     partition.key = step.key->verifying_key;
+    partition.derived = step.key->derived;
     (step.stage == Stage::quotient ? partition.quotient_started : partition.sums_started) = true;
   }
 }
@@ -40,6 +42,17 @@ void record_time(const Step& step, Lane& lane, BusyTime& card, double seconds) {
     const Clock::time_point end = lane.busy_until + length / std::ssize(step.shares);
     share.job->timings.spans.push_back({step.stage, share.index, lane.name, lane.busy_until, end});
     lane.busy_until = end;
+  }
+}
+
+// Infinity stands in for the results. The proofs then fail their check, and are computed again under the official key.
+void spoil(State& state, Lock& lock, Step& step) {
+  const Failure failure = *std::exchange(step.failure, std::nullopt);
+  step.spoilt = true;
+  distrust(state, lock, step.key->circuit, step.key->derived, failure.message);
+  for (const Step::Share& share : step.shares) {
+    if (step.stage == Stage::quotient) share.partition().h.emplace();
+    if (step.stage == Stage::sums) share.partition().sums.emplace();
   }
 }
 
@@ -88,6 +101,7 @@ bool start_step(State& state, Lock& lock, Lane& lane) {
       step.sums = lane.backend.sums(key, witnesses, all);
     }
   });
+  if (step.failure && !step.key->derived.empty() && is_of_a_file(step.failure->fault)) spoil(state, lock, step);
   step.launched = true;
   lane.suspect_after(step.failure);
 
@@ -98,7 +112,7 @@ bool start_step(State& state, Lock& lock, Lane& lane) {
 bool collect_step(State& state, Lock& lock, Lane& lane) {
   if (lane.steps.empty() || !lane.steps.front().launched) return false;
   Step& step = lane.steps.front();
-  if (!step.failure) take_result(state, lock, lane, step);
+  if (!step.failure && !step.spoilt) take_result(state, lock, lane, step);
 
   for (const Step::Share& share : step.shares) {
     if (step.failure) share.job->fail(*step.failure);

@@ -1,0 +1,26 @@
+// When the engine uses a derived key. It does so whenever a matching one is there. Any doubt about it gives a warning,
+// and the official key is used instead: no job fails on its account.
+#pragma once
+
+#include <memory>
+
+#include "derive/derived_key.hpp"
+#include "engine/state.hpp"
+
+namespace filprove::engine {
+
+// Null if there is none to use. Call it without the lock, and with a copy of State::distrusted.
+std::shared_ptr<const derive::DerivedKey> open_derived(const KeyFolder& folder, filecoin::CircuitId id,
+                                                       const std::shared_ptr<const groth16::KeyFile>& official,
+                                                       const std::set<std::string>& distrusted, ThreadPool& pool);
+
+// Whether a damaged or unreadable file may be behind it.
+inline bool is_of_a_file(Fault fault) { return fault == Fault::key || fault == Fault::system; }
+
+// Frees that derived key on every lane. It is not opened again until one of its two files changes.
+void distrust(State& state, Lock& lock, filecoin::CircuitId id, const std::string& identity, std::string_view why);
+
+// H and L add up only under one form of a key. So the partitions that a lane began under another start again.
+void restart_other_forms(State& state, const Key& key);
+
+}  // namespace filprove::engine

@@ -1,0 +1,155 @@
+// A derived key is used when it is sound, and costs no job when it is not.
+#include "cpu/backend.hpp"
+#include "derive/from_trapdoor.hpp"
+#include "rig.hpp"
+
+namespace filprove::engine {
+namespace {
+
+constexpr size_t kFirstPoint = 160, kPoint = G1Affine::kEncodedBytes;
+
+const std::string& sound_file() {
+  static const std::string contents = [] {
+    const test::TempDir dir;
+    ThreadPool pool(2);
+    const auto circuit = filecoin::circuit(kWindow);
+    const groth16::KeyFile official(key_folder().params_path(kWindow), *circuit);
+    derive::derive_from_trapdoor(official, circuit, dir / "key", *cpu::make_backend(pool), pool, {});
+    return test::slurp(dir / "key");
+  }();
+  return contents;
+}
+
+// Every point is still on the curve, so only a proof can tell.
+std::string misordered_file() {
+  std::string contents = sound_file();
+  std::rotate(&contents[kFirstPoint], &contents[kFirstPoint + kPoint], &contents[kFirstPoint + 100 * kPoint]);
+  return contents;
+}
+
+class Derived : public Rig {
+ protected:
+  Derived() {
+    shared.remember = second.remember = false;
+    for (const CircuitId id : {kWindow, kWinning}) {
+      std::filesystem::create_symlink(key_folder().params_path(id), KeyFolder{dir_.path()}.params_path(id));
+    }
+    options.keys.path = dir_.path();
+    testing::internal::CaptureStderr();
+  }
+
+  void TearDown() override {
+    engine.reset();
+    if (!log_) log();
+  }
+
+  void install(const std::string& contents) const {
+    write_file(options.keys.derived_path(kWindow), as_bytes(contents));
+  }
+
+  // How many lines of the log hold these words. It ends the engine.
+  size_t logged(std::string_view words) {
+    size_t count = 0;
+    for (size_t at = 0; (at = log().find(words, at)) != std::string::npos; ++at) ++count;
+    return count;
+  }
+
+  static constexpr std::string_view kWarning = "using the official key for wpost-2k", kUse = ".derived in ";
+
+ private:
+  const std::string& log() {
+    engine.reset();
+    if (!log_) log_ = testing::internal::GetCapturedStderr();
+    return *log_;
+  }
+
+  const test::TempDir dir_;
+  std::optional<std::string> log_;
+};
+
+TEST_F(Derived, ASoundOneIsUsed) {
+  install(sound_file());
+  start();
+  EXPECT_TRUE(proves(submit(request_for(kWindow))));
+  EXPECT_EQ(shared.events(), (Events{"load", "quotient", "sums of 1"}));
+  EXPECT_EQ(logged(kUse), 1);
+  EXPECT_EQ(logged(kWarning), 0);
+}
+
+TEST_F(Derived, OneThatDoesNotOpenIsPassedOver) {
+  install(sound_file().substr(0, 1000));
+  start();
+  EXPECT_TRUE(proves(submit(request_for(kWindow))));
+  EXPECT_EQ(shared.events(), (Events{"load", "quotient", "sums of 1"}));
+  EXPECT_EQ(logged(kWarning), 1);
+  EXPECT_EQ(logged("cut short"), 1);
+}
+
+TEST_F(Derived, OneThatDoesNotLoadIsPassedOverUntilItIsMended) {
+  std::string contents = sound_file();
+  contents[kFirstPoint + 7 * kPoint + 20] ^= 1;
+  install(contents);
+  start();
+  EXPECT_TRUE(proves(submit(request_for(kWindow))));
+  EXPECT_EQ(shared.events(), (Events{"load", "load", "quotient", "sums of 1"}));
+
+  for (const bool mend : {false, true}) {
+    if (mend) install(sound_file());
+    engine->evict(kWindow);
+    EXPECT_FALSE(outcome(preload(kWindow)).failure);
+  }
+  EXPECT_EQ(shared.count("load"), 4);
+  EXPECT_EQ(logged("point 7"), 1);
+  EXPECT_EQ(logged(kUse), 1);
+}
+
+TEST_F(Derived, OneThatGivesAWrongProofCostsTheJobNoneOfItsTries) {
+  install(misordered_file());
+  shared.wrong_sums = 2;
+  start();
+  EXPECT_TRUE(proves(submit(request_for(kWindow))));
+  EXPECT_EQ(shared.count("load"), 2);
+  EXPECT_EQ(shared.count("quotient"), 3);
+  EXPECT_EQ(logged(kWarning), 1);
+}
+
+TEST_F(Derived, OneThatGivesWrongProofsLeavesEveryLane) {
+  install(misordered_file());
+  start_two_lanes();
+  ASSERT_FALSE(outcome(preload(kWindow)).failure);
+  for (const JobId job : {submit(long_request(2)), submit(request_for(kWindow))}) EXPECT_TRUE(proves(job));
+  EXPECT_TRUE(eventually([&] { return shared.count("free") == 1 && second.count("free") == 1; }));
+  EXPECT_EQ(logged(kUse), 2);
+  EXPECT_EQ(logged(kWarning), 1);
+}
+
+TEST_F(Derived, OneThatGoesBadUnderAStepFailsNoJob) {
+  install(sound_file());
+  shared.failing_reads = 1;
+  start();
+  EXPECT_TRUE(proves(submit(request_for(kWindow))));
+  EXPECT_EQ(shared.events(), (Events{"load", "quotient", "free", "load", "quotient", "sums of 1"}));
+  EXPECT_EQ(logged("ends early"), 1);
+}
+
+TEST_F(Derived, APartitionBegunUnderTheOfficialKeyStartsAgainUnderIt) {
+  shared.vram = key_bytes(kWinning) + 1216 * kMiB;  // one key at a time
+  shared.steps.close();
+  start();
+  const JobId sealing = submit(request_for(kWindow));
+  ASSERT_TRUE(shared.steps.reached());
+  const JobId post = submit_ready(request_for(kWinning), Priority::high);
+  ASSERT_TRUE(eventually([&] { return engine->status().keys.front().leaving; }));
+  install(sound_file());
+
+  shared.steps.open();
+  EXPECT_TRUE(proves(post));
+  EXPECT_TRUE(proves(sealing));
+  EXPECT_EQ(shared.events(), (Events{"load", "quotient", "free", "load", "quotient", "sums of 1", "free", "load",
+                                     "quotient", "sums of 1"}));
+  EXPECT_EQ(logged(kUse), 1);
+  EXPECT_EQ(logged(kWarning), 0);
+}
+
+}  // namespace
+}  // namespace filprove::engine
