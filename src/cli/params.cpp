@@ -63,6 +63,7 @@ void write_test_key(filecoin::CircuitId id, const std::filesystem::path& folder,
 void add_params(Command& program) {
   Command params = program.subcommand("params", "Work with keys");
   add_official_keys(params);
+  add_derive(params);
   Command command = params.subcommand("generate", "Make a circuit's test key");
   command.footer(R"(A test key has the official file's name, so keep it away from the folders of Lotus and Curio.
 It never replaces a file. Its trapdoor is public, so anyone can forge proofs under it.
