@@ -94,9 +94,11 @@ class Mapping {
 
 fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
+constexpr const char* kTemporaryPrefix = ".filprove-";
+
 fs::path temporary_beside(const fs::path& path) {
   std::random_device random;
-  return folder_of(path) / (".filprove-" + std::to_string(uint64_t{random()} << 32 | random()) + ".partial");
+  return folder_of(path) / (kTemporaryPrefix + std::to_string(uint64_t{random()} << 32 | random()) + ".partial");
 }
 
 // Replacing a file that the shell has opened as standard output would lose what `>>` or an earlier command put there.
@@ -275,6 +277,13 @@ void OutputFile::publish() const {
     if (errno == EEXIST) already_exists(path_);
   }
   refused("create", file_.name());
+}
+
+void remove_unfinished_outputs(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::path& path : fs::directory_iterator(folder, ignored)) {
+    if (path.filename().string().starts_with(kTemporaryPrefix)) fs::remove(path, ignored);
+  }
 }
 
 void write_file(const fs::path& path, ByteView bytes, Existing existing) {

@@ -84,6 +84,9 @@ class OutputFile {
   File file_;
 };
 
+// What the OutputFiles of killed processes have left there. No other process may be writing to that folder.
+void remove_unfinished_outputs(const std::filesystem::path& folder);
+
 // Through an OutputFile.
 void write_file(const std::filesystem::path& path, ByteView bytes, Existing existing = Existing::replace);
 

@@ -71,17 +71,26 @@ class Derivation {
           if (progress) progress(done_ += products, kTransforms.size() * stage_products() + fold_products(circuit_));
         }) {}
 
+  // The key leaves the work folder last, so nothing large outlasts a run that is killed and then repeated.
   void run() {
-    const std::vector<Stage> missing = take_stock();
-    advance_((kTransforms.size() - missing.size()) * stage_products());
-    for (const Stage stage : missing) compute(stage);
-    fs::remove(path_of(Stage::w));
-    assemble();
+    remove_unfinished_outputs(folder_);
+    if (!is_whole(path_of(Stage::key), key_contents(circuit_, origin_), pool_)) make_key();
+    for (const Stage stage : kTransforms) fs::remove(path_of(stage));
+    fs::rename(path_of(Stage::key), output_);
     std::error_code ignored;
     fs::remove_all(folder_, ignored);
   }
 
  private:
+  void make_key() {
+    fs::remove(path_of(Stage::key));
+    const std::vector<Stage> missing = take_stock();
+    advance_((kTransforms.size() - missing.size()) * stage_products());
+    for (const Stage stage : missing) compute(stage);
+    fs::remove(path_of(Stage::w));
+    assemble();
+  }
+
   uint64_t stage_products() const { return n_ + transform_products(circuit_.domain_log2()); }
   fs::path path_of(Stage stage) const { return folder_ / std::string(1, "kguwv"[size_t(stage)]); }
   Contents contents_of(Stage stage) const { return {stage, points_of(stage, circuit_), origin_}; }
@@ -152,7 +161,7 @@ class Derivation {
   }
 
   void assemble() {
-    PointOutput output(output_, key_contents(circuit_, origin_));
+    PointOutput output(path_of(Stage::key), key_contents(circuit_, origin_));
     const PointFile g = open(Stage::g), u = open(Stage::u), v = open(Stage::v);
     pool_.for_ranges(circuit_.rows(), 1 << 16, [&](size_t begin, size_t end) {
       std::vector<EncodedPoint> points(end - begin);

@@ -171,6 +171,25 @@ TEST(Derivation, OneThatIsKilledLeavesNoKey) {
   EXPECT_TRUE(test::slurp(keys.output) == keys.from_trapdoor());
 }
 
+// Where files cannot be nameless, as on NFS, a kill leaves the one that was being written. It would take up room.
+TEST(Derivation, ClearsAwayAnUnfinishedFileBeforeItBegins) {
+  Keys keys;
+  const fs::path left = work_folder(keys.output) / ".filprove-1.partial";
+  fs::create_directory(left.parent_path());
+  test::spill(left, "some points");
+  EXPECT_TRUE(fails([&] { keys.derive(at(0, stop)); }, Fault::cancelled, {}));
+  EXPECT_FALSE(fs::exists(left));
+}
+
+TEST(Derivation, OneThatWasKilledWhileClearingUpDoesNoWorkAgain) {
+  Keys keys;
+  fs::create_directory(work_folder(keys.output));
+  test::spill(work_folder(keys.output) / "k", keys.from_trapdoor());
+  keys.derive(at(0, stop));
+  EXPECT_TRUE(keys.is_there());
+  EXPECT_FALSE(fs::exists(work_folder(keys.output)));
+}
+
 // A limit on the size of files stands in for the disk. It comes while a file is being written.
 TEST(Derivation, OneThatMeetsAFullDiskLeavesNoKey) {
   Keys keys;
