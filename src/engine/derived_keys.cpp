@@ -7,7 +7,7 @@ namespace {
 
 void warn_of(filecoin::CircuitId id, std::string_view why) {
   log::warn(
-      "using the official key for {0}, not the derived one: {1}. `filprove params derive {0}` checks and mends it",
+      "using the official key for {0}, not the derived one: {1}. Delete that, and run `filprove params derive {0}`",
       id.name(), why);
 }
 
@@ -30,19 +30,6 @@ void distrust(State& state, Lock& lock, filecoin::CircuitId id, const std::strin
   if (!state.distrusted.insert(identity).second) return;
   for (Key& key : state.keys.all()) key.leaving = key.leaving || key.derived == identity;
   state.unlocked(lock, [&] { warn_of(id, why); });
-}
-
-// A partition that has steps left has its witness, or will get it again. No step is under way without a key.
-void restart_other_forms(State& state, const Key& key) {
-  for (Job& job : state.jobs) {
-    for (Partition& partition : job.partitions) {
-      if (job.circuit_id != key.circuit || partition.lane != key.lane || !partition.has_steps_left()) continue;
-      if (partition.derived == key.derived) continue;
-      partition.quotient_started = partition.sums_started = false;
-      partition.h.reset();
-      partition.sums.reset();
-    }
-  }
 }
 
 }  // namespace filprove::engine

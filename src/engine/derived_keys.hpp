@@ -20,7 +20,4 @@ inline bool is_of_a_file(Fault fault) { return fault == Fault::key || fault == F
 // Frees that derived key on every lane. It is not opened again until one of its two files changes.
 void distrust(State& state, Lock& lock, filecoin::CircuitId id, const std::string& identity, std::string_view why);
 
-// H and L add up only under one form of a key. So the partitions that a lane began under another start again.
-void restart_other_forms(State& state, const Key& key);
-
 }  // namespace filprove::engine

@@ -110,7 +110,6 @@ void KeyLoader::load(Lock& lock, const Candidate& candidate) {
   key.partitions = candidate.planned.partitions;
   key.derived = candidate.derived_identity();
   if (plan.rereads()) key.source = candidate.source();
-  restart_other_forms(state_, key);
 
   std::unique_ptr<groth16::LoadedKey> loaded;
   std::shared_ptr<const groth16::VerifyingKey> verifying_key;

@@ -15,6 +15,7 @@ void bind(const Step& step, Lane& lane) {
     Partition& partition = share.partition();
     partition.lane = &lane;
     partition.key = step.key->verifying_key;
+    partition.mixed = (partition.quotient_started || partition.sums_started) && partition.derived != step.key->derived;
     partition.derived = step.key->derived;
     (step.stage == Stage::quotient ? partition.quotient_started : partition.sums_started) = true;
   }
@@ -45,7 +46,7 @@ void record_time(const Step& step, Lane& lane, BusyTime& card, double seconds) {
   }
 }
 
-// Infinity stands in for the results. The proofs then fail their check, and are computed again under the official key.
+// Infinity stands in for the results. Those partitions are then computed again, under the official key.
 void spoil(State& state, Lock& lock, Step& step) {
   const Failure failure = *std::exchange(step.failure, std::nullopt);
   step.spoilt = true;
