@@ -73,6 +73,8 @@ class LocalProver final : public Prover {
     }
     reading.key_host_bytes = 0;
     for (const engine::KeyStatus& key : status.keys) *reading.key_host_bytes += key.host_bytes;
+    reading.uses_derived_key =
+        std::ranges::any_of(status.keys, [](const engine::KeyStatus& key) { return key.derived && !key.leaving; });
     std::tie(reading.activity, reading.activity_share) = activity(status);
     return reading;
   }

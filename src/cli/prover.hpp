@@ -37,6 +37,7 @@ class Prover {
     std::optional<uint64_t> peak_ram;        // of the proving process
     std::optional<uint64_t> key_host_bytes;  // now
     std::optional<uint64_t> bytes_moved;     // over the bus, since it started
+    std::optional<bool> uses_derived_key;    // now
     std::string activity;                    // of the first job: "loading the key"
     double activity_share = 0;               // how far that has come, from 0 to 1
   };

@@ -36,6 +36,7 @@ KeyStatus status_of(const Key& key, const std::list<Job>& jobs, Clock::time_poin
           .loaded = key.loaded != nullptr,
           .loaded_share = key.loaded_share,
           .leaving = key.leaving,
+          .derived = !key.derived.empty(),
           .streamed = key.plan.streams(),
           .device_bytes = key.plan.device_bytes,
           .host_bytes = key.plan.host_bytes,

@@ -36,6 +36,7 @@ std::vector<int> choose_cards(const HardwareOptions& options) {
   }
   std::vector<int> cards = options.devices;
   if (cards.empty()) std::ranges::transform(found.usable, std::back_inserter(cards), &cuda::Device::ordinal);
+  if (options.first_only) cards.resize(1);
   return cards;
 }
 

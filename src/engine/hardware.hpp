@@ -18,6 +18,7 @@ struct HardwareOptions {
   BackendChoice backend = BackendChoice::automatic;
   size_t threads = 0;                  // 0 for usable_cores()
   std::vector<int> devices;            // CUDA ordinals, one lane each; if empty, every usable card
+  bool first_only = false;             // of those, for work that has no use for more
   std::optional<uint64_t> link_speed;  // for benchmarks: a limit on streamed uploads, in bytes a second
 
   size_t pool_size() const;

@@ -56,7 +56,8 @@ struct KeyStatus {
   bool loaded = false;
   double loaded_share = 0;  // from 0 to 1
   bool leaving = false;     // it is freed once its steps have ended
-  bool streamed = false;    // from host memory to a GPU
+  bool derived = false;
+  bool streamed = false;  // from host memory to a GPU
   uint64_t device_bytes = 0, host_bytes = 0;
   uint32_t jobs = 0;        // that still need it
   double idle_seconds = 0;  // since its last step

@@ -9,7 +9,7 @@
 namespace filprove::groth16 {
 
 // As in a key file. Points are passed in this form so that each is checked to be on the curve whenever it is used: a
-// slip of the hardware leaves a point that is not, and stops the work.
+// slip in a coordinate leaves a point that is not, and stops the work. A slip in a scalar shows only in a proof.
 using EncodedPoint = std::array<uint8_t, G1Affine::kEncodedBytes>;
 
 // Call it from one thread at a time. The points must be in the prime-order subgroup.

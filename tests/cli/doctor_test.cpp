@@ -64,6 +64,18 @@ TEST_F(Doctor, ProvesUnderTheKeysThatTheConfigNames) {
   EXPECT_TRUE(finds(ran, "warning", "porep-2k", {"no key", "params fetch porep-2k"}));
 }
 
+TEST_F(Doctor, FullTellsOfADerivedKeyThatGivesWrongProofs) {
+  ASSERT_TRUE(
+      succeeds(filprove(Words{"params", "derive", "wpost-2k", "--params", keys.path, "--from-trapdoor"} + test_keys)));
+  EXPECT_TRUE(finds(doctor(full), "ok", "wpost-2k", {"proved and verified"}));
+
+  constexpr size_t kFirst = 160, kPoint = G1Affine::kEncodedBytes;
+  std::string bytes = slurp(keys.derived_path(kWindow));
+  std::rotate(&bytes[kFirst], &bytes[kFirst + kPoint], &bytes[kFirst + 100 * kPoint]);
+  spill(keys.derived_path(kWindow), bytes);
+  EXPECT_TRUE(finds(doctor(full), "warning", "wpost-2k", {"proved and verified", "derived key", "Delete"}));
+}
+
 TEST_F(Doctor, FullFindsOneChangedByteInAKey) {
   const fs::path path = keys.params_path(kWindow);
   std::string bytes = slurp(path);

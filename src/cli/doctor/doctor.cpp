@@ -265,12 +265,16 @@ class Doctor {
     engine::Hardware hardware = engine::Hardware::open(hardware_);
     filecoin::Request request = filecoin::synthetic_request(id, {}, *hardware.pool);
     const engine::Clock::time_point start = engine::Clock::now();
-    const Prover::Reply reply =
-        prove_showing_progress(*local_prover(options_, std::move(hardware)), std::move(request));
+    const std::unique_ptr<Prover> prover = local_prover(options_, std::move(hardware));
+    const Prover::Reply reply = prove_showing_progress(*prover, std::move(request));
     engine::require_valid(filecoin::public_inputs(reply.statement.value()), reply.proof, options_.keys);
-    return {Grade::ok, id.name(),
-            fmt::format("proved and verified {} in {:.1f} s, the key's load included", describe(*reply.statement),
-                        engine::seconds_between(start, engine::Clock::now()))};
+    const std::string text =
+        fmt::format("proved and verified {} in {:.1f} s, the key's load included", describe(*reply.statement),
+                    engine::seconds_between(start, engine::Clock::now()));
+    if (!options_.keys.has_derived(id) || prover->read().uses_derived_key == true) return {Grade::ok, id.name(), text};
+    return {Grade::warning, id.name(), text + ", but the derived key could not be used",
+            fmt::format("Delete {}, and run `filprove params derive {}`", options_.keys.derived_path(id).string(),
+                        id.name())};
   }
 
   const DoctorFlags& flags_;

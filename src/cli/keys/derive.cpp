@@ -17,7 +17,7 @@ struct Derive {
   filecoin::CircuitId id{};
   KeyFlags keys;
   MemoryFlags memory;
-  engine::HardwareOptions hardware;
+  engine::HardwareOptions hardware{.first_only = true};
   bool from_trapdoor = false;
   bool json = false;
 };
