@@ -40,14 +40,6 @@ void butterflies(std::span<Fr> values, std::span<const Fr> roots, unsigned log2_
   }
 }
 
-size_t reverse_bits(uint64_t x, unsigned bits) {
-  x = __builtin_bswap64(x);
-  x = (x & 0x0f0f0f0f0f0f0f0f) << 4 | (x >> 4 & 0x0f0f0f0f0f0f0f0f);
-  x = (x & 0x3333333333333333) << 2 | (x >> 2 & 0x3333333333333333);
-  x = (x & 0x5555555555555555) << 1 | (x >> 1 & 0x5555555555555555);
-  return x >> (64 - bits);
-}
-
 // Applies a permutation that is its own inverse.
 template <class Partner>
 void swap_pairs(std::span<Fr> values, ThreadPool& pool, const Partner& partner) {

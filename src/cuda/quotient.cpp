@@ -3,6 +3,7 @@
 // a·b = c + h·(Xⁿ − 1), so a·b is c modulo Xⁿ − 1, and p = c − 2h modulo Xⁿ + 1. Hence h = (c − p)/2, in six
 // transforms. Evaluating the rows a second time for c is quick, and spares a third vector. A caller that gives the
 // rows gives c too, and all three cross the bus.
+#include "cuda/kernels/derivative.hpp"
 #include "cuda/steps.hpp"
 
 namespace filprove::cuda {
@@ -70,7 +71,8 @@ class Quotient {
     if (vector == nullptr) return;
     step_.stream.finish();  // Earlier kernels use this memory.
     step_.bus.upload(vector, std::as_bytes(values));
-    reorder_rows(step_.stream, vector, uint32_t(values.size()), log2_);
+    step_.stream.clear(vector + values.size(), (n_ - values.size()) * sizeof(Scalar));
+    reverse_order(step_.stream, vector, log2_);
   }
 
   void to_coefficients(Scalar* vector, Points points) const {

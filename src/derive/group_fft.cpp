@@ -1,11 +1,13 @@
 // Before level d, block k of the 2^d blocks is the polynomial modulo X^m − w², where w is twiddle k and m is the
 // block's length. The level splits it into its remainders modulo X^(m/2) − w and X^(m/2) + w. After the last level,
-// place p holds the value at the root's power reversed(p).
+// place p holds the value at the root's power reverse_bits(p).
 #include "derive/group_fft.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <vector>
+
+#include "cpu/ntt.hpp"
 
 namespace filprove::derive {
 namespace {
@@ -13,12 +15,6 @@ namespace {
 using groth16::EncodedPoint;
 
 constexpr size_t kGrain = 1 << 14;
-
-uint64_t reversed(uint64_t index, unsigned bits) {
-  uint64_t result = 0;
-  for (unsigned bit = 0; bit < bits; ++bit) result = result << 1 | (index >> bit & 1);
-  return result;
-}
 
 class Transform {
  public:
@@ -46,7 +42,7 @@ class Transform {
 
  private:
   // It is the product of the twiddles of k's bits.
-  Fr twiddle(uint64_t k) const { return root_.pow_vartime(reversed(k, log2_ - 1)); }
+  Fr twiddle(uint64_t k) const { return root_.pow_vartime(cpu::reverse_bits(k, log2_ - 1)); }
 
   // These levels see the block as a table of 2^levels rows, and never mix its columns. A piece is some whole columns.
   void split_block(unsigned level, unsigned levels, uint64_t block, const Advance& advance) {
@@ -82,7 +78,7 @@ void transform(std::span<EncodedPoint> points, const Fr& root, groth16::GroupAri
   const unsigned log2 = std::countr_zero(points.size());
   pool.for_ranges(points.size(), kGrain, [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
-      if (const size_t other = reversed(i, log2); i < other) std::swap(points[i], points[other]);
+      if (const size_t other = cpu::reverse_bits(i, log2); i < other) std::swap(points[i], points[other]);
     }
   });
 }

@@ -68,19 +68,19 @@ bool fall_back_to_official(State& state, Lock& lock, Job& job, const std::vector
   return true;
 }
 
-// H and L add up only under one form of a key, and a key may change its form between a partition's steps. Neither a key
-// nor a card is to blame for that. Returns whether there was such a partition.
-bool restart_mixed(Job& job) {
-  if (std::ranges::none_of(job.partitions, &Partition::mixed)) return false;
+// H and L add up only under one form of a key. A spoilt partition is known to be wrong, so it is not checked, and no
+// card is blamed. Returns whether there was one.
+bool restart_spoilt(Job& job) {
+  if (std::ranges::none_of(job.partitions, &Partition::spoilt)) return false;
   for (Partition& partition : job.partitions) {
-    if (partition.mixed) partition = {};
+    if (partition.spoilt) partition = {};
   }
   job.phase = Phase::decoded;
   return true;
 }
 
 void verify(State& state, Lock& lock, Job& job) {
-  if (restart_mixed(job)) return;
+  if (restart_spoilt(job)) return;
   job.phase = Phase::verifying;
   std::vector<uint32_t> unproved;
   for (uint32_t index = 0; index < job.partitions.size(); ++index) {

@@ -1,5 +1,5 @@
-// When the engine uses a derived key. It does so whenever a matching one is there. Any doubt about it gives a warning,
-// and the official key is used instead: no job fails on its account.
+// When the engine uses a derived key. It does so whenever a matching one is there. If it cannot be read, or gives a
+// wrong proof, the engine warns and uses the official key instead, and no job fails.
 #pragma once
 
 #include <memory>

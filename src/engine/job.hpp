@@ -29,7 +29,7 @@ struct Partition {
   Lane* lane = nullptr;
   std::shared_ptr<const groth16::VerifyingKey> key;
   std::string derived;  // as Key::derived
-  bool mixed = false;   // its two steps met different forms of the key
+  bool spoilt = false;  // a step could not read its derived key, or the two steps met different forms of the key
   bool quotient_started = false;
   bool sums_started = false;
 

@@ -15,7 +15,8 @@ void bind(const Step& step, Lane& lane) {
     Partition& partition = share.partition();
     partition.lane = &lane;
     partition.key = step.key->verifying_key;
-    partition.mixed = (partition.quotient_started || partition.sums_started) && partition.derived != step.key->derived;
+    const bool begun = partition.quotient_started || partition.sums_started;
+    if (begun && partition.derived != step.key->derived) partition.spoilt = true;
     partition.derived = step.key->derived;
     (step.stage == Stage::quotient ? partition.quotient_started : partition.sums_started) = true;
   }
@@ -52,6 +53,7 @@ void spoil(State& state, Lock& lock, Step& step) {
   step.spoilt = true;
   distrust(state, lock, step.key->circuit, step.key->derived, failure.message);
   for (const Step::Share& share : step.shares) {
+    share.partition().spoilt = true;
     if (step.stage == Stage::quotient) share.partition().h.emplace();
     if (step.stage == Stage::sums) share.partition().sums.emplace();
   }

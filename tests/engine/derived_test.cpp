@@ -132,6 +132,20 @@ TEST_F(Derived, OneThatGoesBadUnderAStepFailsNoJob) {
   EXPECT_EQ(logged("ends early"), 1);
 }
 
+TEST_F(Derived, OneThatGoesBadUnderTheLastStepCountsAsNoWrongProof) {
+  install(sound_file());
+  shared.steps.close();
+  start();
+  const JobId job = submit(request_for(kWindow));
+  shared.steps.let_one_pass();
+  ASSERT_TRUE(shared.steps.reached(2));
+  shared.failing_reads = 1;
+  shared.steps.open();
+  EXPECT_TRUE(proves(job));
+  EXPECT_EQ(engine->status().lanes.front().wrong_proofs, 0);
+  EXPECT_EQ(logged("ends early"), 1);
+}
+
 TEST_F(Derived, APartitionBegunUnderTheOfficialKeyStartsAgainUnderIt) {
   shared.vram = key_bytes(kWinning) + 1216 * kMiB;  // one key at a time
   shared.steps.close();

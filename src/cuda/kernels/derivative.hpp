@@ -1,4 +1,4 @@
-// What the quotient of a derived key needs beside the rows and the transforms.
+// What a quotient may need beside the rows and the transforms: a derivative's factors, and a change of order.
 #pragma once
 
 #include <cuda_runtime.h>

@@ -92,15 +92,6 @@ __global__ void pad(uint32_t first_row, RowVectors out) {
   if (row >> out.log2 == 0) store_row(out, row, {}, {});
 }
 
-// The lower of two places that trade values does the swap.
-__global__ void reorder(Scalar* vector, uint32_t rows, uint32_t log2) {
-  const uint32_t low = thread_index(), high = reverse_bits(low, log2);
-  if (low > high) return;
-  const Scalar from_low = low < rows ? vector[low] : Scalar{}, from_high = high < rows ? vector[high] : Scalar{};
-  vector[low] = from_high;
-  vector[high] = from_low;
-}
-
 }  // namespace
 
 void evaluate_rows(cudaStream_t stream, const SectionView& section, MaskView wide, WitnessView witness,
@@ -115,10 +106,6 @@ void evaluate_rows(cudaStream_t stream, const SectionView& section, MaskView wid
 void pad_rows(cudaStream_t stream, uint32_t first_row, RowVectors out) {
   if (out.cross != nullptr) return;
   launch(pad, (uint64_t{1} << out.log2) - first_row, stream, first_row, out);
-}
-
-void reorder_rows(cudaStream_t stream, Scalar* vector, uint32_t rows, uint32_t log2) {
-  launch(reorder, uint64_t{1} << log2, stream, vector, rows, log2);
 }
 
 }  // namespace filprove::cuda

@@ -41,7 +41,4 @@ void evaluate_rows(cudaStream_t stream, const SectionView& section, MaskView wid
 // Writes zeros from that row on, but not to `cross`: a derived key has no points there.
 void pad_rows(cudaStream_t stream, uint32_t first_row, RowVectors out);
 
-// Turns `rows` values in natural order, at the start of a vector, into such a padded vector.
-void reorder_rows(cudaStream_t stream, Scalar* vector, uint32_t rows, uint32_t log2);
-
 }  // namespace filprove::cuda
