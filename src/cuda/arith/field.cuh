@@ -73,7 +73,6 @@ struct FpModulus {
 template <class Modulus>
 struct PrimeField {
   static constexpr int N = Modulus::kWords;
-  using Product = Words<2 * N>;
 
   Words<N> words;  // below bound()
 
@@ -92,14 +91,28 @@ struct PrimeField {
     return {kR};
   }
 
-  // Takes one product, or in Fp the sum of two.
-  static DEVICE PrimeField reduce(const Product& product) {
+  // `low` plus one product, or in Fp two, divided by R. `add_row(sum, i)` adds the products' row i.
+  template <class AddRow>
+  static DEVICE PrimeField reduce(const Words<N>& low, const AddRow& add_row) {
     constexpr uint32_t kFactor = constant::negative_inverse(Modulus::value()[0]);
-    const Words<N> result = montgomery_reduce<N>(product, modulus(), kFactor);
+    ProductSum<N> sum;
+    sum.by_parity[0] = slice<2 * N>(low, 0);
+    const auto row = [&](int i) { add_row(sum, i); };
+    constexpr bool kSparse = Modulus::value()[0] == 1 && Modulus::value()[1] == ~0U;
+    const Words<N> result =
+        kSparse ? montgomery_reduce_sparse(sum, modulus(), row) : montgomery_reduce(sum, modulus(), kFactor, row);
     return {Modulus::kLazy ? result : reduce_once(result, bound())};
   }
 
-  DEVICE Words<N> integer() const { return reduce(slice<2 * N>(words, 0)).canonical(); }
+  static DEVICE PrimeField reduce(const Words<N>& low) {
+    return reduce(low, [](ProductSum<N>&, int) {});
+  }
+
+  static DEVICE PrimeField product(const PrimeField& a, const PrimeField& b) {
+    return reduce({}, [&](ProductSum<N>& sum, int i) { sum.add_row(i, a.words, b.words[i]); });
+  }
+
+  DEVICE Words<N> integer() const { return reduce(words).canonical(); }
   DEVICE Words<N> canonical() const { return Modulus::kLazy ? reduce_once(words, modulus()) : words; }
   DEVICE bool is_zero() const { return equal(words, {}) || (Modulus::kLazy && equal(words, modulus())); }
 
@@ -120,24 +133,29 @@ struct PrimeField {
 using Fr32 = PrimeField<FrModulus>;  // The host's Fr has 64-bit limbs.
 using Fp = PrimeField<FpModulus>;
 
-DEVICE Fr32 operator*(const Fr32& a, const Fr32& b) { return Fr32::reduce(multiply(a.words, b.words)); }
+DEVICE Fr32 operator*(const Fr32& a, const Fr32& b) { return Fr32::product(a, b); }
 
 // Fp's products are calls, with their operands in registers. Inlined, one point addition is 90 KB of code, and a warp
 // waits for instructions for a third of its time.
-OUTLINED Fp fp_mul(Fp a, Fp b) { return Fp::reduce(multiply(a.words, b.words)); }
-OUTLINED Fp fp_square(Fp a) { return Fp::reduce(square(a.words)); }
+OUTLINED Fp fp_mul(Fp a, Fp b) { return Fp::product(a, b); }
 
-OUTLINED Fp fp_dot(Fp a, Fp b, Fp c, Fp d) {
-  Fp::Product sum = multiply(a.words, b.words);
-  add_to(sum, multiply(c.words, d.words));
-  return Fp::reduce(sum);
+OUTLINED Fp fp_square(Fp a) {
+  const Words<24> whole = square(a.words);
+  Fp result = Fp::reduce(slice<12>(whole, 0));
+  add_to(result.words, slice<12>(whole, 12));
+  return result;
 }
 
 DEVICE Fp operator*(const Fp& a, const Fp& b) { return fp_mul(a, b); }
 DEVICE Fp squared(const Fp& a) { return fp_square(a); }
 
-// a·b + c·d, with one reduction.
-DEVICE Fp dot(const Fp& a, const Fp& b, const Fp& c, const Fp& d) { return fp_dot(a, b, c, d); }
+// a·b + c·d, with one reduction. An addition has just one, so a call would only add moves.
+DEVICE Fp dot(const Fp& a, const Fp& b, const Fp& c, const Fp& d) {
+  return Fp::reduce({}, [&](ProductSum<12>& sum, int i) {
+    sum.add_row(i, a.words, b.words[i]);
+    sum.add_row(i, c.words, d.words[i]);
+  });
+}
 
 DEVICE Fp from_integer(const Words<12>& integer) {
   constexpr Words<12> kRSquared = constant::power_of_two(2 * 384, FpModulus::value());

@@ -7,7 +7,9 @@
 //     8          64          -        48      Fr, whose two lowest words need no product
 //    12         144         78       144      Fp
 //
-// Karatsuba's method would save 36 of Fp's products, but its additions cost more than they do.
+// The compiler also gives the multiplier a share of the plain additions and moves. So a product and its reduction go
+// row by row into one sum, which needs the fewest. Karatsuba's method would save 36 of Fp's products, but its additions
+// cost more than they do.
 #pragma once
 
 #include "cuda/arith/carry_chain.cuh"
@@ -78,29 +80,28 @@ template <int N>
 struct ProductSum {
   Words<2 * N> by_parity[2] = {};
 
-  // Adds a·b at word `at`. In Fr's reduction `a` is a constant, which may need no product.
-  template <bool kConstant = false>
+  // Adds a·b at word `at`.
   DEVICE void add(CarryChain& chain, int at, uint32_t a, uint32_t b) {
-    uint32_t& low = by_parity[at % 2][at];
-    uint32_t& high = by_parity[at % 2][at + 1];
-    if (kConstant && (a == 1 || a == ~0U)) {
-      low = chain.add(low, a == 1 ? b : 0 - b);
-      high = chain.add(high, a == 1 ? 0 : max(b, 1U) - 1);
-    } else {
-      chain.multiply_add(low, high, a, b);
-    }
+    chain.multiply_add(by_parity[at % 2][at], by_parity[at % 2][at + 1], a, b);
   }
 
-  // Adds a·b at word i, for i = 0, 1, 2... in turn. The odd words' chain ends on a pair that holds at most one earlier
-  // carry, so it cannot overflow; the even words' chain carries into a word that is still empty.
-  template <bool kConstant = false>
-  DEVICE void add_row(int i, const Words<N>& a, uint32_t b, CarryChain odd = {}) {
+  // Adds a·b at word i, for i = 0, 1, 2... in turn, without the lowest `skip` words of a. The odd words' chain ends on
+  // a pair that earlier i have left empty, and the even words' chain carries into that pair. It cannot overflow if the
+  // highest words of all a that are added at one i sum to less than 2^32 − 4.
+  DEVICE void add_row(int i, const Words<N>& a, uint32_t b, CarryChain odd = {}, int skip = 0) {
 #pragma unroll
-    for (int j = 1; j < N; j += 2) add<kConstant>(odd, i + j, a[j], b);
+    for (int j = skip + 1; j < N; j += 2) add(odd, i + j, a[j], b);
     CarryChain even;
 #pragma unroll
-    for (int j = 0; j < N; j += 2) add<kConstant>(even, i + j, a[j], b);
-    by_parity[i % 2][i + N] = even.carry();
+    for (int j = skip; j < N; j += 2) add(even, i + j, a[j], b);
+    uint32_t& top = by_parity[1 - i % 2][i + N];
+    top = even.add(top, 0);
+  }
+
+  DEVICE Words<N> upper_half() const {
+    Words<N> sum = slice<N>(by_parity[0], N);
+    add_to(sum, slice<N>(by_parity[1], N));
+    return sum;
   }
 
   DEVICE Words<2 * N> total() const {
@@ -109,14 +110,6 @@ struct ProductSum {
     return sum;
   }
 };
-
-template <int N>
-DEVICE Words<2 * N> multiply(const Words<N>& a, const Words<N>& b) {
-  ProductSum<N> sum;
-#pragma unroll
-  for (int i = 0; i < N; ++i) sum.add_row(i, a, b[i]);
-  return sum.total();
-}
 
 // Twice the products above the diagonal, plus the diagonal.
 template <int N>
@@ -142,23 +135,38 @@ DEVICE Words<2 * N> square(const Words<N>& a) {
 }
 
 // t / 2^(32·N) modulo p, as a number of at most t / 2^(32·N) + p, which must fit. `factor` is −1/p modulo 2^32.
-// Row i adds the multiple of p that clears word i.
-template <int N>
-DEVICE Words<N> montgomery_reduce(const Words<2 * N>& t, const Words<N>& p, uint32_t factor) {
-  ProductSum<N> sum;
-  sum.by_parity[0] = slice<2 * N>(slice<N>(t, 0), 0);
+// t is `sum` and all that `add_row(i)` adds to it at word i. After each of those, a multiple of p clears that word.
+template <int N, class AddRow>
+DEVICE Words<N> montgomery_reduce(ProductSum<N>& sum, const Words<N>& p, uint32_t factor, const AddRow& add_row) {
 #pragma unroll
   for (int i = 0; i < N; ++i) {
+    add_row(i);
     CarryChain chain;
     uint32_t& word = sum.by_parity[i % 2][i];
     if (i > 0) word = chain.add(word, sum.by_parity[1 - i % 2][i]);
-    // Fr's factor is −1. ptxas would fold a plain negation into each product, and then cannot make it an IMAD.WIDE. So
-    // subtract from a zero that it does not know: blocks have one dimension.
-    sum.template add_row<true>(i, p, factor == ~0U ? threadIdx.z - word : word * factor, chain);
+    sum.add_row(i, p, word * factor, chain);
   }
-  Words<N> result = slice<N>(t, N);
-  add_to(result, slice<N>(sum.by_parity[0], N));
-  add_to(result, slice<N>(sum.by_parity[1], N));
+  return sum.upper_half();
+}
+
+// The same for p = 1 − 2^32 + 2^64·p', as Fr's is. The q that clears a word is that word's negative, and only q·p' goes
+// into the sum. `owed` is what the rest of q·p and the cleared words take from the next word.
+template <int N, class AddRow>
+DEVICE Words<N> montgomery_reduce_sparse(ProductSum<N>& sum, Words<N> p, const AddRow& add_row) {
+  p[2] += 1;
+  int64_t owed = 0;
+#pragma unroll
+  for (int i = 0; i < N; ++i) {
+    add_row(i);
+    owed = owed - sum.by_parity[0][i] - sum.by_parity[1][i];
+    const auto q = uint32_t(owed);
+    sum.add_row(i, p, q, {}, 2);
+    owed = (owed >> 32) + q;
+  }
+  Words<N> result = sum.upper_half(), extended;
+#pragma unroll
+  for (int i = 0; i < N; ++i) extended[i] = uint32_t(i == 0 ? owed : owed >> 32);
+  subtract_from(result, extended);
   return result;
 }
 
