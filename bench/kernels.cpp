@@ -50,9 +50,11 @@ class Bench {
     const DeviceMemory scalars = random_scalars(n);
     auto* data = scalars.as<Scalar>();
     const double products = kFrProduct * n / 2 * log2;
-    report("NTT", log2, products, [&] { evaluate(stream_, data, log2, Points::coset, twiddles_.forward()); });
+    report("NTT", log2, products, [&] { evaluate(stream_, data, log2, Points::domain, twiddles_.forward()); });
+    report("NTT on a coset", log2, products,
+           [&] { evaluate(stream_, data, log2, Points::coset, twiddles_.forward()); });
     report("inverse NTT", log2, products,
-           [&] { interpolate(stream_, data, log2, Points::coset, twiddles_.inverse()); });
+           [&] { interpolate(stream_, data, log2, Points::domain, twiddles_.inverse()); });
     time_sums<1>(data, log2);
     time_sums<2>(data, log2);
   }

@@ -7,7 +7,8 @@
 // of a node share its twiddle, there are no twiddles between passes, and nothing is ever reordered.
 //
 // A thread block does up to ten levels on a tile in shared memory, so 2^27 elements take three passes. The cost is
-// n/2 multiplications a level, and n more for the twiddles of the lowest levels, which are too many to store.
+// n/2 multiplications a level, and n more for the twiddles of the lowest levels, which are too many to store. On the
+// domain it is n fewer again, since node 0 is its own first child and its twiddle is one.
 #include <algorithm>
 #include <vector>
 
@@ -53,11 +54,12 @@ DEVICE Fr32 twiddle(Twiddles twiddles, uint32_t node) {
 }
 
 template <bool kInverse>
-DEVICE void butterfly(Fr32& u, Fr32& v, const Fr32& w) {
-  if (!kInverse) v = v * w;
+DEVICE void butterfly(Fr32& u, Fr32& v, const Fr32& w, bool w_is_one = false) {
+  if (!kInverse && !w_is_one) v = v * w;
   const Fr32 difference = u - v;
   u = u + v;
-  v = kInverse ? difference * w : difference;
+  v = difference;
+  if (kInverse && !w_is_one) v = v * w;
 }
 
 // `root` is the tree's first node, shifted left by log2 n.
@@ -93,7 +95,7 @@ __global__ void __launch_bounds__(kBlockThreads, kBlocksPerProcessor)
 #pragma unroll 1
     for (uint32_t i = threadIdx.x; i < size / 2; i += kBlockThreads) {
       Fr32 u = tile.get(i), v = tile.get(i + size / 2);
-      butterfly<kInverse>(u, v, w);
+      butterfly<kInverse>(u, v, w, top_node == 0);
       tile.set(i, u), tile.set(i + size / 2, v);
     }
     __syncthreads();
@@ -108,13 +110,14 @@ __global__ void __launch_bounds__(kBlockThreads, kBlocksPerProcessor)
       Fr32 x[4];
 #pragma unroll
       for (uint32_t k = 0; k < 4; ++k) x[k] = tile.get(first + (k << stride_bits));
+      const bool is_node_zero = (top_node | node) == 0;
       const auto upper = [&] {
         const Fr32 w = shared_twiddles.get((1U << depth) + node);
-        butterfly<kInverse>(x[0], x[2], w);
-        butterfly<kInverse>(x[1], x[3], w);
+        butterfly<kInverse>(x[0], x[2], w, is_node_zero);
+        butterfly<kInverse>(x[1], x[3], w, is_node_zero);
       };
       if (!kInverse) upper();
-      butterfly<kInverse>(x[0], x[1], twiddle_at(depth + 1, 2 * node));
+      butterfly<kInverse>(x[0], x[1], twiddle_at(depth + 1, 2 * node), is_node_zero);
       butterfly<kInverse>(x[2], x[3], twiddle_at(depth + 1, 2 * node + 1));
       if (kInverse) upper();
 #pragma unroll
