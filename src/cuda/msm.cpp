@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/sizes.hpp"
+#include "cuda/kernels/key_points.hpp"
 #include "groth16/plan.hpp"
 
 namespace filprove::cuda {
@@ -92,6 +93,29 @@ Later<HostPoint<D>> Msm<D>::finish(Arena& results) {
 }
 
 template <int D>
+RepeatedTerms<D>::RepeatedTerms(Accumulator& accumulator, Arena& arena, const Scalar* scalars, uint32_t first,
+                                uint32_t period)
+    : accumulator_(accumulator),
+      scalars_(scalars),
+      first_(first),
+      period_(period),
+      buckets_(take_buckets<D>(accumulator.stream(), arena, period)),
+      totals_(arena.take<StoredAffine<D>>(period)) {}
+
+template <int D>
+void RepeatedTerms<D>::add(const Pick* picks, uint32_t count, const StoredAffine<D>* points) {
+  if (count == 0) return;
+  list_repeats(accumulator_.stream(), picks, count, first_, period_, accumulator_.entries());
+  accumulator_.add(count, period_, points, buckets_);
+}
+
+template <int D>
+void RepeatedTerms<D>::finish_into(Msm<D>& msm) {
+  KeyPoints<D>::make_affine(accumulator_.stream(), buckets_, period_, totals_);
+  msm.add({scalars_ + first_, nullptr, 0, period_}, totals_);
+}
+
+template <int D>
 BitSums<D>::BitSums(Accumulator& accumulator, Arena& arena, const BatchBits& batch)
     : accumulator_(accumulator),
       batch_(batch),
@@ -116,6 +140,8 @@ Later<std::vector<HostPoint<D>>> BitSums<D>::finish(Arena& results) {
 
 template class Msm<1>;
 template class Msm<2>;
+template class RepeatedTerms<1>;
+template class RepeatedTerms<2>;
 template class BitSums<1>;
 template class BitSums<2>;
 

@@ -57,6 +57,31 @@ class Msm {
   StoredXyzz<D>* buckets_;
 };
 
+// Terms whose scalars repeat with a period. The points that share a scalar are added up first, so a term costs one
+// addition instead of one for each window.
+template <int D>
+class RepeatedTerms {
+ public:
+  // What it takes from the arena, counted in buckets.
+  static constexpr uint64_t room(uint32_t period) { return uint64_t{period} * 3 / 2 + 4; }
+
+  // The scalars repeat those from number `first` on.
+  RepeatedTerms(Accumulator& accumulator, Arena& arena, const Scalar* scalars, uint32_t first, uint32_t period);
+
+  // At most the accumulator's capacity at a time.
+  void add(const Pick* picks, uint32_t count, const StoredAffine<D>* points);
+
+  // Gives the MSM one term for each scalar of the period.
+  void finish_into(Msm<D>& msm);
+
+ private:
+  Accumulator& accumulator_;
+  const Scalar* scalars_;
+  uint32_t first_, period_;
+  StoredXyzz<D>* buckets_;
+  StoredAffine<D>* totals_;
+};
+
 template <int D>
 class BitSums {
  public:

@@ -112,6 +112,8 @@ class Assigning final : public Composer {
       if (!bits[section.variable(last, column)]) continue;
       for (uint32_t copy = last + 1; copy < section.copies; ++copy) bits.set(section.variable(copy, column));
     }
+    const Column first(Column::kAux, 0);
+    witness_.padding() = {section.variable(last, first), section.block->aux, section.variable(section.copies, first)};
   }
 
   const Circuit& circuit_;

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "cpu/backend.hpp"
 #include "gpu.hpp"
@@ -152,6 +153,33 @@ TEST_F(Backends, AgreeWithAParkedVectorAndEveryListInThreePlaces) {
   plan.witness_slots = 0;
   plan.window_values = circuit->wide()->count() / 4;
   check(*make_backend(ordinal, pool, Urgency::normal, kGiB), plan, circuit->variables());
+}
+
+// The later copies keep other values, so the sums are right only if the first copy's were read in their place. The
+// padding ends before the circuit does, and chunks and ranges end inside it.
+TEST_F(Backends, ReadOneCopyOfThePadding) {
+  prepare({.copies = 12, .block_aux = kEmulated ? 20U : 900U, .wide_percent = 60}, 2);
+  const r1cs::Section& section = circuit->sections()[1];
+  const auto start = [&](uint32_t copy) { return section.variable(copy, {r1cs::Column::kAux, 0}); };
+  const auto wide = [&](uint32_t copy) { return circuit->wide()->rank(start(copy)); };
+
+  r1cs::Witness padded(circuit->wide());
+  padded.bits() = witnesses[1].bits();
+  std::ranges::copy(witnesses[1].wide(), padded.wide().begin());
+  for (size_t i = wide(3); i < wide(11); ++i) padded.wide()[i] = padded.wide()[i - (wide(3) - wide(2))];
+  const auto key = cpu->load(*source, circuit, cpu->plan(*circuit, 1, kAmple), {});
+  sums[1] = cpu->sums(*key, std::array{&std::as_const(padded)}, {0, circuit->variables()}).get().value[0];
+  witnesses[1].padding() = {start(2), section.block->aux, start(11)};
+
+  Plan plan = gpu->plan(*circuit, 2, kAmple);
+  plan.sums_bucket_bytes += 4 * kMiB;
+  plan.arena_bytes += 5 * kMiB;
+  check(*gpu, plan, start(6) + 3);
+
+  plan.piece_bytes = 2 * point_bytes(List::b_g2);
+  plan.chunk_bytes = plan.piece_bytes * (kEmulated ? 9 : 300);
+  for (groth16::Placement& list : plan.lists) list = {list.resident / 3, list.resident - list.resident / 3, 0};
+  check(*gpu, plan, 1);
 }
 
 // With no matrices, as the library loads a key. The arena is left dirty between the two rounds.

@@ -93,9 +93,12 @@ TEST_F(ToyCircuit, CopiesThatShareWordsKeepAllTheirBits) {
 }
 
 TEST_F(ToyCircuit, PaddingRepeatsTheLastCopyInAReusedWitness) {
-  for (const size_t distinct : {40, 39, 1, 7}) {
+  for (const size_t distinct : {39, 40, 1, 7}) {
     ASSERT_TRUE(assign(circuit, witness, pool, Toy{.distinct = distinct}).empty());
     expect_patterns(distinct);
+    const auto [begin, stride, end] = witness.padding();
+    EXPECT_EQ(end - begin, distinct == Toy::kCopies ? 0 : 68 * (Toy::kCopies - distinct + 1));
+    for (uint32_t v = begin; v < end; ++v) ASSERT_EQ(witness[v], witness[begin + (v - begin) % stride]);
   }
 }
 

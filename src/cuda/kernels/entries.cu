@@ -1,4 +1,4 @@
-// One thread a term or variable. All three kernels are bound by memory, so the scalars can stay in Montgomery form:
+// One thread a term or variable. All these kernels are bound by memory, so the scalars can stay in Montgomery form:
 // taking one out of it again for each pass hides behind the reading.
 #include "cuda/arith/bits.cuh"
 #include "cuda/arith/field.cuh"
@@ -23,6 +23,13 @@ __global__ void digits(Terms terms, Windows windows, uint32_t begin, uint32_t en
   }
 }
 
+__global__ void repeats(const Pick* picks, uint32_t count, uint32_t first, uint32_t period, Entries out) {
+  const uint32_t i = thread_index();
+  if (i >= count) return;
+  out.keys[i] = (picks[i].scalar - first) % period + 1;
+  out.points[i] = picks[i].point;
+}
+
 __global__ void wide_picks(Stretch stretch, MaskView wide, MaskView both, Pick* out) {
   const uint32_t v = stretch.begin + thread_index();
   if (v >= stretch.end || !bit(both.words, v)) return;
@@ -43,6 +50,11 @@ __global__ void patterns(Stretch stretch, const __grid_constant__ BatchBits batc
 
 void list_digits(cudaStream_t stream, Terms terms, Windows windows, uint32_t begin, uint32_t end, Entries out) {
   launch(digits, terms.count, stream, terms, windows, begin, end, out);
+}
+
+void list_repeats(cudaStream_t stream, const Pick* picks, uint32_t count, uint32_t first, uint32_t period,
+                  Entries out) {
+  launch(repeats, count, stream, picks, count, first, period, out);
 }
 
 void pick_wide(cudaStream_t stream, Stretch stretch, MaskView wide, MaskView both, Pick* out) {

@@ -32,6 +32,9 @@ struct Terms {
 // Lists the terms' digits in the windows [begin, end), window after window. Buckets count from the first of those.
 void list_digits(cudaStream_t stream, Terms terms, groth16::Windows windows, uint32_t begin, uint32_t end, Entries out);
 
+// Lists one entry for each pick, whose scalar is number `first` or later. Those `period` apart share a bucket.
+void list_repeats(cudaStream_t stream, const Pick* picks, uint32_t count, uint32_t first, uint32_t period, Entries out);
+
 // A run of variables, and the points that one list of the key has for them. Those count from `first_point`.
 struct Stretch {
   uint32_t begin, end;

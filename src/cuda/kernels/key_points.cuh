@@ -72,9 +72,17 @@ __global__ void __launch_bounds__(kThreads, 3)
   sum.store(out[i]);
 }
 
+// Infinity is (0, 0).
+template <int D>
+DEVICE void store_encoded(StoredAffine<D>& to, const AffinePoint<D>& point) {
+  encoded_part(to.x) = reverse_bytes(point.is_infinity() ? infinity_flag<D>() : Fp{point.x.words}.integer());
+  encoded_part(to.y) = reverse_bytes(Fp{point.y.words}.integer());
+}
+
 // A team inverts the product of a batch of ZZZ, and peels each inverse from it. Then 1/ZZ = (ZZ/ZZZ)².
 template <int D>
-__global__ void __launch_bounds__(kThreads) encode(const StoredXyzz<D>* points, uint32_t count, StoredAffine<D>* out) {
+__global__ void __launch_bounds__(kThreads)
+    to_affine(const StoredXyzz<D>* points, uint32_t count, bool encoded, StoredAffine<D>* out) {
   const uint32_t begin = Team<D>::index() * kInversionBatch, end = min(begin + kInversionBatch, count);
   if (begin >= count) return;
 
@@ -88,15 +96,17 @@ __global__ void __launch_bounds__(kThreads) encode(const StoredXyzz<D>* points, 
   product = inverse(product);
 #pragma unroll 1
   for (uint32_t i = end; i-- > begin;) {
-    Words<12> x = infinity_flag<D>(), y{};
+    AffinePoint<D> affine{};
     if (const auto point = XyzzPoint<D>::load(points[i]); !point.is_infinity()) {
       const Field<D> over_zzz = product * before[i - begin];
       product = product * point.zzz;
-      x = Fp{(point.x * squared(point.zz * over_zzz)).words}.integer();
-      y = Fp{(point.y * over_zzz).words}.integer();
+      affine = {point.x * squared(point.zz * over_zzz), point.y * over_zzz};
     }
-    encoded_part(out[i].x) = reverse_bytes(x);
-    encoded_part(out[i].y) = reverse_bytes(y);
+    if (encoded) {
+      store_encoded(out[i], affine);
+    } else {
+      store(out[i].x, affine.x.words), store(out[i].y, affine.y.words);
+    }
   }
 }
 
@@ -109,8 +119,14 @@ void KeyPoints<D>::decode(cudaStream_t stream, StoredAffine<D>* points, uint32_t
 
 template <int D>
 void KeyPoints<D>::encode(cudaStream_t stream, const StoredXyzz<D>* points, uint32_t count, StoredAffine<D>* encoded) {
-  launch<key_points::kThreads>(key_points::encode<D>, D * ceil_div(count, key_points::kInversionBatch), stream, points,
-                               count, encoded);
+  using namespace key_points;
+  launch<kThreads>(to_affine<D>, D * ceil_div(count, kInversionBatch), stream, points, count, true, encoded);
+}
+
+template <int D>
+void KeyPoints<D>::make_affine(cudaStream_t stream, const StoredXyzz<D>* points, uint32_t count, StoredAffine<D>* out) {
+  using namespace key_points;
+  launch<kThreads>(to_affine<D>, D * ceil_div(count, kInversionBatch), stream, points, count, false, out);
 }
 
 template <int D>

@@ -19,6 +19,9 @@ struct KeyPoints {
 
   static void encode(cudaStream_t stream, const StoredXyzz<D>* points, uint32_t count, StoredAffine<D>* encoded);
 
+  // The same points as decoding those would give.
+  static void make_affine(cudaStream_t stream, const StoredXyzz<D>* points, uint32_t count, StoredAffine<D>* out);
+
   // Writes each scalar's multiple of the table's generator, encoded. `scratch` has room for `count` points.
   static void generate(cudaStream_t stream, const StoredAffine<D>* table, const Scalar* scalars, uint32_t count,
                        StoredXyzz<D>* scratch, StoredAffine<D>* encoded);
