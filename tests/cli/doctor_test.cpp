@@ -122,8 +122,7 @@ TEST_F(Doctor, FailsWithoutAGpuAndTriesNoProofOnTheCpu) {
 TEST_F(Doctor, ProvesOnEachCard) {
   const cuda::Devices devices = cuda::find_devices();
   if (devices.usable.empty()) GTEST_SKIP() << "no GPU: " << devices.why_none;
-  const char* const libraries = std::getenv("LD_LIBRARY_PATH");
-  const Ran ran = doctor({"--test-keys", "--full"}, {std::string("LD_LIBRARY_PATH=") + (libraries ? libraries : "")});
+  const Ran ran = doctor({"--test-keys", "--full"});
   EXPECT_TRUE(succeeds(ran)) << ran.out;
   EXPECT_NE(ran.out.find(devices.usable.back().name), std::string::npos) << ran.out;
   EXPECT_TRUE(finds(ran, "ok", "wpost-2k", {"proved and verified"}));

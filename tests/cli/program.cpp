@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "base/error.hpp"
 #include "support/paths.hpp"
@@ -37,6 +38,9 @@ std::string program() {
 }
 
 Ran run(Words words, Words variables, bool on_terminal) {
+  if (const char* libraries = std::getenv("LD_LIBRARY_PATH")) {
+    variables.push_back(fmt::format("LD_LIBRARY_PATH={}", libraries));
+  }
   const TempDir dir;
   std::array<int, 2> err{};
   if ((on_terminal ? openpty(&err[0], &err[1], nullptr, nullptr, nullptr) : pipe(err.data())) != 0) {

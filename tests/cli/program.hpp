@@ -20,7 +20,8 @@ struct Ran {
   std::string out, err;
 };
 
-// `environment` is all that the program gets of one. With `on_terminal`, its standard error is a terminal.
+// The program gets `environment`, and of ours only the path to libraries, where some hosts keep NVIDIA's driver. With
+// `on_terminal`, its standard error is a terminal.
 Ran filprove(const Words& arguments, const Words& environment = {}, bool on_terminal = false);
 
 // With that much memory at most, for its heap and its threads' stacks together.
