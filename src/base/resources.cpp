@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <ctime>
 #include <fstream>
 #include <string>
 #include <thread>
@@ -74,6 +75,8 @@ uint64_t peak_resident_bytes() {
   getrusage(RUSAGE_SELF, &usage);
   return uint64_t(usage.ru_maxrss) * 1024;
 }
+
+double cpu_seconds() { return double(std::clock()) / CLOCKS_PER_SEC; }
 
 [[gnu::target("arch=x86-64")]] bool cpu_is_supported() {
   __builtin_cpu_init();

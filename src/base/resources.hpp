@@ -25,6 +25,9 @@ uint64_t usable_memory(const CgroupLimits& limits = CgroupLimits::read());
 
 uint64_t peak_resident_bytes();
 
+// Of all threads, in the program and in the kernel.
+double cpu_seconds();
+
 // Whether the CPU has the instructions that filprove is built with. These two use none of them.
 inline constexpr char kCpuNeeded[] = "filprove needs a CPU with ADX, BMI2 and AVX2: Intel Broadwell, AMD Zen, or later";
 bool cpu_is_supported();

@@ -71,6 +71,7 @@ class LocalProver final : public Prover {
       reading.bytes_moved = reading.bytes_moved.value_or(0) + lane.bytes_moved;
       reading.vram_used = std::max(reading.vram_used.value_or(0), lane.vram_total - lane.vram_free);
     }
+    reading.cpu_seconds = cpu_seconds();
     reading.key_host_bytes = 0;
     for (const engine::KeyStatus& key : status.keys) *reading.key_host_bytes += key.host_bytes;
     reading.uses_derived_key =

@@ -35,6 +35,7 @@ class Prover {
     std::optional<double> busy_seconds;      // since it started: the mean of the cards' busy times
     std::optional<uint64_t> vram_used;       // now, on the fullest card
     std::optional<uint64_t> peak_ram;        // of the proving process
+    std::optional<double> cpu_seconds;       // of the proving process, since it started
     std::optional<uint64_t> key_host_bytes;  // now
     std::optional<uint64_t> bytes_moved;     // over the bus, since it started
     std::optional<bool> uses_derived_key;    // now

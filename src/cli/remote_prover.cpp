@@ -70,6 +70,7 @@ class RemoteProver final : public Prover {
     }
     reading.bytes_moved = total(server::samples(metrics, server::kBusBytes));
     reading.peak_ram = total(server::samples(metrics, server::kPeakResidentBytes));
+    reading.cpu_seconds = total(server::samples(metrics, server::kCpuSeconds));
     reading.key_host_bytes = total(server::samples(metrics, server::kMemoryBytes, R"(use="keys")"));
     return reading;
   }

@@ -104,6 +104,7 @@ struct Metrics::Families {
   Family<Gauge>& memory = gauges(kMemoryBytes, "Host memory by use, and the budget for keys and witnesses.");
   Gauge& peak_resident = gauges(kPeakResidentBytes, "The most RAM that the daemon has held.").Add({});
   Gauge& resident = gauges("process_resident_memory_bytes", "The RAM that the daemon holds.").Add({});
+  Counter& cpu = counters(kCpuSeconds, "The daemon's CPU time, in all threads.").Add({});
   Gauge& threads = gauges("process_threads", "The daemon's threads.").Add({});
   Gauge& descriptors = gauges("process_open_fds", "The daemon's open file descriptors.").Add({});
 };
@@ -201,6 +202,7 @@ std::string Metrics::text(const engine::Status& status, const ServerStatus& serv
   f.uptime.Set(uptime_seconds());
   f.draining.Set(server.draining ? 1 : 0);
   raise_to(f.strangers, double(server.refused_connections));
+  raise_to(f.cpu, cpu_seconds());
   f.threads.Set(entries_in("/proc/self/task"));
   f.descriptors.Set(entries_in("/proc/self/fd"));
 

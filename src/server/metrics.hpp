@@ -15,6 +15,7 @@ namespace filprove::server {
 // Those that `bench --server` reads.
 inline constexpr std::string_view kBusySeconds = "filprove_card_busy_seconds_total";
 inline constexpr std::string_view kBusBytes = "filprove_lane_bus_bytes_total";
+inline constexpr std::string_view kCpuSeconds = "process_cpu_seconds_total";
 inline constexpr std::string_view kPeakResidentBytes = "filprove_peak_resident_bytes";
 inline constexpr std::string_view kMemoryBytes = "filprove_memory_bytes";
 

@@ -88,10 +88,9 @@ TEST_F(Commands, VersionListsTheArchitecturesWithNoGpu) {
 TEST_F(Commands, TheFirstWinningPostCompilesNothingAndNeedsNoHome) {
   const cuda::Devices devices = cuda::find_devices();
   if (devices.usable.empty()) GTEST_SKIP() << "no GPU: " << devices.why_none;
-  const char* const libraries = std::getenv("LD_LIBRARY_PATH");
-  EXPECT_TRUE(succeeds(filprove({"bench", "winning-2k", "--count", "1", "--backend", "cuda", "--params", dir.path()},
-                                {"CUDA_DISABLE_PTX_JIT=1", "CUDA_CACHE_DISABLE=1", "HOME=" + (dir / "absent").string(),
-                                 std::string("LD_LIBRARY_PATH=") + (libraries != nullptr ? libraries : "")})));
+  EXPECT_TRUE(
+      succeeds(filprove({"bench", "winning-2k", "--count", "1", "--backend", "cuda", "--params", dir.path()},
+                        {"CUDA_DISABLE_PTX_JIT=1", "CUDA_CACHE_DISABLE=1", "HOME=" + (dir / "absent").string()})));
 }
 
 TEST_F(Commands, PlanNeedsNoGpuAndKeepsToItsBudgets) {
@@ -239,6 +238,7 @@ TEST_F(Commands, BenchNeedsNoKeyAndSavesWhatAVerifierNeeds) {
   EXPECT_EQ(report["count"], 2);
   EXPECT_DOUBLE_EQ(2 * report["seconds_per_proof"].get<double>(), report["seconds"]);
   EXPECT_TRUE(report["busy_share"] > 0 && report["busy_share"] <= 1);
+  EXPECT_GT(report["cpu_seconds_per_proof"], 0);
   EXPECT_GT(report["peak_ram_bytes"], fs::file_size(keys().params_path(kWindow)));
   const json& circuit = report["circuits"][0];
   EXPECT_LE(circuit["latency_seconds"]["max"], report["seconds"]);

@@ -72,6 +72,7 @@ TEST_F(Program, UnderCuzksNameItTakesCuzksFlagsAndServesTcpWithoutAKeyOnDisk) {
   EXPECT_EQ(report["count"], 2);
   EXPECT_GT(report["busy_share"], 0);
   EXPECT_LE(report["busy_share"], 1);
+  EXPECT_GT(report["cpu_seconds_per_proof"], 0);
 
   Process json({"status", "--json", "--server", port});
   ASSERT_EQ(json.wait(), 0) << json.log();

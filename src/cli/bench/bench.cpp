@@ -92,6 +92,9 @@ void measure(Prover& prover, Report& report, ProgressDisplay& display) {
     for (const Sample& sample : report.samples) partitions += sample.requests.size() * sample.circuit.partitions();
     report.bus_bytes_per_partition = (*after.bytes_moved - *before.bytes_moved) / partitions;
   }
+  if (before.cpu_seconds && after.cpu_seconds) {
+    report.cpu_seconds_per_proof = (*after.cpu_seconds - *before.cpu_seconds) / double(report.samples.size());
+  }
   if (before.busy_seconds && after.busy_seconds) {
     report.busy_share = (*after.busy_seconds - *before.busy_seconds) / report.seconds;
   }

@@ -66,6 +66,7 @@ void Report::print_text() const {
              seconds / double(samples.size()), 3600 * double(samples.size()) / seconds, samples.size(), seconds,
              concurrency);
   if (busy_share) fmt::print("device busy     {:.1f}%\n", 100 * *busy_share);
+  if (cpu_seconds_per_proof) fmt::print("CPU time        {:.2f} core-seconds a proof\n", *cpu_seconds_per_proof);
   if (bus_bytes_per_partition)
     fmt::print("over the bus    {:.2f} GB a partition\n", double(*bus_bytes_per_partition) / 1e9);
   if (peak_ram)
@@ -94,6 +95,7 @@ void Report::print_json() const {
       .set("seconds", seconds)
       .set("seconds_per_proof", seconds / double(samples.size()))
       .set("busy_share", busy_share)
+      .set("cpu_seconds_per_proof", cpu_seconds_per_proof)
       .set("bus_bytes_per_partition", bus_bytes_per_partition)
       .set("peak_ram_bytes", peak_ram)
       .set("key_ram_bytes", key_ram)

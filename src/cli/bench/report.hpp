@@ -18,6 +18,7 @@ struct Report {
 
   std::string device;
   std::optional<double> busy_share;
+  std::optional<double> cpu_seconds_per_proof;
   std::optional<uint64_t> bus_bytes_per_partition;
   std::optional<uint64_t> peak_ram, key_ram, peak_vram;
 
