@@ -3,6 +3,8 @@
 // Starts a daemon under test keys, and has it prove COUNT different synthetic sectors of each circuit, in rounds and
 // several at once. Each good job comes with a mishap. Every proof is verified here, against its own request. After
 // each round the keys are evicted, and the idle daemon must hold no more than it did after the first rounds.
+//
+// The keys are files, as a provider's are. Unless the flags have --params, they are made in a temporary folder.
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -63,6 +65,11 @@ Strings own_environment() {
   return variables;
 }
 
+void generate_key(const std::string& program, CircuitId circuit, const std::string& folder) {
+  test::Process generator(program, {"params", "generate", circuit.name(), "--params", folder}, own_environment());
+  if (generator.wait() != 0) fail(Fault::internal, "no key for {} was made:\n{}", circuit.name(), generator.log());
+}
+
 class Soak {
  public:
   Soak(std::string program, const Strings& flags) : program_(std::move(program)), daemon_(start_daemon(flags)) {
@@ -81,8 +88,8 @@ class Soak {
     for (size_t round = 0; round < kRounds; ++round) {
       run_round(counts, round);
       const Reading now = read_when_idle();
-      fmt::println("round {}: {} proofs, {} keys evicted; idle with {} of RAM, {} threads, {} descriptors", round + 1,
-                   proved_.load(), evicted_.load(), format_size(uint64_t(now[0])), now[1], now[2]);
+      fmt::println("round {}: {} proofs, {} keys evicted; idle with {} MiB of RAM, {} threads, {} descriptors",
+                   round + 1, proved_.load(), evicted_.load(), uint64_t(now[0]) / kMiB, now[1], now[2]);
       std::fflush(stdout);
       for (size_t i = 0; i < kGauges.size(); ++i) {
         most[i] = std::max(most[i], now[i]);
@@ -106,7 +113,6 @@ class Soak {
   test::Process start_daemon(Strings flags) const {
     test::spill(folder_ / "cuzk.toml",
                 fmt::format("replay.dir = '{}'\nreplay.max_size = '16MiB'\n", (folder_ / "failed").string()));
-    if (std::ranges::count(flags, "--params") == 0) flags.insert(flags.end(), {"--params", folder_ / "no-keys"});
     flags.insert(flags.begin(), {"serve", "--test-keys", "-c", folder_ / "cuzk.toml", "-l", address_.text()});
     return {program_, flags, own_environment()};
   }
@@ -227,7 +233,14 @@ int soak(const Strings& arguments) {
     counts[CircuitId::parse(word.substr(0, equals))] = std::stoul(word.substr(equals + 1));
   }
 
-  Soak soak(arguments[0], {dashes == arguments.end() ? dashes : dashes + 1, arguments.end()});
+  Strings flags(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
+  const test::TempDir scratch;
+  if (std::ranges::count(flags, "--params") == 0) {
+    flags.insert(flags.end(), {"--params", scratch / "keys"});
+    for (const auto& [circuit, count] : counts) generate_key(arguments[0], circuit, flags.back());
+  }
+
+  Soak soak(arguments[0], flags);
   try {
     soak.run(counts);
   } catch (const std::exception&) {
