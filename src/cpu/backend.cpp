@@ -32,20 +32,21 @@ using Points = std::unique_ptr<Affine<Group>[]>;
 struct Key final : groth16::LoadedKey {
   std::shared_ptr<const r1cs::Circuit> circuit;
   groth16::Form form = groth16::Form::official;
-  Points<Group1> h, l, a, b_g1;
+  Points<Group1> h, l, a, b_g1;  // b_g1 may be null
   Points<Group2> b_g2;
 };
 
-uint64_t key_bytes(const r1cs::Circuit& circuit, groth16::Form form) {
+uint64_t key_bytes(const r1cs::Circuit& circuit, const groth16::Plan& plan) {
   uint64_t bytes = 0;
-  for (const List list : groth16::kLists) bytes += length(circuit, list, form) * point_bytes(list);
+  for (const List list : groth16::kLists) bytes += plan.points(circuit, list) * point_bytes(list);
   return bytes;
 }
 
 class Loader {
  public:
-  Loader(const groth16::KeySource& source, const r1cs::Circuit& circuit, ThreadPool& pool, const Progress& progress)
-      : source_(source), circuit_(circuit), pool_(pool), progress_(progress) {}
+  Loader(const groth16::KeySource& source, const r1cs::Circuit& circuit, uint64_t total, ThreadPool& pool,
+         const Progress& progress)
+      : source_(source), circuit_(circuit), total_(total), pool_(pool), progress_(progress) {}
 
   // A point takes as many bytes decoded as encoded, so each is read into its place and converted there.
   template <class Group>
@@ -65,7 +66,7 @@ class Loader {
       }
       const std::scoped_lock lock(mutex_);
       done_ += bytes.size();
-      if (progress_) progress_(done_, key_bytes(circuit_, source_.form()));
+      if (progress_) progress_(done_, total_);
     });
     return points;
   }
@@ -73,6 +74,7 @@ class Loader {
  private:
   const groth16::KeySource& source_;
   const r1cs::Circuit& circuit_;
+  uint64_t total_;  // bytes
   ThreadPool& pool_;
   const Progress& progress_;
   std::mutex mutex_;
@@ -182,25 +184,27 @@ class CpuBackend final : public groth16::Backend {
     const uint64_t msm_bytes =
         std::min<uint64_t>(circuit.wide()->count(), kMsmVariables) * (sizeof(G2Affine) + 2 * sizeof(Fr));
     const uint64_t scratch = std::max(quotient_bytes, msm_bytes);
-    const uint64_t bytes = key_bytes(circuit, budget.form) + scratch;
+    groth16::Plan plan{
+        .batch = std::clamp(batch, 1U, groth16::kMaxBatch), .form = budget.form, .with_b1 = budget.with_b1};
+    const uint64_t bytes = plan.host_bytes = key_bytes(circuit, plan) + scratch;
     if (bytes > budget.host_bytes) {
       fail(Fault::memory, "proving on the CPU takes {} of RAM ({} for the key, {} to work in), and {} is available",
            format_size(bytes), format_size(bytes - scratch), format_size(scratch), format_size(budget.host_bytes));
     }
-    return {.host_bytes = bytes, .batch = std::clamp(batch, 1U, groth16::kMaxBatch), .form = budget.form};
+    return plan;
   }
 
   std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
                                            std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
                                            const Progress& progress) override {
     require_form(source, plan);
-    Loader loader(source, *circuit, pool_, progress);
+    Loader loader(source, *circuit, key_bytes(*circuit, plan), pool_, progress);
     auto key = std::make_unique<Key>();
     key->form = plan.form;
     key->h = loader.load<Group1>(List::h);
     key->l = loader.load<Group1>(List::l);
     key->a = loader.load<Group1>(List::a);
-    key->b_g1 = loader.load<Group1>(List::b_g1);
+    if (plan.with_b1) key->b_g1 = loader.load<Group1>(List::b_g1);
     key->b_g2 = loader.load<Group2>(List::b_g2);
     key->circuit = std::move(circuit);
     return key;
@@ -235,8 +239,8 @@ class CpuBackend final : public groth16::Backend {
         const auto sum = [&]<class Group>(List list, const Points<Group>& points) {
           return ListSum<Group>{points, density(*key.circuit, list), *witness, pool_}.over(range);
         };
-        result.push_back(
-            {sum(List::l, key.l), sum(List::a, key.a), sum(List::b_g1, key.b_g1), sum(List::b_g2, key.b_g2)});
+        result.push_back({.l = sum(List::l, key.l), .a = sum(List::a, key.a), .b2 = sum(List::b_g2, key.b_g2)});
+        if (key.b_g1) result.back().b1 = sum(List::b_g1, key.b_g1);
       }
       return result;
     });

@@ -124,13 +124,14 @@ Later<std::vector<groth16::Sums>> start_sums(Step step, groth16::VariableRange r
 
   auto l = start_list<1>(step, List::l, range, arena, step.results);
   auto a = start_list<1>(step, List::a, range, arena, step.results);
-  auto b1 = start_list<1>(step, List::b_g1, range, arena, step.results);
+  auto b1 = step.key.plan.with_b1 ? start_list<1>(step, List::b_g1, range, arena, step.results) : nullptr;
   auto b2 = start_list<2>(step, List::b_g2, range, arena, step.results);
   return [l = std::move(l), a = std::move(a), b1 = std::move(b1), b2 = std::move(b2)] {
-    const std::vector<G1> ls = l(), as = a(), b1s = b1();
+    const std::vector<G1> ls = l(), as = a(), b1s = b1 ? b1() : std::vector<G1>();
     const std::vector<G2> b2s = b2();
     std::vector<groth16::Sums> sums(ls.size());
-    for (size_t w = 0; w < sums.size(); ++w) sums[w] = {ls[w], as[w], b1s[w], b2s[w]};
+    for (size_t w = 0; w < sums.size(); ++w) sums[w] = {.l = ls[w], .a = as[w], .b2 = b2s[w]};
+    for (size_t w = 0; w < b1s.size(); ++w) sums[w].b1 = b1s[w];
     return sums;
   };
 }

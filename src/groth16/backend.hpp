@@ -10,6 +10,7 @@
 
 #include <future>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,11 +23,13 @@
 namespace filprove::groth16 {
 
 struct Sums {
-  G1 l, a, b1;
+  G1 l, a;
+  std::optional<G1> b1;  // only under a plan with_b1
   G2 b2;
 
   Sums& operator+=(const Sums& other) {
-    l += other.l, a += other.a, b1 += other.b1, b2 += other.b2;
+    l += other.l, a += other.a, b2 += other.b2;
+    if (other.b1) b1 = b1.value_or(G1{}) + *other.b1;
     return *this;
   }
 };
@@ -70,6 +73,9 @@ class Backend {
   // "NVIDIA H100 80GB HBM3", "CPU (16 threads)".
   virtual std::string name() const = 0;
 
+  // The methods that its kernels use, where it has a choice: "affine,tensor". It may time them first.
+  virtual std::string kernels() { return {}; }
+
   // The device's memory, as all processes see it. Zeros for the CPU.
   struct Memory {
     uint64_t total = 0;
@@ -99,7 +105,8 @@ class Backend {
   virtual std::future<Timed<G1>> quotient_of_rows(LoadedKey& key, const RowValues& rows) = 0;
 
   // The share of a range of variables in L, A, B1 and B2, for each of 1 to Plan::batch witnesses. They share one pass
-  // over the key, so a batch costs far less than its witnesses one by one.
+  // over the key, so a batch costs far less than its witnesses one by one. Of a witness it reads only the padding, the
+  // range's wide values, and the words of bits that the range touches: the rest may still be in the making.
   virtual std::future<Timed<std::vector<Sums>>> sums(LoadedKey& key, std::span<const r1cs::Witness* const> witnesses,
                                                      VariableRange range) = 0;
 

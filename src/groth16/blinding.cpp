@@ -20,21 +20,18 @@ void draw(Fr& value) {
       fail(Fault::system, "the system gave no random bytes: {}", std::generic_category().message(errno));
     }
     raw.l[3] >>= 1;
-  } while (!blst_scalar_fr_check(reinterpret_cast<const blst_scalar*>(&raw)));
+  } while (!blst_scalar_fr_check(reinterpret_cast<const blst_scalar*>(&raw)) || value.is_zero());
 }
 
 }  // namespace
 
-Blinding::Blinding() {
+Blinding::Blinding() : is_fresh_(true) {
   draw(r_);
   draw(s_);
 }
 
 Blinding Blinding::fresh() { return {}; }
 
-Blinding::~Blinding() {
-  explicit_bzero(&r_, sizeof r_);
-  explicit_bzero(&s_, sizeof s_);
-}
+Blinding::~Blinding() { explicit_bzero(static_cast<void*>(this), sizeof *this); }
 
 }  // namespace filprove::groth16

@@ -1,4 +1,4 @@
-// A proof's r and s. Whoever learns them, or sees them used twice, learns about the witness.
+// The two secret scalars that blind a proof. Whoever learns them, or sees them used twice, learns about the witness.
 #pragma once
 
 #include "math/fr.hpp"
@@ -8,7 +8,7 @@ namespace filprove::groth16 {
 // They cannot be copied, and are wiped when this object ends.
 class Blinding {
  public:
-  // From the system's generator. Draw one for every proof and every retry.
+  // From the system's generator, and not zero. Draw one for every proof and every retry.
   static Blinding fresh();
 
   // For a program that embeds the prover and draws its own, as bellperson does.
@@ -24,11 +24,15 @@ class Blinding {
   const Fr& r() const { return r_; }
   const Fr& s() const { return s_; }
 
+  // If so, nobody expects certain bytes of the proof.
+  bool is_fresh() const { return is_fresh_; }
+
  private:
   Blinding();
   Blinding(const Fr& r, const Fr& s) : r_(r), s_(s) {}
 
   Fr r_, s_;
+  bool is_fresh_ = false;
 };
 
 }  // namespace filprove::groth16

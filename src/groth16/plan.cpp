@@ -67,8 +67,11 @@ class Planner {
   }
 
   Plan plan(const Choice& choice) const {
-    Plan plan{
-        .batch = choice.batch, .form = budget_.form, .witness_slots = choice.witness_slots, .parks = choice.parks};
+    Plan plan{.batch = choice.batch,
+              .form = budget_.form,
+              .with_b1 = budget_.with_b1,
+              .witness_slots = choice.witness_slots,
+              .parks = choice.parks};
     if (plan.witness_slots == 0) plan.window_values = window_values_;
     size_msms(plan, choice);
     plan.circuit_bytes = matrix_bytes_ + plan.witness_slots * witness_bytes_;
@@ -130,7 +133,7 @@ class Planner {
   // In the file's order, which puts h first: every partition reads it, while a batch reads the other lists once.
   void place_key(Plan& plan) const {
     for (const List list : kLists) {
-      uint64_t left = length(circuit_, list, plan.form) * point_bytes(list);
+      uint64_t left = plan.points(circuit_, list) * point_bytes(list);
       const auto take = [&](uint64_t& used, uint64_t budget, bool all) {
         const uint64_t room = less(budget, used);
         const uint64_t bytes = all || left <= room ? left : room - room % plan.piece_bytes;
@@ -147,6 +150,7 @@ class Planner {
 
   // Kernels and uploads overlap, all but the first and last chunk's.
   double list_seconds(const Plan& plan, List list, Windows windows) const {
+    if (plan.points(circuit_, list) == 0) return 0;
     const double share = list == List::h ? 1.0 : 1.0 / plan.batch;
     const auto digits = double(msm_points_[size_t(list)] * windows.count);
     const double bit_sums = list == List::h ? 0 : share * double(length(circuit_, list));

@@ -21,6 +21,7 @@ struct Budget {
   uint64_t host_bytes = 0;
   bool may_reread = false;     // whether points that fit neither may be read from the key's source at each use
   Form form = Form::official;  // of that source
+  bool with_b1 = true;         // whether b_g1 is loaded and summed. Only a proof with given r and s needs it
 };
 
 // Each list's first points stay in VRAM, the next in pinned host memory, and the last are read at each use.
@@ -35,6 +36,12 @@ struct Plan {
 
   uint32_t batch = 1;  // the most witnesses in one call of Backend::sums
   Form form = Form::official;
+  bool with_b1 = true;
+
+  // How many points of a list the loaded key has.
+  uint64_t points(const r1cs::Circuit& circuit, List list) const {
+    return list == List::b_g1 && !with_b1 ? 0 : length(circuit, list, form);
+  }
 
   // The rest concerns a GPU only.
   std::array<Placement, kLists.size()> lists{};

@@ -9,6 +9,7 @@
 namespace filprove::groth16 {
 
 // The proof from H and from the sums over all variables. Nothing here checks it: verify() its bytes before they leave.
+// Sums without B1 take only a fresh blinding.
 ProofBytes finish_unchecked(const VerifyingKey& key, const G1& h, const Sums& sums, const Blinding& blinding);
 
 // Both steps of a backend and the finish, for one witness, waiting for each.

@@ -153,6 +153,41 @@ TEST(Prover, TwoRunsGiveDifferentProofs) {
     EXPECT_EQ(verify(toy.vk, public_inputs(*toy.circuit, witness), proof), Verdict::valid);
 }
 
+// Reading b_g1 from it fails.
+struct KeyWithoutB1 final : KeySource {
+  explicit KeyWithoutB1(const KeySource& its_whole) : whole(its_whole) {}
+
+  std::string description() const override { return "a key without b_g1"; }
+
+  void read(List list, uint64_t first, std::span<uint8_t> out) const override {
+    if (list == List::b_g1) fail(Fault::key, "b_g1 was read");
+    whole.read(list, first, out);
+  }
+
+  const KeySource& whole;
+};
+
+TEST(Prover, WithoutB1ProofsVerifyAndShareNoPointWithAnyOther) {
+  const RandomCircuit random;
+  Toy toy(random.circuit());
+  const r1cs::Witness witness = random.witness();
+  std::vector<Proof> proofs{Proof::decode(toy.prove(witness, Blinding::fixed_for_tests({}, {}))).value()};
+
+  const Plan plan = toy.backend->plan(*toy.circuit, 1, {.host_bytes = kTiB, .with_b1 = false});
+  EXPECT_EQ(toy.backend->plan(*toy.circuit, 1, kAnyBudget).host_bytes - plan.host_bytes,
+            length(*toy.circuit, List::b_g1) * point_bytes(List::b_g1));
+  toy.loaded = toy.backend->load(KeyWithoutB1(toy.key), toy.circuit, plan, {});
+  for (int run = 0; run < 3; ++run) {
+    const ProofBytes bytes = toy.prove(witness);
+    EXPECT_EQ(verify(toy.vk, public_inputs(*toy.circuit, witness), bytes), Verdict::valid);
+    const Proof proof = Proof::decode(bytes).value();
+    for (const Proof& other : proofs) EXPECT_FALSE(proof.a == other.a || proof.b == other.b || proof.c == other.c);
+    proofs.push_back(proof);
+  }
+  EXPECT_TRUE(
+      test::fails([&] { toy.prove(witness, Blinding::drawn_by_caller(Fr(5), Fr(7))); }, Fault::internal, {"B1"}));
+}
+
 TEST(Blinding, IsReducedNeverRepeatsAndIsWiped) {
   static_assert(!std::is_copy_constructible_v<Blinding>);
   std::set<Fr::Limbs> seen;
