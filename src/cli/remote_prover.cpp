@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "cli/prover.hpp"
-#include "server/client.hpp"
-#include "server/metrics.hpp"
-#include "server/wire.hpp"
+#include "server/curio/client.hpp"
+#include "server/curio/wire.hpp"
+#include "service/metrics.hpp"
 
 namespace filprove::cli {
 namespace {
@@ -65,13 +65,13 @@ class RemoteProver final : public Prover {
     }
     const std::string metrics =
         client_.call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest()).prometheus_text();
-    if (const std::vector<double> cards = server::samples(metrics, server::kBusySeconds); !cards.empty()) {
+    if (const std::vector<double> cards = service::samples(metrics, service::kBusySeconds); !cards.empty()) {
       reading.busy_seconds = *total(cards) / double(cards.size());
     }
-    reading.bytes_moved = total(server::samples(metrics, server::kBusBytes));
-    reading.peak_ram = total(server::samples(metrics, server::kPeakResidentBytes));
-    reading.cpu_seconds = total(server::samples(metrics, server::kCpuSeconds));
-    reading.key_host_bytes = total(server::samples(metrics, server::kMemoryBytes, R"(use="keys")"));
+    reading.bytes_moved = total(service::samples(metrics, service::kBusBytes));
+    reading.peak_ram = total(service::samples(metrics, service::kPeakResidentBytes));
+    reading.cpu_seconds = total(service::samples(metrics, service::kCpuSeconds));
+    reading.key_host_bytes = total(service::samples(metrics, service::kMemoryBytes, R"(use="keys")"));
     return reading;
   }
 

@@ -110,23 +110,21 @@ engine::Options engine_options(const ServeFlags& flags, const Config& config) {
   return options;
 }
 
-server::Journal::TimingLines timing_lines(const ServeFlags& flags, const Config& config) {
-  using enum server::Journal::TimingLines;
+service::Journal::TimingLines timing_lines(const ServeFlags& flags, const Config& config) {
+  using enum service::Journal::TimingLines;
   if (!flags.timing) return none;
   return config.log_format == log::Format::json ? logged : bare;
 }
 
-server::Daemon::Options daemon_options(const ServeFlags& flags, const Config& config) {
+service::Options service_options(const ServeFlags& flags, const Config& config) {
   return {
       .engine = engine_options(flags, config),
       .limits = {.queue_bytes = config.max_queue_size, .result_ttl = config.result_ttl},
       .journal = {.timing_lines = timing_lines(flags, config),
                   .trace = flags.trace,
-                  .replay_folder = config.replay_dir ? config.replay_dir : server::ReplayFolder::default_path(),
+                  .replay_folder = config.replay_dir ? config.replay_dir : service::ReplayFolder::default_path(),
                   .replay_bytes = config.replay_max_size},
       .preload = config.preload,
-      .allowed_networks = config.allowed_networks,
-      .tls = config.tls.read(),
   };
 }
 
@@ -139,7 +137,7 @@ int serve(const ServeFlags& flags) {
   std::vector<Listener> listeners = listen(flags.listen.value_or(config.listen), config);
   std::optional<Listener> status_listener = listen_for_status(config);
 
-  const server::Daemon::Options options = daemon_options(flags, config);
+  const server::Daemon::Options options{service_options(flags, config), config.allowed_networks, config.tls.read()};
   log::info("keys from {}; memory budget {}", options.engine.keys.path.string(),
             format_size(options.engine.memory_budget));
   if (flags.keys.test_keys) log::warn("--test-keys: the chain rejects proofs made under a test key");

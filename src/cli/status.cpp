@@ -5,8 +5,8 @@
 #include "base/log.hpp"
 #include "cli/commands.hpp"
 #include "cli/server_flags.hpp"
-#include "server/client.hpp"
-#include "server/wire.hpp"
+#include "server/curio/client.hpp"
+#include "server/curio/wire.hpp"
 
 namespace filprove::cli {
 namespace {

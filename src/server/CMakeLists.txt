@@ -2,22 +2,16 @@ find_package(Protobuf CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
-find_package(prometheus-cpp REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)  # Its own package would switch on TLS and compression.
 
-# The messages of proving.proto, as <proving.pb.h>.
-add_library(filprove_messages STATIC proving.proto)
-protobuf_generate(TARGET filprove_messages)
-target_include_directories(filprove_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(filprove_messages PUBLIC protobuf::libprotobuf)
-target_compile_options(filprove_messages PRIVATE -O1 -w)
+add_subdirectory(curio)
 
 filprove_layer(server
-  PUBLIC filprove_engine filprove_messages
-  PRIVATE gRPC::grpc++ gRPC::grpc++_reflection nlohmann_json::nlohmann_json prometheus-cpp::core
-          tomlplusplus::tomlplusplus absl::log_globals absl::log_initialize absl::log_sink_registry OpenSSL::Crypto)
-target_include_directories(filprove_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
+  PUBLIC filprove_service filprove_proving_messages
+  PRIVATE gRPC::grpc++ gRPC::grpc++_reflection nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
+          absl::log_globals absl::log_initialize absl::log_sink_registry OpenSSL::Crypto)
+target_include_directories(filprove_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 
 # It serves a request a second, and would take a minute to optimise.
 set_source_files_properties(watch/http_server.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <system_error>
 
 #include "base/log.hpp"
@@ -19,17 +18,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// HTTP/2's notice of a graceful end (RFC 9113, 6.8): every stream so far will be served, but open no more. It needs no
-// state of the connection, and gRPC writes whole frames, so it can go between two of them.
-constexpr std::array<uint8_t, 17> kGoAway{
-    0,    0,    8,    7,    0,  // eight bytes of type GOAWAY, no flags
-    0,    0,    0,    0,        // on stream 0
-    0x7f, 0xff, 0xff, 0xff,     // last stream: the highest there can be
-    0,    0,    0,    0,        // NO_ERROR
-};
-
-// A server's first frame must be SETTINGS, which gRPC sends from one of its threads as soon as it has a connection.
-constexpr auto kTimeToGreet = 500ms;
+// A client that has just connected has a call to make. Sent away before it begins, it might find no next daemon.
+constexpr auto kTimeForFirstCall = 500ms;
 
 constexpr auto kPauseAfterError = 100ms;
 
@@ -40,9 +30,9 @@ bool is_closed(const File& socket) {
 
 }  // namespace
 
-Connections::Connections(std::vector<Listener> listeners, Doorkeeper& doorkeeper, Serve serve)
+Connections::Connections(std::vector<Listener> listeners, AccessList& access, Serve serve)
     : listeners_(std::move(listeners)),
-      doorkeeper_(doorkeeper),
+      access_(access),
       serve_(std::move(serve)),
       stop_(::eventfd(0, EFD_CLOEXEC), "an event") {
   if (stop_.descriptor() < 0) fail(Fault::system, "cannot make an event: {}", std::generic_category().message(errno));
@@ -64,9 +54,9 @@ void Connections::send_clients_away() {
   }
   listeners_.clear();
   for (const Connection& connection : connections_) {
-    if (connection.speech != Speech::plain_http2 || is_closed(connection.socket)) continue;
-    std::this_thread::sleep_until(connection.accepted + kTimeToGreet);
-    ::send(connection.socket.descriptor(), kGoAway.data(), kGoAway.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (!connection.ask_to_leave || is_closed(connection.socket)) continue;
+    std::this_thread::sleep_until(connection.accepted + kTimeForFirstCall);
+    connection.ask_to_leave();
   }
 }
 
@@ -98,15 +88,16 @@ bool Connections::accept_from(int listener) {
     std::this_thread::sleep_for(kPauseAfterError);
     return false;
   }
-  if (!doorkeeper_.admits(descriptor)) {
+  if (!access_.admits(descriptor)) {
     ::close(descriptor);
     return true;
   }
   const int on = 1;
   ::setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);  // a Unix socket refuses, harmlessly
   const int second = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
-  const Speech speech = serve_(descriptor);
-  if (second >= 0) connections_.push_back({File(second, "a connection"), std::chrono::steady_clock::now(), speech});
+  AskToLeave ask_to_leave = serve_(descriptor);
+  if (second < 0) return true;
+  connections_.push_back({File(second, "a connection"), std::chrono::steady_clock::now(), std::move(ask_to_leave)});
   return true;
 }
 

@@ -1,8 +1,6 @@
-// Accepts connections, and moves gRPC's clients on to the next daemon.
+// Accepts connections, and moves their clients on to the next daemon.
 //
-// gRPC can do neither job for a restart that loses no call. Its listener shuts down the socket that it was given, which
-// would break a socket that systemd holds. And its only way to tell clients to leave is Shutdown(), which fails the
-// calls that are still on their way.
+// gRPC's own listener shuts down the socket that it was given, which would break a socket that systemd holds.
 #pragma once
 
 #include <chrono>
@@ -11,23 +9,23 @@
 #include <vector>
 
 #include "base/file.hpp"
-#include "server/doorkeeper.hpp"
+#include "server/access_list.hpp"
 #include "server/listener.hpp"
 
 namespace filprove::server {
 
 class Connections {
  public:
-  enum class Speech { plain_http2, other };
+  // Tells a client to make its next call on a new connection, without waiting. Empty if the protocol cannot.
+  using AskToLeave = std::function<void()>;
 
-  // `serve` takes over the descriptor of each connection that is admitted, and tells what will be spoken on it.
-  using Serve = std::function<Speech(int descriptor)>;
-  Connections(std::vector<Listener> listeners, Doorkeeper& doorkeeper, Serve serve);
+  // `serve` takes over the descriptor of each connection that is admitted.
+  using Serve = std::function<AskToLeave(int descriptor)>;
+  Connections(std::vector<Listener> listeners, AccessList& access, Serve serve);
   ~Connections();
 
-  // Accepts those who wait, closes the listeners, and asks every client to make its next call on a new connection.
-  // Calls that it has already begun go on, and it closes the old connection after the last. Under TLS
-  // only gRPC could ask, so those clients stay until it shuts down.
+  // Accepts those who wait, closes the listeners, and asks every client to leave. Calls that it has already begun go
+  // on, and it closes the old connection after the last.
   void send_clients_away();
 
   // After that, how many connections neither side has closed.
@@ -35,9 +33,9 @@ class Connections {
 
  private:
   struct Connection {
-    File socket;  // a second descriptor, beside gRPC's
+    File socket;  // a second descriptor, which only watches for the end
     std::chrono::steady_clock::time_point accepted;
-    Speech speech;
+    AskToLeave ask_to_leave;
   };
 
   void run();
@@ -45,7 +43,7 @@ class Connections {
   void stop_thread();
 
   std::vector<Listener> listeners_;
-  Doorkeeper& doorkeeper_;
+  AccessList& access_;
   Serve serve_;
   std::vector<Connection> connections_;  // the thread's, while it runs
   File stop_;

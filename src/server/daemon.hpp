@@ -1,21 +1,15 @@
-// The proving daemon: an engine behind Curio's gRPC service.
+// The proving daemon: a service, and its doors.
 //
-//   Listener → Connections → RpcServer → Service → Jobs → engine::Engine
-//                                                    └──→ Journal
-//   Listener → StatusPort → Observer, which reads them all
+//   Listener → CurioDoor ──┬→ service::Service
+//   Listener → StatusPort ─┘
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "engine/engine.hpp"
-#include "server/connections.hpp"
-#include "server/drain.hpp"
-#include "server/jobs.hpp"
-#include "server/journal.hpp"
-#include "server/listener.hpp"
-#include "server/rpc_server.hpp"
-#include "server/service.hpp"
+#include "server/curio/door.hpp"
 #include "server/watch/status_port.hpp"
+#include "service/service.hpp"
 
 namespace filprove::server {
 
@@ -23,12 +17,8 @@ namespace filprove::server {
 // every call and cancels every job.
 class Daemon {
  public:
-  struct Options {
-    engine::Options engine;
-    Jobs::Limits limits;
-    Journal::Options journal;
-    std::vector<filecoin::CircuitId> preload;  // besides each WinningPoSt key that has a file
-    std::vector<Network> allowed_networks;     // none for everybody
+  struct Options : service::Options {
+    std::vector<Network> allowed_networks;  // none for everybody
     std::optional<Tls> tls;
   };
 
@@ -40,19 +30,10 @@ class Daemon {
   void drain();
 
  private:
-  void preload(std::vector<filecoin::CircuitId> circuits);
-  void see_clients_off();
-
   // Each may be called by those below it, and so must outlast them.
-  Doorkeeper doorkeeper_;
-  Drain drain_;
-  Journal journal_;
-  Jobs jobs_;
-  engine::Engine engine_;
-  Observer observer_;
-  Service service_;
-  RpcServer rpc_;
-  Connections connections_;
+  service::Service service_;
+  AccessList access_;
+  CurioDoor curio_;
   std::optional<StatusPort> status_port_;
 };
 

@@ -1,5 +1,6 @@
+find_package(gRPC CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-filprove_tests(server filprove_server nlohmann_json::nlohmann_json)
+filprove_tests(server filprove_server gRPC::grpc++ nlohmann_json::nlohmann_json)
 target_compile_definitions(server_test PRIVATE FILPROVE_PROGRAM="$<TARGET_FILE:filprove>")
 add_dependencies(server_test filprove)

@@ -5,14 +5,17 @@
 
 #include <future>
 
-#include "server/client.hpp"
+#include "server/curio/client.hpp"
+#include "server/curio/wire.hpp"
 #include "server/daemon.hpp"
-#include "server/wire.hpp"
 #include "support/gated_backend.hpp"
 #include "support/paths.hpp"
 
 namespace filprove::server {
 
+using service::kBusySeconds;
+using service::kMemoryBytes;
+using service::read_replay;
 using Result = pb::AwaitProofResponse;
 
 inline constexpr filecoin::CircuitId kWindow{filecoin::Kind::window_post, 2048};

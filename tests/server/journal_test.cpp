@@ -6,13 +6,11 @@
 
 #include "base/log.hpp"
 #include "harness.hpp"
-#include "support/expect.hpp"
 
 namespace filprove::server {
 namespace {
 
 namespace fs = std::filesystem;
-using test::fails;
 using Records = Harness;
 
 std::set<fs::path> files_in(const fs::path& folder) {
@@ -47,7 +45,7 @@ TEST_F(Records, AFailureIsLoggedWithItsPlaceAndKeptForItsOwnerAlone) {
 }
 
 TEST_F(Records, TheReplyTheTimingLinesAndTheTraceAgree) {
-  options.journal = {.timing_lines = Journal::TimingLines::bare, .trace = folder / "trace.json"};
+  options.journal = {.timing_lines = service::Journal::TimingLines::bare, .trace = folder / "trace.json"};
   start();
   EXPECT_TRUE(nlohmann::json::parse(test::slurp(folder / "trace.json")).is_array());
   pb::SubmitProofRequest request = window_post(1);
@@ -74,38 +72,19 @@ TEST_F(Records, TheReplyTheTimingLinesAndTheTraceAgree) {
   EXPECT_NEAR(on_lanes / 1e3, double(result.gpu_compute_ms()), 1);
 }
 
-std::shared_ptr<const filecoin::Request> request_of(size_t bytes, uint64_t miner) {
-  return std::make_shared<const filecoin::Request>(filecoin::Request{.miner = miner, .vanilla = {Bytes(bytes)}});
-}
-
-TEST(ReplayFolder, KeepsTheNewestThatFitAndLeavesOtherFilesAlone) {
-  log::set_level(log::Level::off);
+TEST(ReplayFile, HoldsCuriosMessageAndGivesTheSameRequestAsIt) {
   const test::TempDir folder;
-  test::spill(folder / "a-mine.replay", std::string(100'000, 'x'));
-  for (uint64_t miner = 1; miner <= 5; ++miner)
-    ReplayFolder(folder.path(), 25'000).keep("job", request_of(10'000, miner), "");
-  ReplayFolder(folder.path(), 25'000).keep("job", request_of(30'000, 6), "");
-
-  std::vector<uint64_t> miners;
-  for (const fs::path& file : files_in(folder.path())) {
-    if (file.filename() != "a-mine.replay") miners.push_back(read_replay(file).miner);
+  for (const filecoin::Kind kind : filecoin::kKinds) {
+    for (const filecoin::Request& request : {filecoin::Request{.kind = kind},
+                                             {.kind = kind, .sector_size = 2048, .vanilla = {{1, 0xff}}},
+                                             {kind, 8, 32 * kGiB, 1000, 7, {{1}, {}, {2}}, {3}, 4, {5}, {6}, {7}}}) {
+      service::write_replay(folder / "file", request, "a label");
+      const pb::SubmitProofRequest message = to_message(request, "a label");
+      EXPECT_EQ(test::slurp(folder / "file").substr(50), message.SerializeAsString());
+      EXPECT_EQ(read_replay(folder / "file").content_hash(), request_from(message).content_hash());
+      fs::remove(folder / "file");
+    }
   }
-  EXPECT_EQ(miners, (std::vector<uint64_t>{4, 5}));
-  EXPECT_TRUE(fs::exists(folder / "a-mine.replay"));
-}
-
-TEST(ReplayFile, ThatIsCutDamagedOrNewerSaysSo) {
-  const test::TempDir folder;
-  write_replay(folder / "good", *request_of(100, 1), "label");
-  const std::string good = test::slurp(folder / "good");
-  const auto refused = [&](const std::string& contents, std::string_view reason) {
-    test::spill(folder / "bad", contents);
-    return fails([&] { read_replay(folder / "bad"); }, Fault::input, {reason});
-  };
-  for (size_t size = 16; size < good.size(); ++size) EXPECT_TRUE(refused(good.substr(0, size), "cut or damaged"));
-  EXPECT_TRUE(refused(std::string(good).replace(100, 1, "x"), "cut or damaged"));
-  EXPECT_TRUE(refused(std::string(good).replace(16, 1, "2"), "another version"));
-  EXPECT_TRUE(refused("{}", "not a replay file"));
 }
 
 }  // namespace

@@ -104,10 +104,10 @@ TEST(Connections, ThoseThatWaitInTheSocketAreAcceptedBeforeItCloses) {
     clients.emplace_back(::socket(AF_UNIX, SOCK_STREAM, 0), "a client");
     ASSERT_EQ(::connect(clients.back().descriptor(), reinterpret_cast<const sockaddr*>(&name), sizeof name), 0);
   }
-  Doorkeeper doorkeeper({Network::parse("10.0.0.0/8")});  // a Unix socket is not its business
-  Connections connections(std::move(listeners), doorkeeper, [&](int socket) {
+  AccessList access({Network::parse("10.0.0.0/8")}, [] { ADD_FAILURE(); });  // a Unix socket is not its business
+  Connections connections(std::move(listeners), access, [&](int socket) {
     served.emplace_back(socket, "a connection");
-    return Connections::Speech::other;
+    return nullptr;
   });
   connections.send_clients_away();
   EXPECT_EQ(served.size(), clients.size());

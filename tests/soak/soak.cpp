@@ -20,10 +20,10 @@
 #include "filecoin/task.hpp"
 #include "groth16/test_key.hpp"
 #include "groth16/verifier.hpp"
-#include "server/client.hpp"
-#include "server/metrics.hpp"
-#include "server/replay.hpp"
-#include "server/wire.hpp"
+#include "server/curio/client.hpp"
+#include "server/curio/wire.hpp"
+#include "service/metrics.hpp"
+#include "service/replay.hpp"
 #include "support/process.hpp"
 
 namespace filprove::server {
@@ -32,6 +32,7 @@ namespace {
 using namespace std::chrono_literals;
 using filecoin::CircuitId;
 using filecoin::Request;
+using service::kMemoryBytes;
 using Result = pb::AwaitProofResponse;
 using Strings = std::vector<std::string>;
 
@@ -166,7 +167,7 @@ class Soak {
   // The client is a process, and is killed.
   void disconnect(const Request& request, uint64_t seed) {
     const std::filesystem::path file = folder_ / std::to_string(seed);
-    write_replay(file, request, "");
+    service::write_replay(file, request, "");
     const test::Process client(program_, {"replay", file, "--server", address_.text()}, own_environment());
     std::this_thread::sleep_for(100ms + delay(seed));
   }
@@ -198,7 +199,7 @@ class Soak {
 
   double metric(std::string_view name, std::string_view label = "") const {
     const auto response = client_.call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest());
-    return samples(response.prometheus_text(), name, label).at(0);
+    return service::samples(response.prometheus_text(), name, label).at(0);
   }
 
   Reading read_when_idle() {

@@ -2,8 +2,13 @@
 
 #include <page.hpp>
 
+#include "server/watch/reports.hpp"
+
 namespace filprove::server {
 namespace {
+
+// A balancer sends calls until its next health checks have failed. packaging/haproxy.cfg needs half of this time.
+constexpr std::chrono::milliseconds kNoticeForBalancers{3000};
 
 std::vector<Listener> only(Listener listener) {
   std::vector<Listener> listeners;
@@ -13,22 +18,26 @@ std::vector<Listener> only(Listener listener) {
 
 }  // namespace
 
-StatusPort::StatusPort(Listener listener, Doorkeeper& doorkeeper, const Observer& observer)
-    : observer_(observer),
+StatusPort::StatusPort(Listener listener, AccessList& access, service::Service& service)
+    : service_(service),
       http_([this](std::string_view path) { return answer(path); }),
-      connections_(only(std::move(listener)), doorkeeper, [this](int connection) {
+      connections_(only(std::move(listener)), access, [this](int connection) {
         http_.serve(connection);
-        return Connections::Speech::other;
+        return nullptr;
       }) {}
+
+std::chrono::milliseconds StatusPort::report_draining() {
+  return reported_health_ ? kNoticeForBalancers : std::chrono::milliseconds(0);
+}
 
 HttpServer::Answer StatusPort::answer(std::string_view path) {
   if (path == "/") return {.type = "text/html; charset=utf-8", .body = std::string(kPage)};
-  if (path == "/activity") return {.type = "application/json", .body = observer_.activity()};
-  if (path == "/status") return {.type = "application/json", .body = observer_.cuzk_status()};
-  if (path == "/metrics") return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = observer_.metrics()};
+  if (path == "/activity") return {.type = "application/json", .body = activity(service_)};
+  if (path == "/status") return {.type = "application/json", .body = cuzk_status(service_)};
+  if (path == "/metrics") return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = service_.metrics_text()};
   if (path != "/healthz") return {.status = 404, .body = "try /, /healthz, /metrics or /status\n"};
-  if (observer_.is_draining()) return {.status = 503, .body = "draining\n"};
-  vouched_ = true;
+  if (service_.is_draining()) return {.status = 503, .body = "draining\n"};
+  reported_health_ = true;
   return {.body = "serving\n"};
 }
 

@@ -5,22 +5,25 @@
 
 #include "server/connections.hpp"
 #include "server/watch/http_server.hpp"
-#include "server/watch/observer.hpp"
+#include "service/door.hpp"
+#include "service/service.hpp"
 
 namespace filprove::server {
 
-class StatusPort {
+class StatusPort final : public service::Door {
  public:
-  StatusPort(Listener listener, Doorkeeper& doorkeeper, const Observer& observer);
+  StatusPort(Listener listener, AccessList& access, service::Service& service);
 
-  // Whether /healthz has ever answered well, so that a balancer may be sending calls on the strength of it.
-  bool has_vouched() const { return vouched_; }
+  // It brings no work, so it answers until the daemon exits.
+  std::chrono::milliseconds report_draining() override;
+  void send_clients_away() override {}
+  bool has_clients() const override { return false; }
 
  private:
   HttpServer::Answer answer(std::string_view path);
 
-  const Observer& observer_;
-  std::atomic<bool> vouched_ = false;
+  service::Service& service_;
+  std::atomic<bool> reported_health_ = false;  // so that a balancer may be sending calls on the strength of it
   HttpServer http_;
   Connections connections_;
 };

@@ -1,0 +1,24 @@
+// Between the messages of proving.proto and filprove's own types.
+#pragma once
+
+#include <proving.pb.h>
+
+#include <string>
+
+#include "engine/outcome.hpp"
+#include "filecoin/request.hpp"
+
+namespace filprove::server {
+
+namespace pb = cuzk::v1;
+
+// These fail with Fault::usage for a number that the protocol does not define.
+filecoin::Request request_from(const pb::SubmitProofRequest& message);
+engine::Priority priority_from(const pb::SubmitProofRequest& message);
+
+// With the kind's default priority.
+pb::SubmitProofRequest to_message(const filecoin::Request& request, const std::string& label);
+
+pb::AwaitProofResponse to_message(const engine::Outcome& outcome, const std::string& job_id);
+
+}  // namespace filprove::server

@@ -1,0 +1,9 @@
+find_package(Protobuf CONFIG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(prometheus-cpp REQUIRED)
+
+filprove_messages(replay)
+
+filprove_layer(service
+  PUBLIC filprove_engine filprove_filecoin
+  PRIVATE filprove_replay_messages nlohmann_json::nlohmann_json prometheus-cpp::core)

@@ -1,0 +1,90 @@
+// The daemon's jobs: who waits for each, which requests share one, and the results of those that have ended.
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "engine/engine.hpp"
+#include "service/caller.hpp"
+#include "service/drain.hpp"
+#include "service/journal.hpp"
+#include "service/submission.hpp"
+
+namespace filprove::service {
+
+// Any thread may call any method, and none waits. Each costs O(log n) in the jobs, besides the engine's part.
+class JobTable {
+ public:
+  struct Limits {
+    uint64_t queue_bytes = 0;  // of the requests of unfinished jobs
+    std::chrono::milliseconds result_ttl{};
+  };
+  static constexpr size_t kMaxResults = 10'000;
+
+  // The engine must end, and so complete every job, before this object does.
+  JobTable(engine::Engine& engine, Journal& journal, Limits limits);
+
+  enum class Verdict { accepted, queue_full, draining };  // a PoSt is always accepted
+  struct Admission {
+    Verdict verdict;
+    std::string job_id;
+  };
+
+  // Starts a job, or joins an unfinished one of the same content and priority. Without a waiter, the caller has a claim
+  // on the job, which keeps it going until a waiter that came through await() hangs up. It hashes the request.
+  Admission admit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& waiter);
+
+  // False if there is no such job, or its result has expired.
+  bool await(const std::string& job_id, const CallerPtr& waiter);
+
+  // Whether it was running; empty if there is no such job.
+  std::optional<bool> cancel(const std::string& job_id);
+
+  // How many jobs are served before it; 0 once it has ended.
+  size_t position(const std::string& job_id) const;
+
+  std::string job_id(engine::JobId id) const;          // unlike the engine's, it never recurs after a restart
+  std::string label(const std::string& job_id) const;  // empty once the job has ended
+  uint64_t queued_bytes() const;
+  const Limits& limits() const { return limits_; }
+
+ private:
+  using Content = std::pair<Bytes32, engine::Priority>;
+
+  struct Job {
+    engine::JobId id = 0;
+    Submission submission;
+    Drain::Ticket ticket;
+    std::optional<Content> content;  // while others may join it
+    WaitingList waiters;
+    size_t claims = 0;
+  };
+
+  void hang_up(const std::string& job_id, bool gives_up_claim);
+  void finish(engine::Outcome outcome);
+
+  // Under the lock.
+  Verdict judge(const Submission& submission, const Drain::Ticket& ticket) const;
+  Job& start(Submission submission, const Drain::Ticket& ticket, const Content& content);
+  bool stop(Job& job);
+  void close_to_joiners(Job& job);
+  void expire_results();
+
+  engine::Engine& engine_;
+  Journal& journal_;
+  const Limits limits_;
+  const uint32_t id_prefix_;  // random
+
+  mutable std::mutex mutex_;
+  std::map<std::string, Job> jobs_;
+  std::map<Content, std::string> joinable_;
+  uint64_t queued_bytes_ = 0;
+  std::map<std::string, std::shared_ptr<const engine::Outcome>> results_;
+  std::deque<std::pair<engine::Clock::time_point, std::string>> expiries_;
+};
+
+}  // namespace filprove::service

@@ -1,0 +1,97 @@
+#include "service/journal.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <set>
+
+#include "base/log.hpp"
+
+namespace filprove::service {
+namespace {
+
+using engine::Stage;
+
+std::string sectors_of(const filecoin::Request& request, const std::optional<filecoin::Statement>& statement) {
+  if (statement && !statement->sectors.empty()) {
+    const auto& sectors = statement->sectors;
+    if (sectors.size() == 1) return std::to_string(sectors[0].number);
+    return fmt::format("{}..{}({})", sectors.front().number, sectors.back().number, sectors.size());
+  }
+  return request.sector ? std::to_string(*request.sector) : "-";
+}
+
+// "job 1f2e3d4c-7 porep-32g request="porep-1000-5" peer=unix: miner=f01000 sector=5"
+std::string describe(const std::string& job_id, const Submission& submission, const engine::Outcome& outcome) {
+  const filecoin::Request& request = *submission.request;
+  const std::string what = outcome.circuit ? outcome.circuit->name() : std::string(names(request.kind).prefix);
+  const std::string miner = request.miner == 0 ? "-" : fmt::format("f0{}", request.miner);
+  return fmt::format("job {} {} request={:?} peer={} miner={} sector={}", job_id, what, submission.label,
+                     submission.peer, miner, sectors_of(request, outcome.statement));
+}
+
+void write_log(const std::string& job, const engine::Outcome& outcome) {
+  const engine::Timings& timings = outcome.timings;
+  if (!outcome.failure) {
+    log::info("{} proved in {:.2f} s, of which {:.2f} s waiting", job, timings.total_seconds(),
+              timings.waiting_seconds());
+  } else if (outcome.failure->fault == Fault::cancelled) {
+    log::info("{} cancelled after {:.2f} s", job, timings.total_seconds());
+  } else {
+    const engine::Failure& failure = *outcome.failure;
+    log::error("{} stage={} card={:?} failed: {}", job, name(failure.stage), failure.card.empty() ? "-" : failure.card,
+               failure.message);
+  }
+}
+
+// One line for each partition, then one for the job.
+std::vector<std::string> timing_lines(const std::string& job_id, filecoin::Kind kind, const engine::Timings& timings) {
+  const std::string start = fmt::format("CUZK_TIMING: job={} proof_kind={}", job_id, names(kind).label);
+  const auto field = [](std::string_view key, double seconds) {
+    return fmt::format(" {}_ms={:.0f}", key, seconds * 1e3);
+  };
+
+  std::set<uint32_t> partitions;
+  for (const engine::Span& span : timings.spans) {
+    if (span.partition) partitions.insert(*span.partition);
+  }
+  std::vector<std::string> lines;
+  for (const uint32_t partition : partitions) {
+    lines.push_back(fmt::format("{} partition={}", start, partition));
+    for (const Stage stage : {Stage::witness, Stage::quotient, Stage::sums, Stage::verify}) {
+      lines.back() += field(name(stage), timings.seconds(stage, partition));
+    }
+  }
+  lines.push_back(start + field("queue_wait", timings.waiting_seconds()));
+  for (const Stage stage : engine::kStages) lines.back() += field(name(stage), timings.seconds(stage));
+  lines.back() += field("total", timings.total_seconds());
+  return lines;
+}
+
+}  // namespace
+
+Journal::Journal(const Options& options) : timing_lines_(options.timing_lines) {
+  if (options.trace) trace_.emplace(*options.trace);
+  if (options.replay_folder && options.replay_bytes > 0) replays_.emplace(*options.replay_folder, options.replay_bytes);
+}
+
+void Journal::record(const std::string& job_id, const Submission& submission, const engine::Outcome& outcome) {
+  try {
+    metrics_.count(submission.request->kind, outcome);
+    history_.add({job_id, submission.label, submission.request->kind, outcome.failure, outcome.timings});
+    write_log(describe(job_id, submission, outcome), outcome);
+    if (timing_lines_ != TimingLines::none) {
+      for (const std::string& line : timing_lines(job_id, submission.request->kind, outcome.timings)) {
+        timing_lines_ == TimingLines::logged ? log::info("{}", line) : fmt::println(stderr, "{}", line);
+      }
+    }
+    if (replays_ && outcome.failure && outcome.failure->fault != Fault::cancelled) {
+      replays_->keep(job_id, submission.request, submission.label);
+    }
+    if (trace_) trace_->add(job_id, submission.label, outcome.timings);
+  } catch (const std::exception& error) {
+    log::warn("job {} is not fully recorded: {}", job_id, error.what());
+  }
+}
+
+}  // namespace filprove::service

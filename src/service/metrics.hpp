@@ -1,0 +1,55 @@
+// Prometheus metrics: cuzk's, under its names, and ours.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/outcome.hpp"
+#include "engine/status.hpp"
+
+namespace filprove::service {
+
+// Those that `bench --server` reads.
+inline constexpr std::string_view kBusySeconds = "filprove_card_busy_seconds_total";
+inline constexpr std::string_view kBusBytes = "filprove_lane_bus_bytes_total";
+inline constexpr std::string_view kCpuSeconds = "process_cpu_seconds_total";
+inline constexpr std::string_view kPeakResidentBytes = "filprove_peak_resident_bytes";
+inline constexpr std::string_view kMemoryBytes = "filprove_memory_bytes";
+
+// Any thread may call any method.
+class Metrics {
+ public:
+  Metrics();
+  ~Metrics();
+
+  void count(filecoin::Kind kind, const engine::Outcome& outcome);
+  void count_full_queue();
+  void count_refused_connection();
+
+  uint64_t completed() const;
+  uint64_t completed(filecoin::Kind kind) const;
+  uint64_t failed() const;  // not those that were cancelled
+  uint64_t failed(filecoin::Kind kind) const;
+  double uptime_seconds() const;
+
+  struct ServiceStatus {
+    uint64_t queued_bytes = 0;
+    bool draining = false;
+  };
+  std::string text(const engine::Status& status, const ServiceStatus& service);
+
+ private:
+  struct Families;
+  std::unique_ptr<Families> families_;
+};
+
+// A kind's label as cuzk's status spells it, over gRPC and in JSON: "porep-c2".
+std::string status_name(filecoin::Kind kind);
+
+// The values of a metric's series in Metrics::text(), of those whose labels hold `label`, such as `use="keys"`.
+std::vector<double> samples(std::string_view text, std::string_view metric, std::string_view label = "");
+
+}  // namespace filprove::service

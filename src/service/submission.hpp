@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/outcome.hpp"
+#include "filecoin/request.hpp"
+
+namespace filprove::service {
+
+// A request, and where it came from.
+struct Submission {
+  std::shared_ptr<const filecoin::Request> request;
+  engine::Priority priority{};
+  std::string label;  // the caller's own text, such as the start of a request_id. It is not unique
+  std::string peer;
+  uint64_t bytes = 0;  // on the wire
+};
+
+}  // namespace filprove::service

@@ -1,0 +1,1 @@
+filprove_tests(service filprove_service filprove_cpu)
