@@ -1,4 +1,4 @@
-// The set-up and the test summary, run in a scratch checkout.
+// The set-up, the check of the layers and the test summary, run in a scratch checkout.
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -76,6 +76,49 @@ TEST_F(Scripts, TheSummaryCountsFailedTestsAndCrashedPrograms) {
     printf '1:failing\n2:crashing\n' >build/Testing/Temporary/LastTestsFailed.log
     exit 8)");
   EXPECT_EQ(run("scripts/run-tests build"), "GPU tests skipped: 1\n1 passed, 2 failed, 2 skipped\nstatus 8\n");
+}
+
+TEST_F(Scripts, TheCheckOfTheLayersNamesEachLineThatBreaksThem) {
+  for (const char* folder : {"base", "cuda", "engine", "filecoin", "service", "server/curio", "server/watch"}) {
+    fs::create_directories(checkout_ / "src" / folder);
+  }
+  const auto order = [&](const std::string& middle) {
+    test::spill(checkout_ / "CMakeLists.txt", "foreach(layer base cuda " + middle + "\n    service server)\n");
+  };
+  const auto check_with = [&](const std::string& folder, const std::string& line) {
+    test::spill(checkout_ / "src" / folder / "a.hpp", "#pragma once\n" + line + "\n");
+    std::string output = run("scripts/check-layers");
+    fs::remove(checkout_ / "src" / folder / "a.hpp");
+    return output;
+  };
+  using Lines = std::initializer_list<std::pair<std::string, std::string>>;
+
+  order("engine filecoin");
+  for (const auto& [folder, line] : Lines{{"filecoin", R"(#include "engine/engine.hpp")"},
+                                          {"engine", R"(#include "cuda/backend.hpp")"},
+                                          {"cuda", "#include <cuda_runtime.h>"},
+                                          {"server/curio", "#include <grpcpp/grpcpp.h>"},
+                                          {"server/watch", "#include <httplib.h>"}}) {
+    EXPECT_EQ(check_with(folder, line), "status 0\n") << line;
+  }
+  for (const auto& [folder, line] : Lines{{"engine", R"(#include "filecoin/task.hpp")"},
+                                          {"engine", "#  include <filecoin/task.hpp>"},
+                                          {"base", R"(#include "../engine/engine.hpp")"},
+                                          {"engine", "#include <cuda_runtime.h>"},
+                                          {"service", "#include <grpcpp/grpcpp.h>"},
+                                          {"service", "#include <proving.pb.h>"},
+                                          {"service", "#include <httplib.h>"},
+                                          {"service", R"(#include "server/curio/call.hpp")"},
+                                          {"server/watch", R"(#include "server/curio/wire.hpp")"},
+                                          {"server/curio", "grpc::internal::RpcMethod method;"}}) {
+    const std::string output = check_with(folder, line);
+    EXPECT_TRUE(output.starts_with("error: src/" + folder + "/a.hpp:2:") && output.ends_with("status 1\n")) << output;
+  }
+
+  order("filecoin engine");
+  EXPECT_EQ(check_with("engine", R"(#include "filecoin/task.hpp")"), "status 0\n");
+  order("engine");
+  EXPECT_TRUE(check_with("base", "").starts_with("error: src/filecoin/ is not among the layers"));
 }
 
 TEST_F(Scripts, TheManualNamesOnlyTestsThatExist) {
