@@ -16,6 +16,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/links.hpp"
 #include "base/sizes.hpp"
 
 namespace filprove {
@@ -52,7 +53,7 @@ struct statfs file_system(const File& file) {
 
 File open_to_read(const fs::path& path, int flags, Fault blame) {
   const int descriptor = uninterrupted([&] { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | flags); });
-  if (descriptor < 0 && (errno == ENOENT || errno == ENOTDIR)) fail(blame, "{} does not exist", path.string());
+  if (descriptor < 0 && (errno == ENOENT || errno == ENOTDIR)) fail(blame, "{}", why_absent(path));
   if (descriptor < 0) refused("open", path.string());
   File file(descriptor, path.string(), blame);
   if (S_ISDIR(status(file).st_mode)) fail(blame, "{} is a folder, not a file", file.name());

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/links.hpp"
 
 namespace filprove::engine {
 namespace {
@@ -28,7 +29,9 @@ fs::path KeyFolder::choose(const std::optional<fs::path>& configured) {
 
 bool KeyFolder::has_params(filecoin::CircuitId id) const { return may_exist(params_path(id)); }
 
-bool KeyFolder::has_derived(filecoin::CircuitId id) const { return may_exist(derived_path(id)); }
+bool KeyFolder::has_derived(filecoin::CircuitId id) const {
+  return may_exist(derived_path(id)) || is_dangling_link(derived_path(id));  // so that opening it names the link
+}
 
 bool KeyFolder::must_make(filecoin::CircuitId id) const {
   return (test_keys == TestKeys::make_missing || test_keys == TestKeys::make_only) && !has_params(id);
@@ -36,9 +39,8 @@ bool KeyFolder::must_make(filecoin::CircuitId id) const {
 
 void KeyFolder::require_params(filecoin::CircuitId id) const {
   if (has_params(id) || must_make(id)) return;
-  fail(Fault::key,
-       "no key for {0}: {1} does not exist. Run `filprove params fetch {0}`, or name the keys' folder with --params",
-       id.name(), params_path(id).string());
+  fail(Fault::key, "no key for {0}: {1}. Run `filprove params fetch {0}`, or name the keys' folder with --params",
+       id.name(), why_absent(params_path(id)));
 }
 
 void KeyFolder::require_trusted(filecoin::CircuitId id, const groth16::VerifyingKey& key, const fs::path& file) const {
@@ -53,8 +55,10 @@ void KeyFolder::require_trusted(filecoin::CircuitId id, const groth16::Verifying
 groth16::VerifyingKey KeyFolder::verifying_key(filecoin::CircuitId id) const {
   const fs::path file = !may_exist(vk_path(id)) && has_params(id) ? params_path(id) : vk_path(id);
   if (!may_exist(file)) {
-    fail(Fault::key, "no verifying key for {}: {} does not exist. Name the keys' folder with --params", id.name(),
-         file.string());
+    fail(Fault::key,
+         "no verifying key for {0}: {1}. Run `filprove params fetch {0} --vk-only`, or name the keys' folder with "
+         "--params",
+         id.name(), why_absent(is_dangling_link(params_path(id)) ? params_path(id) : file));
   }
   groth16::VerifyingKey key = groth16::VerifyingKey::read(file);
   require_trusted(id, key, file);

@@ -102,6 +102,11 @@ TEST_F(Doctor, FindsAKeyThatIsUnofficialCutOrMissing) {
   EXPECT_TRUE(finds(ran, "failure", "snap-2k", {"does not exist"}));
 }
 
+TEST_F(Doctor, FindsAKeyThatIsADanglingLink) {
+  fs::create_symlink("/unmounted/key", keys.params_path(filecoin::CircuitId::parse("snap-2k")));
+  EXPECT_TRUE(finds(doctor(test_keys), "failure", "snap-2k", {"is a link to /unmounted/key"}));
+}
+
 TEST_F(Doctor, FindsABadConfigAndNoKeys) {
   configure("prelod = []\n");
   EXPECT_TRUE(finds(doctor(test_keys), "warning", "config", {"srs.preload"}));

@@ -235,6 +235,13 @@ TEST_F(Params, VerifyNamesEachFileThatIsNotTheCeremonys) {
   EXPECT_TRUE(exits(params({"verify", "2KiB"}), 1, {"8 of 8 files"}));
 }
 
+TEST_F(Params, AMachineThatOnlyVerifiesAsksForVerifyingKeysAlone) {
+  EXPECT_TRUE(exits(params({"fetch", "wpost-2k", "--vk-only"}), 1, {"wpost-2k.vk", "404"}));
+  EXPECT_EQ(empty.requests(), (std::vector<Gateway::Request>{{"/ipfs/" + files[1].cid, 0}}));
+  EXPECT_TRUE(exits(params({"fetch", "64GiB", "--vk-only"}), 1, {"porep-64g.vk", "404"}));  // It needs no 136 GiB.
+  EXPECT_TRUE(exits(params({"verify", "2KiB", "--vk-only"}), 1, {"4 of 4 files"}));
+}
+
 TEST_F(Params, FetchAsksItsGatewayForTheCidAndKeepsNoOtherBytes) {
   const Gateway liar({serves(std::string(files[0].key_bytes, 'x'))});
   const std::string without_slash = liar.url().substr(0, liar.url().size() - 1);

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <set>
 
+#include "base/links.hpp"
 #include "base/log.hpp"
 #include "cli/commands.hpp"
 #include "cli/daemon_flags.hpp"
@@ -198,10 +199,12 @@ class Doctor {
     if (!flags_.named.empty()) return flags_.named;
     const std::string folder = options_.keys.path.string();
     std::vector<CircuitId> chosen = CircuitId::all();
-    std::erase_if(chosen,
-                  [&](CircuitId id) { return !options_.keys.has_params(id) && std::ranges::count(preload_, id) == 0; });
+    std::erase_if(chosen, [&](CircuitId id) {
+      if (options_.keys.has_params(id) || is_dangling_link(options_.keys.params_path(id))) return false;
+      return std::ranges::count(preload_, id) == 0;
+    });
     if (chosen.empty()) {
-      report_.add({Grade::failure, "keys", "there is none in " + folder,
+      report_.add({Grade::failure, "keys", is_dangling_link(folder) ? why_absent(folder) : "there is none in " + folder,
                    "Name their folder in srs.param_cache or with --params, or run `filprove params fetch 32GiB`"});
       return {};
     }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/links.hpp"
 #include "base/log.hpp"
 #include "base/resources.hpp"
 #include "cli/json.hpp"
@@ -20,6 +21,7 @@ using filecoin::CircuitId;
 struct Flags {
   std::vector<CircuitId> named;
   std::optional<fs::path> params;
+  bool vk_only = false;
   bool json = false;
 
   fs::path folder() const { return engine::KeyFolder::choose(params); }
@@ -27,7 +29,11 @@ struct Flags {
 
   std::vector<OfficialFile> files() const {
     std::vector<OfficialFile> files;
-    for (const CircuitId id : circuits()) std::ranges::copy(official_files(id), std::back_inserter(files));
+    for (const CircuitId id : circuits()) {
+      const auto [key, vk] = official_files(id);
+      if (!vk_only) files.push_back(key);
+      files.push_back(vk);
+    }
     return files;
   }
 };
@@ -35,6 +41,7 @@ struct Flags {
 // From the file's size and its verifying key alone.
 std::string_view glance(CircuitId id, const OfficialFile& file, const fs::path& folder) {
   const fs::path path = folder / file.name;
+  if (is_dangling_link(path) || is_dangling_link(folder)) return "dangling";
   if (!fs::exists(path)) return fs::exists(partial_path(folder, file)) ? "partial" : "absent";
   try {
     const File opened = File::open(path, Fault::key);
@@ -99,7 +106,9 @@ std::vector<std::string> faults_of(const std::vector<OfficialFile>& files, const
 int verify(const Flags& flags) {
   const fs::path folder = flags.folder();
   std::vector<OfficialFile> files = flags.files();
-  if (flags.named.empty()) std::erase_if(files, [&](const auto& file) { return !fs::exists(folder / file.name); });
+  const auto is_absent = [&](const OfficialFile& file) { return !fs::exists(fs::symlink_status(folder / file.name)); };
+  if (flags.named.empty()) std::erase_if(files, is_absent);
+  if (is_dangling_link(folder)) fail(Fault::key, "{}", why_absent(folder));
   if (files.empty()) fail(Fault::key, "{} holds no key. Name the keys' folder with --params", folder.string());
 
   const std::vector<std::string> faults = faults_of(files, folder);
@@ -142,6 +151,7 @@ Argument declare(Command command, int (*run)(const Flags&), const std::string& f
   const auto take = [flags](const std::string& text) { choose_circuits(text, flags->named); };
   const Argument choice = command.option("ID|SIZE", "", kChoiceHelp, take).repeated();
   command.option("--params", "DIR", kParamsHelp, flags->params);
+  if (run != list) command.flag("--vk-only", "Only the .vk files, which are all that `verify` needs", flags->vk_only);
   command.flag("--json", "Print JSON", flags->json);
   command.footer(footer);
   command.action([flags, run] { return run(*flags); });
@@ -161,7 +171,8 @@ IPFS_GATEWAY names the source, such as https://example.org/ipfs/.
 
 Examples:
   filprove params fetch 32GiB
-  filprove params fetch wpost-32g winning-32g --params /data/zk/params)")
+  filprove params fetch wpost-32g winning-32g --params /data/zk/params
+  filprove params fetch 32GiB --vk-only)")
       .required();
 }
 

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "base/file.hpp"
+#include "base/links.hpp"
 #include "base/log.hpp"
 #include "cli/keys/http.hpp"
 
@@ -152,6 +153,7 @@ class Download {
 
 // Where the file system has no locks, the digests still keep a mixed file out.
 File lock_folder(const fs::path& folder) {
+  if (is_dangling_link(folder)) fail(Fault::system, "{}", why_absent(folder));
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) fail(Fault::system, "cannot make the folder {}: {}", folder.string(), error.message());
@@ -199,6 +201,8 @@ std::vector<std::string> download(const std::vector<OfficialFile>& files, const 
     if (fs::exists(folder / file.name)) {
       if (is_right(folder / file.name, file, options)) continue;
       log::warn("{} is not the ceremony's, and will be replaced", (folder / file.name).string());
+    } else if (is_dangling_link(folder / file.name)) {
+      log::warn("{}. The key itself will replace the link", why_absent(folder / file.name));
     }
     wanted.push_back(file);
   }
