@@ -52,16 +52,23 @@ void print_json(const Prove& flags, const Prover::Reply& reply, double seconds) 
       .print();
 }
 
+Input read_input(const Prove& flags) {
+  ThreadPool pool(flags.prover.hardware.pool_size());
+  Input input = flags.request.read(pool);
+  if (flags.prover.daemon.address) filecoin::wrap_as_curio_does(input.request, pool);
+  return input;
+}
+
 int run(const Prove& flags) {
   const engine::Clock::time_point start = engine::Clock::now();
-  filecoin::Request request = flags.request.read();
   check_output(flags);
+  Input input = read_input(flags);
   const std::unique_ptr<Prover> prover = flags.prover.open(flags.prover.keys.folder());
   Prover::Reply reply;
   try {
-    reply = prove_showing_progress(*prover, std::move(request));
+    reply = prove_showing_progress(*prover, std::move(input.request));
   } catch (const Error& error) {
-    throw flags.request.with_file_names(error);
+    throw input.with_file_names(error);
   }
   write_file(flags.output, reply.proof);
 
@@ -82,7 +89,9 @@ void add_prove(Command& program) {
   Command prove = program.subcommand("prove", "Turn vanilla proofs into a verified Groth16 proof");
   prove.footer(R"(Examples:
   filprove prove porep c1.json --miner f01000 -o proof.bin
-  filprove prove snap vanilla/ --size 32GiB --comm-r-old bagb... --comm-r-new bagb... --comm-d-new baga... -o proof.bin
+  filprove prove porep damocles-task.json -o proof.bin
+  filprove prove snap snap-vproof.json --size 32GiB --comm-r-old bagb... --comm-r-new bagb... \
+      --comm-d-new baga... -o proof.bin
   filprove prove window-post vanilla/ --size 32GiB --randomness HEX -o proof.bin
   filprove prove winning-post vanilla.bin --size 32GiB --randomness HEX -o proof.bin)");
   for (const filecoin::Kind kind : filecoin::kKinds) {

@@ -2,43 +2,45 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "base/error.hpp"
 #include "cli/command.hpp"
-#include "filecoin/request.hpp"
+#include "filecoin/forms/files.hpp"
 
 namespace filprove::cli {
 
-// 64 hex digits. Fails with Fault::usage.
-Bytes32 parse_bytes32(const std::string& text);
+// A request, and the file from which each of its vanilla proofs came.
+struct Input {
+  filecoin::Request request;
+  std::vector<std::string> origins;
+
+  // The error, and which file each vanilla proof is that it knows only by its place in the request.
+  Error with_file_names(const Error& error) const;
+};
 
 class RequestFlags {
  public:
-  explicit RequestFlags(filecoin::Kind kind) { fields_.kind = kind; }
+  explicit RequestFlags(filecoin::Kind kind) { given_.request.kind = kind; }
 
   // Returns the positional argument, FILE or VANILLA.
   Argument declare(Command& command);
 
-  // All but the vanilla proofs.
-  const filecoin::Request& fields() const { return fields_; }
+  filecoin::Kind kind() const { return given_.request.kind; }
   bool has_paths() const { return !paths_.empty(); }
-
-  // Fails with Fault::usage unless --size or --proof-type was given.
-  void require_type() const;
 
   // The files that were named, and those in the folders that were.
   std::vector<std::filesystem::path> files() const;
 
-  filecoin::Request read() const;
-
-  // The error, and which file each vanilla proof is that it knows only by its place in the request.
-  Error with_file_names(const Error& error) const;
+  // The flags, and the files in whatever form they have, if there are any. Fails with Fault::usage if a value is in
+  // neither.
+  Input read(ThreadPool& pool) const;
 
  private:
   void declare_commitments(Command& command);
 
-  filecoin::Request fields_;
+  filecoin::Draft given_;
   std::vector<std::filesystem::path> paths_;
 };
 

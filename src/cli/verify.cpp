@@ -8,7 +8,8 @@
 #include "cli/request_flags.hpp"
 #include "cli/statements.hpp"
 #include "engine/verify.hpp"
-#include "filecoin/task.hpp"
+#include "filecoin/forms/pasted.hpp"
+#include "filecoin/scheme.hpp"
 #include "groth16/proof.hpp"
 
 namespace filprove::cli {
@@ -40,7 +41,7 @@ filecoin::SealedSector parse_sector(const std::string& text) {
 }
 
 void declare_public_values(Command& command, Verify& flags) {
-  const Kind kind = flags.request.fields().kind;
+  const Kind kind = flags.request.kind();
   if (kind == Kind::porep) {
     command.option("--comm-r", "HEX|CID", "In place of FILE: the replica (bagb...)", [&flags](const std::string& text) {
       flags.comm_r = filecoin::parse_commitment(text, Commitment::replica);
@@ -48,10 +49,10 @@ void declare_public_values(Command& command, Verify& flags) {
     command.option("--comm-d", "HEX|CID", "In place of FILE: the data (baga...)", [&flags](const std::string& text) {
       flags.comm_d = filecoin::parse_commitment(text, Commitment::data);
     });
-    command.option("--ticket", "HEX", "In place of FILE: the sealing randomness",
-                   [&flags](const std::string& text) { flags.ticket = parse_bytes32(text); });
-    command.option("--seed", "HEX", "In place of FILE: the interactive randomness",
-                   [&flags](const std::string& text) { flags.seed = parse_bytes32(text); });
+    command.option("--ticket", "HEX|BASE64", "In place of FILE: the sealing randomness",
+                   [&flags](const std::string& text) { flags.ticket = filecoin::parse_randomness(text); });
+    command.option("--seed", "HEX|BASE64", "In place of FILE: the interactive randomness",
+                   [&flags](const std::string& text) { flags.seed = filecoin::parse_randomness(text); });
   } else if (kind != Kind::snap) {
     const auto take = [&flags](const std::string& text) { flags.sectors.push_back(parse_sector(text)); };
     command.option("--sector", "N:COMM_R", "In place of VANILLA: a sector and its replica. Repeat it for each", take)
@@ -72,9 +73,7 @@ Bytes32 fixed(const Bytes& bytes) {
   return result;
 }
 
-filecoin::Statement statement_from_flags(const Verify& flags) {
-  flags.request.require_type();
-  const filecoin::Request& fields = flags.request.fields();
+filecoin::Statement statement_from_flags(const Verify& flags, const filecoin::Request& fields) {
   filecoin::Statement statement{.kind = fields.kind,
                                 .proof_type = fields.proof_type,
                                 .sector_size = fields.sector_size,
@@ -96,23 +95,27 @@ filecoin::Statement statement_from_flags(const Verify& flags) {
   return statement;
 }
 
-filecoin::Statement statement_from_files(const Verify& flags) {
-  if (flags.comm_r || flags.comm_d || flags.ticket || flags.seed || !flags.sectors.empty()) {
-    fail(Fault::usage, "give the vanilla proofs or the public values that replace them, not both");
-  }
-  ThreadPool pool(flags.hardware.pool_size());
-  const filecoin::Request request = flags.request.read();
+filecoin::Statement statement_from_files(const Input& input, ThreadPool& pool) {
   try {
-    return filecoin::decode(request, pool)->statement();
+    return filecoin::decode(input.request, pool)->statement();
   } catch (const Error& error) {
-    throw flags.request.with_file_names(error);
+    throw input.with_file_names(error);
+  }
+}
+
+Bytes read_proof(const std::filesystem::path& path) {
+  Bytes file = read_file(path, kMostProofBytes);
+  try {
+    return filecoin::proof_in(std::move(file));
+  } catch (const Error& error) {
+    fail(error.fault(), "cannot use the proof {}: {}", path.string(), error.what());
   }
 }
 
 // Vanilla proofs make one request, and a WindowPoSt's request is one partition.
 void refuse_several_partitions(const Verify& flags, ByteView proof) {
   const size_t partitions = proof.size() / groth16::kProofBytes;
-  if (flags.request.fields().kind != Kind::window_post || !flags.request.has_paths()) return;
+  if (flags.request.kind() != Kind::window_post || !flags.request.has_paths()) return;
   if (partitions < 2 || proof.size() % groth16::kProofBytes != 0) return;
   fail(Fault::usage,
        "the proof has {} partitions, and vanilla proofs serve for one. In their place give --sector N:COMM_R for every "
@@ -120,13 +123,57 @@ void refuse_several_partitions(const Verify& flags, ByteView proof) {
        partitions, groth16::kProofBytes);
 }
 
-int run(const Verify& flags) {
-  std::optional<filecoin::Statement> statement;
-  if (!flags.request.has_paths()) statement = statement_from_flags(flags);  // Misuse comes before any file.
-  const Bytes proof = read_file(flags.proof, kMostProofBytes);
-  refuse_several_partitions(flags, proof);
-  const filecoin::PublicInputs inputs = filecoin::public_inputs(statement ? *statement : statement_from_files(flags));
+// Fails unless the proof is valid.
+filecoin::PublicInputs check(const Verify& flags, const Input& input, ByteView proof, ThreadPool& pool) {
+  filecoin::PublicInputs inputs = filecoin::public_inputs(
+      flags.request.has_paths() ? statement_from_files(input, pool) : statement_from_flags(flags, input.request));
+  const size_t expected = inputs.partitions.size() * groth16::kProofBytes;
+  if (proof.size() > expected && proof.size() % groth16::kProofBytes != 0) {
+    fail(Fault::input, "the proof has {} bytes: {:?} follows the {} that this {} proof takes", proof.size(),
+         as_text(proof).substr(expected, 8), expected, inputs.circuit.name());
+  }
   engine::require_valid(inputs, proof, flags.keys.folder());
+  return inputs;
+}
+
+// A size alone stands for the type that mainnet uses today, and a good proof may be of another.
+filecoin::PublicInputs check_or_find_type(const Verify& flags, Input& input, ByteView proof, ThreadPool& pool) {
+  filecoin::Request& request = input.request;
+  try {
+    return check(flags, input, proof, pool);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::input || request.proof_type || request.sector_size == 0) throw;
+    const filecoin::ProofType assumed = filecoin::stated_type(request);
+    for (const filecoin::ProofType other : filecoin::types_of(assumed.circuit)) {
+      if (other.number == assumed.number) continue;
+      request.proof_type = other.number;
+      try {
+        check(flags, input, proof, pool);
+      } catch (const Error&) {
+        continue;
+      }
+      fail(Fault::input, "the proof is invalid as type {}, which --size assumes, but is valid with --proof-type {}",
+           assumed.number, other.number);
+    }
+    throw;
+  }
+}
+
+int run(const Verify& flags) {
+  if (flags.request.has_paths() &&
+      (flags.comm_r || flags.comm_d || flags.ticket || flags.seed || !flags.sectors.empty())) {
+    fail(Fault::usage, "give the vanilla proofs or the public values that replace them, not both");
+  }
+  ThreadPool pool(flags.hardware.pool_size());
+  std::optional<Input> input;
+  if (!flags.request.has_paths()) {  // A missing flag is named before any file is read.
+    input = flags.request.read(pool);
+    statement_from_flags(flags, input->request);
+  }
+  const Bytes proof = read_proof(flags.proof);
+  refuse_several_partitions(flags, proof);
+  if (!input) input = flags.request.read(pool);
+  const filecoin::PublicInputs inputs = check_or_find_type(flags, *input, proof, pool);
   const size_t partitions = inputs.partitions.size();
   if (flags.json) {
     Json::object().set("valid", true).set("circuit", inputs.circuit.name()).set("partitions", partitions).print();
@@ -154,7 +201,8 @@ Examples:
     const auto flags = std::make_shared<Verify>(kind);
     flags->request.declare(command);
     declare_public_values(command, *flags);
-    command.option("--proof", "PROOF", "The proof: 192 raw bytes a partition", flags->proof).required();
+    command.option("--proof", "PROOF", "The proof, 192 bytes a partition: raw, in hex or in base64", flags->proof)
+        .required();
     flags->keys.declare(command);
     declare_hardware_flags(command, flags->hardware);
     command.flag("--json", "Print the verdict as JSON", flags->json);

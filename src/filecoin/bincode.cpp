@@ -64,11 +64,6 @@ void BincodeWriter::number(uint64_t value, size_t bytes) {
   for (size_t i = 0; i < bytes; ++i) bytes_.push_back(uint8_t(value >> (8 * i)));
 }
 
-void BincodeWriter::field(const Fr& value) {
-  const Bytes32 bytes = value.le_bytes();
-  bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
-}
-
 void BincodeWriter::path(Tree tree, unsigned begin, unsigned end, uint64_t index, std::span<const Fr>& siblings) {
   number(end - begin);
   for (unsigned level = begin; level < end; ++level) {

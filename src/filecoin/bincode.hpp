@@ -1,4 +1,4 @@
-// The format of PoSt and SnapDeals vanilla proofs: fields in order, little-endian, each list after a 64-bit length.
+// The format of most vanilla proofs: fields in order, little-endian, each list after a 64-bit length.
 #pragma once
 
 #include <cstdint>
@@ -19,12 +19,12 @@ class BincodeReader {
 
   uint64_t number(size_t bytes = 8);
   void length(uint64_t expected, std::string_view of);
+  ByteView take(size_t count);
   Fr field();
   Opening opening(Tree tree);
   void end() const;
 
  private:
-  ByteView take(size_t count);
   void path(Tree tree, unsigned begin, unsigned end, Opening& opening);
 
   ByteView rest_;
@@ -33,7 +33,8 @@ class BincodeReader {
 class BincodeWriter {
  public:
   void number(uint64_t value, size_t bytes = 8);
-  void field(const Fr& value);
+  void append(ByteView bytes) { bytes_.insert(bytes_.end(), bytes.begin(), bytes.end()); }
+  void field(const Fr& value) { append(value.le_bytes()); }
   void opening(Tree tree, const Opening& opening);
   Bytes finish() { return std::move(bytes_); }
 

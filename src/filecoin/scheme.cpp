@@ -39,6 +39,15 @@ ProofType resolve_type(Kind kind, std::optional<uint64_t> number, uint64_t secto
   return type;
 }
 
+std::vector<ProofType> types_of(CircuitId id) {
+  const uint64_t size_index = resolve_type(id.kind, {}, id.sector_size).number % kSectorSizes.size();
+  std::vector<ProofType> types;
+  for (uint64_t version = scheme(id.kind).first_version; version <= scheme(id.kind).last_version; ++version) {
+    types.push_back({kSectorSizes.size() * version + size_index, id});
+  }
+  return types;
+}
+
 ProofType stated_type(const Request& request) {
   return resolve_type(request.kind, request.proof_type, request.sector_size);
 }

@@ -51,6 +51,9 @@ const Scheme& scheme(Kind kind);
 // From a number, a size or both, by the rules of Request::proof_type. Fails with Fault::input.
 ProofType resolve_type(Kind kind, std::optional<uint64_t> number, uint64_t sector_size);
 
+// Every type that is proved with this circuit, in the order of their numbers.
+std::vector<ProofType> types_of(CircuitId id);
+
 // For the kinds whose vanilla proofs do not name their type.
 ProofType stated_type(const Request& request);
 CircuitId stated_circuit(const Request& request);

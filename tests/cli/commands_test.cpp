@@ -118,7 +118,7 @@ TEST_F(Commands, MisuseExitsWithTwo) {
   EXPECT_TRUE(exits(filprove({"params", "generate", "wpost-2k"}), 2, {"--params", "required"}));
   EXPECT_TRUE(exits(filprove({"bench", "wpost-2k", "--count", "0"}), 2, {"--count", "from 1"}));
   EXPECT_TRUE(exits(filprove({"bench", "wpost-2k", "--backend", "fpga"}), 2, {"--backend", "fpga"}));
-  EXPECT_TRUE(exits(prove({"porep", "c1.json"}), 2, {"--miner", "required"}));
+  EXPECT_TRUE(exits(prove({"porep", case_path("porep-2k-v1_1/c1.json")}), 2, {"--miner", "required"}));
   EXPECT_TRUE(exits(prove({"porep", "c1.json", "--miner", "f3abc\n"}), 2, {"--miner", "f01000"}));
   EXPECT_TRUE(exits(prove({"porep", "c1.json", "--miner", "1", "--sector", "-1"}), 2, {"--sector", "-1"}));
   EXPECT_TRUE(exits(prove({"window-post", "v", "--miner", "1", "--randomness", "abc"}), 2, {"64 hex digits"}));

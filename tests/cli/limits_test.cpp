@@ -50,6 +50,19 @@ TEST_F(Limits, DeepOrWideJsonIsRefused) {
   EXPECT_TRUE(exits(verify_c1(R"({"comm_r":[)" + zeros + "0]}"), 1, {"C1", "16 MiB"}));
 }
 
+TEST_F(Limits, ADeepOrLongListOrTaskIsRefused) {
+  const auto verify_list = [&](const std::string& contents) {
+    spill(input, contents);
+    return verify(Words{"window-post", input} + post);
+  };
+  const std::string deep = std::string(4 * kMiB, '[') + std::string(4 * kMiB, ']');
+  EXPECT_TRUE(exits(verify_list(deep), 1, {input, "64 deep"}));
+  EXPECT_TRUE(exits(verify_c1(R"({"task":{"c1out":{},"prover_id":)" + deep + "}}"), 1, {input, "64 deep"}));
+  std::string empties;
+  while (empties.size() < 16 * kMiB) empties += R"("","","","",)";
+  EXPECT_TRUE(exits(verify_list("[" + empties + R"(""])"), 1, {input, "4096 elements"}));
+}
+
 TEST_F(Limits, DeepTomlIsRefused) {
   spill(input, "a = " + std::string(500'000, '['));
   EXPECT_TRUE(exits(serve(input), 2, {"input:1:"}));

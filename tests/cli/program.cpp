@@ -32,11 +32,6 @@ std::string read_to_end(int descriptor) {
   return text;
 }
 
-// The tests and the program are built side by side, and move together.
-std::string program() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "filprove";
-}
-
 Ran run(Words words, Words variables, bool on_terminal) {
   if (const char* libraries = std::getenv("LD_LIBRARY_PATH")) {
     variables.push_back(fmt::format("LD_LIBRARY_PATH={}", libraries));
@@ -67,6 +62,10 @@ Ran run(Words words, Words variables, bool on_terminal) {
 }
 
 }  // namespace
+
+std::string program() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "filprove";
+}
 
 Ran filprove(const Words& arguments, const Words& environment, bool on_terminal) {
   return run(Words{program()} + arguments, environment, on_terminal);

@@ -20,6 +20,9 @@ struct Ran {
   std::string out, err;
 };
 
+// Its path. The tests and the program are built side by side, and move together.
+std::string program();
+
 // The program gets `environment`, and of ours only the path to libraries, where some hosts keep NVIDIA's driver. With
 // `on_terminal`, its standard error is a terminal.
 Ran filprove(const Words& arguments, const Words& environment = {}, bool on_terminal = false);

@@ -1,35 +1,26 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "filecoin/porep/base64.hpp"
+#include "filecoin/base64.hpp"
 #include "filecoin/porep/c1_json.hpp"
 #include "solve.hpp"
+#include "support/saved_ways.hpp"
 
 namespace filprove::filecoin {
 namespace {
 
 using nlohmann::json;  // It sorts keys, so all that it writes is in another order than the Rust library's.
 
-std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
-  std::string result;
-  for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return result.append(text);
-}
+using test::replaced;
 
 std::string base64(std::string_view text) {
   Bytes letters;
-  porep::append_base64(letters, as_bytes(text), pool());
+  append_base64(letters, as_bytes(text), pool());
   return std::string(as_text(letters));
 }
 
 std::string unwrapped(const json& wrapper) {
-  const std::string letters = wrapper.at("Phase1Out");
-  std::string text(letters.size(), ' ');
-  text.resize(porep::decode_base64(letters, text.data(), pool()).value());
-  return text;
+  return std::string(as_text(from_base64(wrapper.at("Phase1Out").get<std::string>(), pool()).value()));
 }
 
 class PorepInput : public testing::Test {
@@ -213,10 +204,10 @@ TEST_F(PorepInput, NamesAChangedPublicValue) {
 TEST_F(PorepInput, HasLimitsOfNestingAndSize) {
   const auto with_extra = [&](const std::string& value) { return with(R"({"extra":)" + value + "," + bare.substr(1)); };
   const auto nested = [](size_t depth) { return std::string(depth, '[') + '0' + std::string(depth, ']'); };
-  EXPECT_EQ(solve(with_extra(nested(porep::kMaxJsonDepth))), expected);
-  EXPECT_TRUE(refused(with_extra(nested(porep::kMaxJsonDepth + 1)), {"nests more than 64 deep"}));
+  EXPECT_EQ(solve(with_extra(nested(64))), expected);
+  EXPECT_TRUE(refused(with_extra(nested(65)), {"nests more than 64 deep"}));
   EXPECT_TRUE(refused(with_extra(nested(1'000'000)), {"nests more than 64 deep"}));
-  EXPECT_TRUE(refused(with_extra('"' + std::string(porep::kMaxJsonPart, 'x') + '"'), {"larger than 16 MiB"}));
+  EXPECT_TRUE(refused(with_extra('"' + std::string(16 * kMiB, 'x') + '"'), {"larger than 16 MiB"}));
 
   std::string many = "0";
   for (int i = 0; i < 5000; ++i) many += fmt::format(R"(,"{}":0)", i);

@@ -1,5 +1,5 @@
 // A PoRep's C1 output, bare or in its wrapper. What is accepted must come through writing and reading unchanged.
-#include "filecoin/porep/base64.hpp"
+#include "filecoin/base64.hpp"
 #include "filecoin/porep/c1_json.hpp"
 #include "harness.hpp"
 
@@ -13,10 +13,7 @@ constexpr uint64_t kMiner = 1976196, kSector = 8503;  // of the bare seed
 Bytes unwrap(const Bytes& wrapper) {
   std::string_view base64 = as_text(wrapper);
   base64.remove_prefix(base64.find("eyJ"));
-  base64 = base64.substr(0, base64.find('"'));
-  Bytes json(base64.size());
-  json.resize(porep::decode_base64(base64, reinterpret_cast<char*>(json.data()), pool()).value());
-  return json;
+  return from_base64(base64.substr(0, base64.find('"')), pool()).value();
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
-// What people type: sizes, CIDs, hex, miners and circuit ids. Every input goes to each of the parsers.
+// What people type: sizes, CIDs, hex, randomness, miners and circuit ids. Every input goes to each of the parsers.
 #include <algorithm>
 
+#include "filecoin/forms/pasted.hpp"
 #include "filecoin/request.hpp"
 #include "harness.hpp"
 
@@ -32,6 +33,13 @@ bool try_commitment(std::string_view text) {
   return is_data || is_replica;
 }
 
+bool try_randomness(std::string_view text) {
+  return accepts(Fault::usage, [&] {
+    const Bytes32 value = parse_randomness(text);
+    require(parse_randomness(to_hex(value)) == value);
+  });
+}
+
 bool try_miner(std::string_view text) {
   return accepts(Fault::usage, [&] {
     const std::string id = std::to_string(parse_miner(text));
@@ -47,9 +55,10 @@ bool try_circuit(std::string_view text) {
 
 std::vector<Bytes> seeds() {
   std::vector<Bytes> inputs;
-  for (const std::string& word : std::vector<std::string>{
-           "32GiB", " 1.5 tb", "34359738368", "f01000", "winning-512m", "0x" + std::string(64, 'A'),
-           "baga6ea4seaq" + std::string(52, 'a'), "bagboea4b5abc" + std::string(52, 'a')}) {
+  for (const std::string& word :
+       std::vector<std::string>{"32GiB", " 1.5 tb", "34359738368", "f01000", "winning-512m", std::string(43, 'A') + "=",
+                                "0x" + std::string(64, 'A'), "baga6ea4seaq" + std::string(52, 'a'),
+                                "bagboea4b5abc" + std::string(52, 'a')}) {
     inputs.emplace_back(word.begin(), word.end());
   }
   return inputs;
@@ -57,7 +66,8 @@ std::vector<Bytes> seeds() {
 
 bool try_input(ByteView input) {
   const std::string_view text = as_text(input);
-  return std::ranges::max({try_size(text), try_commitment(text), try_miner(text), try_circuit(text)});
+  return std::ranges::max(
+      {try_size(text), try_commitment(text), try_randomness(text), try_miner(text), try_circuit(text)});
 }
 
 }  // namespace filprove::fuzz

@@ -10,20 +10,24 @@
 
 namespace filprove::filecoin::porep {
 
-// Limits on each part of the JSON: a challenge, or a top-level value other than the proofs or Phase1Out. A real
-// challenge nests 12 deep, and holds 210 KiB, or 3 MiB pretty-printed.
-inline constexpr size_t kMaxJsonDepth = 64;
-inline constexpr uint64_t kMaxJsonPart = 16 * kMiB;
-
-// Takes any key order, white space and unknown keys, and a byte order mark. It leaves the labeling and encoding proofs
-// unread, as the circuit has no use for them. Fails with Fault::input.
+// Takes any key order, white space and unknown keys, and a byte order mark, within the limits of filecoin/json.hpp. It
+// leaves the labeling and encoding proofs unread, as the circuit has no use for them. Fails with Fault::input.
 C1 read_c1(ByteView json, ThreadPool& pool);
 
-// In its wrapper, which needs c1.sector.
+// Fails with Fault::input unless a wrapper's SectorSize is that of its type, or 0.
+void require_sector_size(uint64_t stated, ProofType type);
+
+// As the Rust library writes it.
+Bytes write_bare_c1(const C1& c1);
+
+Bytes wrap_c1(ByteView bare, uint64_t sector, uint64_t sector_size, ThreadPool& pool);
+
+// Both, which needs c1.sector.
 Bytes write_c1(const C1& c1, ThreadPool& pool);
 
-// The Rust library's name, such as StackedDrg32GiBV1_1.
+// The Rust library's name, such as StackedDrg32GiBV1_1. Reading also takes Go's, and fails with Fault::input.
 std::string type_name(ProofType type);
+ProofType parse_type(std::string_view name);
 
 // The key of the vanilla proofs, which is the name of V1 for every version.
 std::string proofs_key(CircuitId id);

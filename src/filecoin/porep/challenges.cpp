@@ -14,13 +14,6 @@
 namespace filprove::filecoin::porep {
 namespace {
 
-// The miner's id in LEB128, and then zeros.
-Bytes32 prover_id(uint64_t miner) {
-  Bytes32 id{};
-  for (size_t i = 0; miner != 0; ++i, miner >>= 7) id[i] = uint8_t((miner & 0x7f) | (miner > 0x7f ? 0x80 : 0));
-  return id;
-}
-
 // Any node but the first, from a little-endian number of 32 bytes.
 uint64_t to_node(ByteView number, uint64_t nodes) {
   uint64_t remainder = 0;
@@ -56,6 +49,12 @@ std::vector<uint64_t> synthetic_challenges(const Statement& statement, const Byt
 }
 
 }  // namespace
+
+Bytes32 prover_id(uint64_t miner) {
+  Bytes32 id{};
+  for (size_t i = 0; miner != 0; ++i, miner >>= 7) id[i] = uint8_t((miner & 0x7f) | (miner > 0x7f ? 0x80 : 0));
+  return id;
+}
 
 void refuse_non_interactive(ProofType type) {
   if (type.version() != kNonInteractive) return;

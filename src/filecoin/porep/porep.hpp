@@ -48,10 +48,12 @@ struct C1 {
   std::optional<uint64_t> sector;  // from the wrapper
   Fr replica_id{}, comm_d{}, comm_r{};
   Bytes32 ticket{}, seed{};
+  bool has_limbs = false;  // An old proofs library wrote it, with four 64-bit numbers for each Poseidon value.
   std::vector<std::vector<ChallengeProof>> partitions;
 };
 
-// challenges.cpp. These take a statement of one sector.
+// challenges.cpp. A statement here is of one sector.
+Bytes32 prover_id(uint64_t miner);  // the miner's id in LEB128, and then zeros
 void refuse_non_interactive(ProofType type);
 Fr replica_id(const Statement& statement, ProofType type);
 std::vector<uint64_t> challenges(const Statement& statement, ProofType type, size_t partition);

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "base/error.hpp"
@@ -6,6 +8,10 @@
 
 namespace filprove::filecoin::porep {
 namespace {
+
+constexpr std::string_view kLimbs =
+    "Its replica_id is four 64-bit limbs, which only an old proofs library writes: run Commit1 again with a current "
+    "one";
 
 class PorepTask final : public Task {
  public:
@@ -94,10 +100,11 @@ std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool) {
   if (replica_id(statement, c1.type) != c1.replica_id) {
     fail(Fault::input,
          "the C1 output was not sealed for miner f0{} and sector {}: its replica id does not follow from them and from "
-         "its ticket, comm_d and type",
-         statement.miner, statement.sectors[0].number);
+         "its ticket, comm_d and type{}",
+         statement.miner, statement.sectors[0].number, c1.has_limbs ? fmt::format(". {}", kLimbs) : "");
   }
   pool.for_each(c1.partitions.size(), [&](size_t k) { check_openings(statement, c1, k); });
+  if (c1.has_limbs) fail(Fault::input, "the C1 output is this sector's, but is out of date. {}", kLimbs);
   return std::make_shared<const PorepTask>(std::move(statement), std::move(c1));
 }
 

@@ -41,8 +41,11 @@ InputLists public_inputs(const Statement& statement, ProofType type) {
     fail(Fault::input, "a WinningPoSt is about one sector, not {}", sectors.size());
   }
   std::ranges::sort(sectors, {}, &SealedSector::number);
+
+  // The chain lists a good sector in the place of each faulty one, and its verifier counts every sector once.
+  sectors.erase(std::ranges::unique(sectors).begin(), sectors.end());
   const auto twice = std::ranges::adjacent_find(sectors, {}, &SealedSector::number);
-  if (twice != sectors.end()) fail(Fault::input, "sector {} is listed twice", twice->number);
+  if (twice != sectors.end()) fail(Fault::input, "sector {} is listed twice, with two values of comm_r", twice->number);
 
   InputLists partitions(ceil_div(sectors.size(), shape.max_sectors));
   const uint64_t first = first_position(type.circuit, statement.partition_index);

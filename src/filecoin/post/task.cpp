@@ -132,7 +132,8 @@ std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool) {
   // V1's challenges depend on positions. With a sector unknown or listed twice, they would blame the good ones.
   Faults all;
   const std::vector<Numbered> proofs = sorted_proofs(request.vanilla, all);
-  const bool positions_hold = all.empty() && std::ranges::adjacent_find(proofs, {}, &Numbered::number) == proofs.end();
+  const auto twice = std::ranges::adjacent_find(proofs, {}, &Numbered::number);
+  const bool positions_hold = all.empty() && twice == proofs.end();
   const bool knows_challenges = positions_hold || type.version() != kWindowV1;
 
   std::vector<SectorProof> sectors(proofs.size());
@@ -148,8 +149,9 @@ std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool) {
   });
 
   if (all.empty() && std::ranges::all_of(faults, &std::string::empty)) {
+    if (twice != proofs.end()) fail(Fault::input, "sector {} is listed twice", twice->number);
     for (const SectorProof& sector : sectors) statement.sectors.push_back({sector.number, sector.comm_r.le_bytes()});
-    return std::make_shared<const PostTask>(std::move(statement), std::move(sectors));  // It refuses a sector twice.
+    return std::make_shared<const PostTask>(std::move(statement), std::move(sectors));
   }
 
   // There will be no witness to find the other bad sectors, so hash their paths now.

@@ -1,4 +1,4 @@
-#include "filecoin/porep/base64.hpp"
+#include "filecoin/base64.hpp"
 
 #include <openssl/evp.h>
 
@@ -7,10 +7,11 @@
 
 #include "base/sizes.hpp"
 
-namespace filprove::filecoin::porep {
+namespace filprove::filecoin {
 namespace {
 
 constexpr size_t kGroupsAtOnce = 1 << 16;  // of three bytes, or four letters
+constexpr size_t kSpareBytes = 64;         // so that json::padded() need not move what was decoded
 
 }  // namespace
 
@@ -24,18 +25,25 @@ void append_base64(Bytes& out, ByteView bytes, ThreadPool& pool) {
   });
 }
 
-std::optional<size_t> decode_base64(std::string_view text, char* out, ThreadPool& pool) {
+std::optional<Bytes> from_base64(std::string_view text, ThreadPool& pool) {
+  std::string joined;
+  if (text.find('\n') != std::string_view::npos || text.find('\r') != std::string_view::npos) {
+    joined = text;
+    std::erase_if(joined, [](char letter) { return letter == '\n' || letter == '\r'; });
+    text = joined;
+  }
   const size_t padding = text.size() - std::min(text.find('='), text.size());
   if (text.size() % 4 != 0 || padding > 2 || (padding > 0 && text.back() != '=')) return std::nullopt;
 
+  Bytes bytes(text.size() / 4 * 3 + kSpareBytes);
   std::atomic<bool> valid = true;
   pool.for_ranges(text.size(), 4 * kGroupsAtOnce, [&](size_t begin, size_t end) {
-    auto* const bytes = reinterpret_cast<uint8_t*>(out) + begin / 4 * 3;
-    if (EVP_DecodeBlock(bytes, as_bytes(text).data() + begin, int(end - begin)) != int((end - begin) / 4 * 3))
-      valid = false;
+    const int size = EVP_DecodeBlock(&bytes[begin / 4 * 3], as_bytes(text).data() + begin, int(end - begin));
+    if (size != int((end - begin) / 4 * 3)) valid = false;
   });
   if (!valid) return std::nullopt;
-  return text.size() / 4 * 3 - padding;
+  bytes.resize(text.size() / 4 * 3 - padding);
+  return bytes;
 }
 
-}  // namespace filprove::filecoin::porep
+}  // namespace filprove::filecoin

@@ -1,0 +1,16 @@
+// The C1 output of Curio's batch sealing: its partitions, comm_r, comm_d, the replica id, the seed and the ticket, in
+// bincode. It names no type.
+#pragma once
+
+#include "filecoin/porep/porep.hpp"
+
+namespace filprove::filecoin::porep {
+
+// The height of its first tree gives the sector size, and its type is then the one that mainnet uses. Fails with
+// Fault::input, in words about "it".
+C1 read_bincode_c1(ByteView bytes);
+
+// With zeros for the labeling and encoding proofs, which no reader here uses.
+Bytes write_bincode_c1(const C1& c1);
+
+}  // namespace filprove::filecoin::porep

@@ -1,0 +1,36 @@
+// From the files that providers have to the plain request that decode() takes.
+//
+// | Form                                                               | Who writes it                  |
+// |--------------------------------------------------------------------|--------------------------------|
+// | A vanilla proof in bincode; a C1 output in JSON                    | The Rust library               |
+// | A C1 output in bincode                                             | Curio's batch sealing          |
+// | [VANILLA in base64, …]                                             | Curio, lotus-bench, cuzk-bench |
+// | {"SectorNum", "SectorSize", "Phase1Out": either C1 in base64}      | Curio, lotus-bench             |
+// | {"c1out", "prover_id", "sector_id", "miner_id"}                    | Damocles, gpuproxy             |
+// | {"registered_proof", "vannilla_proofs", "comm_r_old", …}           | Damocles                       |
+// | {"id", "task": one of those two}                                   | Damocles, to its processors    |
+// | {"SectorID", "PoRep": a C1 output, "Snap": {"Proofs", "old_r", …}} | Curio's ProofShare             |
+// | Any of these in base64, bare or as a JSON string                   | Lotus's API, gpuproxy          |
+#pragma once
+
+#include "base/thread_pool.hpp"
+#include "filecoin/request.hpp"
+
+namespace filprove::filecoin {
+
+// A request in the making: what the flags give, and then what its files add.
+struct Draft {
+  Request request;
+  bool has_miner = false;
+};
+
+// Appends the file's vanilla proofs, in bincode, or its bare C1 output, in JSON, and fills in the values that it names.
+// Fails with Fault::input, in words about "it", if the file is of no known form or of another kind, or disagrees with a
+// value that the draft has. The vanilla proofs themselves are for decode() to check.
+void add_file(Draft& draft, Bytes file, ThreadPool& pool);
+
+// Puts the C1 output of such a request in its wrapper, which is the only form that cuzk takes. Other requests, and one
+// that lacks its sector or size, stay as they are.
+void wrap_as_curio_does(Request& request, ThreadPool& pool);
+
+}  // namespace filprove::filecoin

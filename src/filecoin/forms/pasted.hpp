@@ -1,0 +1,17 @@
+// Short byte strings as logs and APIs print them: in hex, with or without 0x, or in base64.
+#pragma once
+
+#include <string_view>
+
+#include "base/bytes.hpp"
+
+namespace filprove::filecoin {
+
+// Randomness, a ticket or a seed. Fails with Fault::usage.
+Bytes32 parse_randomness(std::string_view text);
+
+// The raw bytes of a proof, from a file that holds those, or hex or base64 in any number of lines, perhaps in quotes. A
+// proof begins with a byte that no text does, so none can be mistaken. Fails with Fault::input, in words about "it".
+Bytes proof_in(Bytes file);
+
+}  // namespace filprove::filecoin
