@@ -1,8 +1,10 @@
 #include "r1cs/composer.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/error.hpp"
+#include "base/sizes.hpp"
 
 namespace filprove::r1cs {
 namespace {
@@ -55,10 +57,45 @@ class Recording final : public Composer {
   std::vector<std::vector<Variable>> imports_;  // Their indices into z wait for the number of inputs.
 };
 
+// The builders of one section, as they end in any order.
+class EndedCopies {
+ public:
+  // `report` may be empty. It hears of no copy from `reported` on.
+  EndedCopies(const Section& section, size_t count, size_t reported, const FinalRange& report)
+      : section_(section), builders_(count), reported_(report ? reported : 0), report_(report) {}
+
+  // A word of bits is final once every copy that has a part in it has ended and stored its last bits.
+  void add(size_t copy, Builder builder) {
+    const std::scoped_lock lock(mutex_);
+    builders_[copy] = std::move(builder);
+    const size_t before = in_a_row_;
+    while (in_a_row_ < reported_ && builders_[in_a_row_] && builders_[in_a_row_]->violation().empty()) ++in_a_row_;
+    const uint32_t begin = round_up(start_of(0), 64), end = start_of(in_a_row_) / 64 * 64;
+    if (in_a_row_ == before || end <= begin) return;
+    while (flushed_ < in_a_row_ && start_of(flushed_ + 1) < end) builders_[flushed_++]->flush();
+    report_(begin, end);
+  }
+
+  // Once all have ended.
+  void flush() {
+    while (flushed_ < builders_.size()) builders_[flushed_++]->flush();
+  }
+  const std::string& violation(size_t copy) const { return builders_[copy]->violation(); }
+
+ private:
+  uint32_t start_of(size_t copy) const { return section_.variable(copy, {Column::kAux, 0}); }
+
+  const Section& section_;
+  std::mutex mutex_;
+  std::vector<std::optional<Builder>> builders_;
+  size_t reported_, in_a_row_ = 0, flushed_ = 0;
+  const FinalRange& report_;
+};
+
 class Assigning final : public Composer {
  public:
-  Assigning(const Circuit& circuit, Witness& witness, ThreadPool& pool)
-      : circuit_(circuit), witness_(witness), pool_(pool) {}
+  Assigning(const Circuit& circuit, Witness& witness, ThreadPool& pool, const FinalRange& report)
+      : circuit_(circuit), witness_(witness), pool_(pool), report_(report) {}
 
   std::vector<Violation> finish() {
     expect(next_section_ + 1 == circuit_.sections().size());
@@ -78,20 +115,28 @@ class Assigning final : public Composer {
     const Section& section = circuit_.sections().at(next_section_++);
     expect(copies.count == section.copies && copies.distinct > 0 && copies.distinct <= copies.count);
 
-    std::vector<std::optional<Builder>> builders(copies.distinct);
+    const auto last = uint32_t(copies.distinct - 1);
+    const bool is_padded = copies.distinct < copies.count, is_last = next_section_ + 1 == circuit_.sections().size();
+    if (is_padded) {
+      const Column first(Column::kAux, 0);
+      witness_.padding() = {section.variable(last, first), section.block->aux, section.variable(section.copies, first)};
+    }
+
+    // A later section could change the padding, and a backend takes the padding as a whole.
+    EndedCopies ended(section, copies.distinct, !is_last ? 0 : is_padded ? last : copies.count, report_);
     pool_.for_each(copies.distinct, [&](size_t copy) {
       const Position start = start_of(section, copy);
       Builder builder(start, witness_, circuit_.inputs() + start.aux);  // On the stack: no cache line is shared.
       body(builder, copy);
       expect(builder.position() == start_of(section, copy + 1));
-      builders[copy] = std::move(builder);
+      ended.add(copy, std::move(builder));
     });
+    ended.flush();
     for (size_t copy = 0; copy < copies.distinct; ++copy) {
-      builders[copy]->flush();
-      const std::string& what = builders[copy]->violation();
+      const std::string& what = ended.violation(copy);
       if (!what.empty()) violations_.push_back({repeated ? std::optional(copy) : std::nullopt, what});
     }
-    if (copies.distinct < copies.count) pad(section, uint32_t(copies.distinct - 1));
+    if (is_padded) pad(section, last);
     return section.block->aux;
   }
 
@@ -112,13 +157,12 @@ class Assigning final : public Composer {
       if (!bits[section.variable(last, column)]) continue;
       for (uint32_t copy = last + 1; copy < section.copies; ++copy) bits.set(section.variable(copy, column));
     }
-    const Column first(Column::kAux, 0);
-    witness_.padding() = {section.variable(last, first), section.block->aux, section.variable(section.copies, first)};
   }
 
   const Circuit& circuit_;
   Witness& witness_;
   ThreadPool& pool_;
+  const FinalRange& report_;
   size_t next_section_ = 0;
   std::vector<Violation> violations_;
 };
@@ -146,11 +190,12 @@ Circuit record(const Synthesis& synthesis) {
   return recording.finish();
 }
 
-std::vector<Violation> assign(const Circuit& circuit, Witness& witness, ThreadPool& pool, const Synthesis& synthesis) {
+std::vector<Violation> assign(const Circuit& circuit, Witness& witness, ThreadPool& pool, const Synthesis& synthesis,
+                              const FinalRange& report) {
   if (&witness.wide_mask() != circuit.wide().get()) fail(Fault::internal, "a witness was made for another circuit");
   witness.reset();
   witness.wide()[0] = Fr::one();
-  Assigning assigning(circuit, witness, pool);
+  Assigning assigning(circuit, witness, pool, report);
   synthesis(assigning);
   return assigning.finish();
 }

@@ -55,7 +55,8 @@ struct Violation {
 };
 
 // Resets and fills `witness`. `circuit` was recorded from the same synthesis. The violations come in the order of rows.
+// `report` hears of the last section's aux variables as its copies end, until one has a violation.
 [[nodiscard]] std::vector<Violation> assign(const Circuit& circuit, Witness& witness, ThreadPool& pool,
-                                            const Synthesis& synthesis);
+                                            const Synthesis& synthesis, const FinalRange& report = {});
 
 }  // namespace filprove::r1cs

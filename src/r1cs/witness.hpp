@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -14,6 +15,10 @@ namespace filprove::r1cs {
 struct Padding {
   uint32_t begin = 0, stride = 0, end = 0;
 };
+
+// Hears that the variables [begin, end) of a witness in the making are final, and so are its serial and its padding.
+// Both ends are multiples of 64. The beginning stays, and the end grows. Calls come from any thread, one at a time.
+using FinalRange = std::function<void(uint32_t begin, uint32_t end)>;
 
 class Witness {
  public:

@@ -102,6 +102,35 @@ TEST_F(ToyCircuit, PaddingRepeatsTheLastCopyInAReusedWitness) {
   }
 }
 
+// Copies that are shorter than a word of bits, as long, and longer.
+TEST(FinalRanges, HoldTheValuesThatTheWholeWitnessHas) {
+  ThreadPool pool(4);
+  for (const size_t bits : {4, 63, 150}) {
+    for (const size_t distinct : {200, 120}) {
+      const Synthesis synthesis = [&](Composer& composer) {
+        composer.repeat({200, distinct}, [&](Builder& b, size_t copy) {
+          b.alloc(b.input(Fr(copy + 2)).value);
+          for (size_t i = 0; i < bits; ++i) b.alloc_bits_unchecked(Toy::pattern(copy, i), 1);
+        });
+      };
+      const Circuit circuit = record(synthesis);
+      Witness witness(circuit.wide());
+      uint32_t first = 0, padding = 0;
+      std::vector<Fr> seen;
+      const FinalRange report = [&](uint32_t begin, uint32_t end) {
+        EXPECT_TRUE(begin % 64 == 0 && end % 64 == 0 && begin + seen.size() <= end && (seen.empty() || begin == first));
+        if (seen.empty()) first = begin, padding = witness.padding().begin;
+        while (begin + seen.size() < end) seen.push_back(witness[begin + seen.size()]);
+      };
+      ASSERT_TRUE(assign(circuit, witness, pool, synthesis, report).empty());
+
+      EXPECT_GT(seen.size() + 128, (distinct - 1) * (bits + 1));
+      EXPECT_EQ(padding, witness.padding().begin);
+      for (size_t i = 0; i < seen.size(); ++i) ASSERT_EQ(seen[i], witness[first + i]) << "variable " << first + i;
+    }
+  }
+}
+
 TEST_F(ToyCircuit, ReportsTheFirstViolationOfEveryCopy) {
   const std::vector<Violation> violations = assign(circuit, witness, pool, Toy{.bad_every = 16});
   ASSERT_EQ(violations.size(), 3);
