@@ -66,15 +66,15 @@ void mark_wide(Batch batch, BitVector& wide_aux, ThreadPool& pool) {
   });
 }
 
-std::optional<r1cs::Witness> split(const Assignment& assignment, const r1cs::Circuit& circuit, ThreadPool& pool) {
-  const Mask& mask = *circuit.wide();
-  const size_t inputs = circuit.inputs();
-  r1cs::Witness witness(circuit.wide());
+bool split(const Assignment& assignment, r1cs::Witness& witness, ThreadPool& pool) {
+  const Mask& mask = witness.wide_mask();
+  const size_t inputs = assignment.inputs.size();
+  witness.reset();
   std::ranges::copy(assignment.inputs, witness.wide().begin());
 
   // It goes by the words of z, the first of which begin with inputs.
   std::atomic<bool> fits = true;
-  pool.for_ranges(circuit.variables(), kGrain, [&](size_t begin, size_t end) {
+  pool.for_ranges(mask.size(), kGrain, [&](size_t begin, size_t end) {
     for (size_t v = std::max(begin, inputs); v < end; v += 64 - v % 64) {
       const Classes found(assignment.aux, v - inputs);
       const uint64_t masked = mask.words()[v / 64];
@@ -91,19 +91,17 @@ std::optional<r1cs::Witness> split(const Assignment& assignment, const r1cs::Cir
       }
     }
   });
-  return fits ? std::optional(std::move(witness)) : std::nullopt;
+  return fits;
 }
 
-void require_satisfied(Batch batch, ThreadPool& pool) {
-  for (size_t k = 0; k < batch.size(); ++k) {
-    const groth16::RowValues& rows = batch[k].rows;
-    pool.for_ranges(rows.a.size(), kGrain, [&](size_t begin, size_t end) {
-      for (size_t i = begin; i < end; ++i) {
-        if (is_reduced(rows.a[i]) && is_reduced(rows.b[i]) && rows.a[i] * rows.b[i] == rows.c[i]) continue;
-        fail(Fault::input, "assignment {} does not satisfy row {} of its circuit", k, i);
-      }
-    });
-  }
+void require_satisfied(Batch batch, size_t k, ThreadPool& pool) {
+  const groth16::RowValues& rows = batch[k].rows;
+  pool.for_ranges(rows.a.size(), kGrain, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) {
+      if (is_reduced(rows.a[i]) && is_reduced(rows.b[i]) && rows.a[i] * rows.b[i] == rows.c[i]) continue;
+      fail(Fault::input, "assignment {} does not satisfy row {} of its circuit", k, i);
+    }
+  });
 }
 
 }  // namespace filprove::assignments

@@ -1,7 +1,6 @@
 // What bellperson's synthesis makes of one circuit, 32 bytes a value, and its conversion to what a Backend takes.
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "base/thread_pool.hpp"
@@ -27,10 +26,11 @@ r1cs::Outline outline_of(Batch batch);
 // Adds the aux variables that are neither 0 nor 1 in some assignment.
 void mark_wide(Batch batch, BitVector& wide_aux, ThreadPool& pool);
 
-// The variables as bits and wide values, by the circuit's mask. Empty if one outside the mask is more than a bit.
-std::optional<r1cs::Witness> split(const Assignment& assignment, const r1cs::Circuit& circuit, ThreadPool& pool);
+// Resets `witness`, and fills it with the variables as bits and wide values. False if one outside its mask is more than
+// a bit.
+[[nodiscard]] bool split(const Assignment& assignment, r1cs::Witness& witness, ThreadPool& pool);
 
-// Fails with Fault::input, and names the first row, unless a∘b = c.
-void require_satisfied(Batch batch, ThreadPool& pool);
+// Fails with Fault::input, and names the first row, unless a∘b = c in assignment k.
+void require_satisfied(Batch batch, size_t k, ThreadPool& pool);
 
 }  // namespace filprove::assignments

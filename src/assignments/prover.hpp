@@ -1,21 +1,18 @@
-// Groth16 for any circuit, from assignments. The callers' own threads do the work: each waits, in order of arrival, for
-// a free lane, and keeps it for one batch.
+// Groth16 for any circuit: a caller's assignments, as work for the engine. The caller's thread waits meanwhile.
 #pragma once
 
-#include <chrono>
-#include <condition_variable>
-#include <deque>
+#include <map>
 #include <mutex>
-#include <thread>
 
-#include "assignments/pending.hpp"
-#include "engine/hardware.hpp"
+#include "assignments/assignment.hpp"
+#include "engine/engine.hpp"
+#include "groth16/unbound_key.hpp"
 
 namespace filprove::assignments {
 
 // As in engine::Options.
 struct Options {
-  uint64_t memory_budget = engine::automatic_memory_budget();
+  uint64_t memory_budget = machine::automatic_memory_budget();
   std::optional<uint64_t> vram_budget;
   std::chrono::milliseconds idle_release = std::chrono::minutes(10);
 };
@@ -23,37 +20,31 @@ struct Options {
 // Any thread may call any method. A batch must not be empty, and a key must be unloaded before it is destroyed.
 class Prover {
  public:
-  Prover(const Options& options, engine::Hardware hardware);
+  Prover(const Options& options, machine::Hardware hardware);
 
-  // Returns when the lane is free again.
-  Pending start(const Key& key, Batch batch);
+  // Returns when the cards are done with the batch.
+  groth16::Pending start(const groth16::UnboundKey& key, Batch batch);
 
-  // Verified proofs. If one fails, it names a row that is not satisfied, or else loads the key and tries once more.
-  std::vector<groth16::ProofBytes> prove(const Key& key, Batch batch, Blindings blindings);
+  // Verified proofs. If one fails, it names a row that is not satisfied, or else the engine computes it again.
+  std::vector<groth16::ProofBytes> prove(const groth16::UnboundKey& key, Batch batch, groth16::Blindings blindings);
 
-  // Waits for each lane in turn.
-  void unload(const Key& key);
+  void unload(const groth16::UnboundKey& key);
 
  private:
-  using Clock = std::chrono::steady_clock;
-  using Lock = std::unique_lock<std::mutex>;
+  class MaskedKey;
+  class BatchWork;
+  using Accept = std::function<bool(size_t k, const groth16::Points& points, ThreadPool& pool)>;
 
-  struct Seat {
-    Lane lane;
-    bool taken = false, lost = false;
-    Clock::time_point last_used;
-  };
-  class Turn;
+  void compute(const groth16::UnboundKey& key, Batch batch, const Accept& accept);
+  std::shared_ptr<const MaskedKey> masked(const groth16::UnboundKey& key, const r1cs::Outline& outline, Batch batch,
+                                          const MaskedKey* outgrown);
 
-  Seat& wait_for_seat(Lock& lock, const Key& key);
-  void release_idle_lanes(const std::stop_token& stop, Clock::duration idle);
+  ThreadPool& pool_;
+  engine::Engine engine_;
 
-  engine::Hardware hardware_;
-  std::mutex mutex_;  // for all below, but a taken seat's lane
-  std::condition_variable_any changed_;
-  std::deque<Seat> seats_;
-  uint64_t arrived_ = 0, seated_ = 0;
-  std::jthread janitor_;
+  std::mutex mutex_;
+  std::multimap<const groth16::UnboundKey*, std::shared_ptr<const MaskedKey>> keys_;  // the newest last
+  engine::KeyId last_id_ = 0;
 };
 
 }  // namespace filprove::assignments

@@ -5,8 +5,8 @@
 
 #include "capi/boundary.hpp"
 #include "capi/settings.hpp"
-#include "engine/engine.hpp"
-#include "engine/verify.hpp"
+#include "filecoin/engine.hpp"
+#include "filecoin/verify.hpp"
 
 using namespace filprove;
 using namespace filprove::capi;
@@ -18,7 +18,7 @@ constexpr size_t kMostParts = 1 << 20;  // vanilla proofs of a request, or secto
 // Jobs may outlive their engine.
 struct SharedEngine {
   std::shared_mutex mutex;  // held alone to take the engine away
-  std::unique_ptr<engine::Engine> engine;
+  std::unique_ptr<filecoin::Engine> engine;
 };
 
 filecoin::Kind kind_of(int32_t kind) {
@@ -27,7 +27,7 @@ filecoin::Kind kind_of(int32_t kind) {
 }
 
 engine::Priority priority_of(const filprove_request& request) {
-  if (request.priority == FILPROVE_PRIORITY_DEFAULT) return engine::default_priority(kind_of(request.kind));
+  if (request.priority == FILPROVE_PRIORITY_DEFAULT) return filecoin::default_priority(kind_of(request.kind));
   if (request.priority < FILPROVE_PRIORITY_LOW || request.priority > FILPROVE_PRIORITY_CRITICAL) {
     fail(Fault::usage, "priority is {}, not 0 to 4", request.priority);
   }
@@ -106,7 +106,7 @@ struct filprove_engine {
 
 struct filprove_job {
   std::shared_ptr<SharedEngine> shared;
-  std::shared_future<engine::Outcome> outcome;
+  std::shared_future<filecoin::Outcome> outcome;
   engine::JobId id = 0;
 };
 
@@ -114,14 +114,16 @@ filprove_error* filprove_engine_open(const char* const* settings, filprove_engin
   return guarded([&] {
     filprove_engine*& out = cleared(engine, "engine");
     const Settings parsed(settings, Level::filecoin);
-    engine::Options options{.keys = {engine::KeyFolder::choose(parsed.params),
-                                     parsed.test_keys ? engine::TestKeys::allow : engine::TestKeys::refuse},
-                            .memory_budget = parsed.budgets.memory_budget,
-                            .vram_budget = parsed.budgets.vram_budget,
-                            .idle_release = parsed.budgets.idle_release};
+    filecoin::EngineOptions options;
+    options.keys = {filecoin::KeyFolder::choose(parsed.params),
+                    parsed.test_keys ? filecoin::TestKeys::allow : filecoin::TestKeys::refuse,
+                    {"the setting params", "the setting test_keys=true"}};
+    options.memory_budget = parsed.budgets.memory_budget;
+    options.vram_budget = parsed.budgets.vram_budget;
+    options.idle_release = parsed.budgets.idle_release;
     auto opened = std::make_unique<filprove_engine>();
     opened->shared->engine =
-        std::make_unique<engine::Engine>(std::move(options), engine::Hardware::open(parsed.hardware));
+        std::make_unique<filecoin::Engine>(std::move(options), machine::Hardware::open(parsed.hardware));
     out = opened.release();
   });
 }
@@ -129,7 +131,7 @@ filprove_error* filprove_engine_open(const char* const* settings, filprove_engin
 void filprove_engine_close(filprove_engine* engine) {
   if (engine == nullptr) return;
   std::unique_lock lock(engine->shared->mutex);
-  const std::unique_ptr<engine::Engine> closing = std::move(engine->shared->engine);
+  const std::unique_ptr<filecoin::Engine> closing = std::move(engine->shared->engine);
   lock.unlock();
   delete engine;
 }
@@ -137,12 +139,12 @@ void filprove_engine_close(filprove_engine* engine) {
 filprove_error* filprove_engine_submit(filprove_engine* engine, const filprove_request* request, filprove_job** job) {
   return guarded([&] {
     filprove_job*& out = cleared(job, "job");
-    const auto promise = std::make_shared<std::promise<engine::Outcome>>();
+    const auto promise = std::make_shared<std::promise<filecoin::Outcome>>();
     auto made = std::make_unique<filprove_job>(required(engine, "engine").shared, promise->get_future());
     const engine::Priority priority = priority_of(required(request, "request"));
     made->id =
         made->shared->engine->submit(std::make_shared<const filecoin::Request>(from_c(*request)), priority,
-                                     [promise](engine::Outcome outcome) { promise->set_value(std::move(outcome)); });
+                                     [promise](filecoin::Outcome outcome) { promise->set_value(std::move(outcome)); });
     out = made.release();
   });
 }
@@ -150,9 +152,9 @@ filprove_error* filprove_engine_submit(filprove_engine* engine, const filprove_r
 filprove_error* filprove_engine_verify(filprove_engine* engine, const filprove_statement* statement,
                                        filprove_bytes proof) {
   return guarded([&] {
-    const engine::KeyFolder& keys = required(engine, "engine").shared->engine->options().keys;
+    const filecoin::KeyFolder& keys = required(engine, "engine").shared->engine->options().keys;
     const ByteView bytes = elements(proof.data, proof.size, kMostParts * FILPROVE_PROOF_BYTES, "proof");
-    engine::require_valid(public_inputs(from_c(required(statement, "statement"))), bytes, keys);
+    filecoin::require_valid(public_inputs(from_c(required(statement, "statement"))), bytes, keys);
   });
 }
 
@@ -160,7 +162,7 @@ filprove_error* filprove_job_wait(filprove_job* job, filprove_bytes* proof, filp
   return guarded([&] {
     required(proof, "proof");
     const auto own = required(job, "job").outcome;  // Each waiting thread needs a copy of its own.
-    const engine::Outcome& outcome = own.get();
+    const filecoin::Outcome& outcome = own.get();
     if (outcome.failure) throw Error(outcome.failure->fault, outcome.failure->message);
     if (statement != nullptr) *statement = to_c(outcome.statement.value());
     *proof = {outcome.proof.data(), outcome.proof.size()};

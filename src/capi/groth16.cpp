@@ -16,11 +16,11 @@ struct filprove_prover {
 
 struct filprove_key {
   std::shared_ptr<assignments::Prover> prover;
-  assignments::Key key;
+  groth16::UnboundKey key;
 };
 
 struct filprove_pending {
-  assignments::Pending pending;
+  groth16::Pending pending;
 };
 
 namespace {
@@ -29,7 +29,7 @@ constexpr size_t kMostValues = std::numeric_limits<int32_t>::max();
 constexpr size_t kMostAssignments = 1 << 16;
 
 static_assert(sizeof(filprove_scalar) == sizeof(Fr) && alignof(filprove_scalar) == alignof(Fr));
-static_assert(sizeof(filprove_blinding) == sizeof(assignments::CallerBlinding));
+static_assert(sizeof(filprove_blinding) == sizeof(groth16::CallerBlinding));
 static_assert(FILPROVE_PROOF_BYTES == sizeof(groth16::ProofBytes));
 
 std::span<const Fr> scalars(const filprove_scalar* data, size_t count, std::string_view name) {
@@ -61,10 +61,14 @@ std::vector<assignments::Assignment> from_c(const filprove_assignment* given, si
   return batch;
 }
 
-assignments::Blindings from_c(const filprove_blinding* given, size_t count) {
-  const assignments::Blindings blindings(reinterpret_cast<const assignments::CallerBlinding*>(given),
-                                         given == nullptr ? 0 : count);
-  require_reduced(blindings);
+groth16::Blindings from_c(const filprove_blinding* given, size_t count) {
+  const groth16::Blindings blindings(reinterpret_cast<const groth16::CallerBlinding*>(given),
+                                     given == nullptr ? 0 : count);
+  for (const groth16::CallerBlinding& blinding : blindings) {
+    if (!assignments::is_reduced(blinding.r) || !assignments::is_reduced(blinding.s)) {
+      fail(Fault::usage, "an r or s is not below the field's modulus");
+    }
+  }
   return blindings;
 }
 
@@ -78,7 +82,7 @@ filprove_error* filprove_prover_open(const char* const* settings, filprove_prove
   return guarded([&] {
     filprove_prover*& out = cleared(prover, "prover");
     const Settings parsed(settings, Level::groth16);
-    auto opened = std::make_shared<assignments::Prover>(parsed.budgets, engine::Hardware::open(parsed.hardware));
+    auto opened = std::make_shared<assignments::Prover>(parsed.budgets, machine::Hardware::open(parsed.hardware));
     out = new filprove_prover{std::move(opened)};
   });
 }
@@ -88,7 +92,7 @@ void filprove_prover_close(filprove_prover* prover) { delete prover; }
 filprove_error* filprove_key_open(filprove_prover* prover, const char* path, filprove_key** key) {
   return guarded([&] {
     filprove_key*& out = cleared(key, "key");
-    out = new filprove_key{required(prover, "prover").prover, assignments::Key(&required(path, "path"))};
+    out = new filprove_key{required(prover, "prover").prover, groth16::UnboundKey(&required(path, "path"))};
   });
 }
 

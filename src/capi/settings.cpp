@@ -18,11 +18,11 @@ uint64_t size_of(std::string_view text) {
 void set(Settings& settings, Level level, std::string_view name, std::string_view value) {
   if (value.empty()) fail(Fault::usage, "a setting is a name, \"=\" and a value");
   if (name == "backend") {
-    settings.hardware.backend = engine::parse_backend(value);
+    settings.hardware.backend = machine::parse_backend(value);
   } else if (name == "devices") {
-    settings.hardware.devices = engine::parse_devices(value);
+    settings.hardware.devices = machine::parse_devices(value);
   } else if (name == "threads") {
-    settings.hardware.threads = engine::parse_threads(value);
+    settings.hardware.threads = machine::parse_threads(value);
   } else if (name == "memory_budget") {
     settings.budgets.memory_budget = size_of(value);
   } else if (name == "vram_budget") {

@@ -14,7 +14,7 @@ struct Settings {
   // Fails with Fault::usage, and names the setting; or with Fault::system if the CPU is too old.
   Settings(const char* const* list, Level level);
 
-  engine::HardwareOptions hardware;
+  machine::HardwareOptions hardware;
   assignments::Options budgets;
 
   // Level::filecoin only.

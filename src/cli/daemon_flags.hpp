@@ -11,13 +11,13 @@ namespace filprove::cli {
 struct DaemonFlags {
   std::filesystem::path config = server::kDefaultConfigPath;
   KeyFlags keys;
-  engine::HardwareOptions hardware;
+  machine::HardwareOptions hardware;
   MemoryFlags memory;
 
   void declare(Command& command);
 
-  engine::HardwareOptions hardware_options(const server::Config& settings) const;
-  engine::Options engine_options(const server::Config& settings) const;
+  machine::HardwareOptions hardware_options(const server::Config& settings) const;
+  filecoin::EngineOptions engine_options(const server::Config& settings) const;
 };
 
 }  // namespace filprove::cli

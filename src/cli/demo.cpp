@@ -9,7 +9,7 @@
 #include "cli/params.hpp"
 #include "cli/progress_display.hpp"
 #include "cli/statements.hpp"
-#include "engine/verify.hpp"
+#include "filecoin/verify.hpp"
 
 // The C1 output of a sector that the Rust library sealed.
 asm(".pushsection .rodata\n"
@@ -30,7 +30,7 @@ constexpr uint64_t kSector = 8503;
 
 struct Demo {
   std::optional<fs::path> folder;
-  engine::HardwareOptions hardware;
+  machine::HardwareOptions hardware;
   bool json = false;
 };
 
@@ -40,7 +40,7 @@ class ScratchFolder {
   ScratchFolder() {
     std::string name = fs::temp_directory_path() / "filprove-demo-XXXXXX";
     if (mkdtemp(name.data()) == nullptr) fail(Fault::system, "cannot make {}: {}", name, std::strerror(errno));
-    const engine::KeyFolder keys{name};
+    const filecoin::KeyFolder keys{name};
     paths_ = {keys.params_path(kCircuit), keys.vk_path(kCircuit), keys.path};
     handle_signals([](int signal) {
       remove_all();
@@ -72,14 +72,14 @@ class ScratchFolder {
 };
 
 int run(const Demo& flags) {
-  const engine::Clock::time_point start = engine::Clock::now();
+  const Clock::time_point start = Clock::now();
   const auto tell = [&](const std::string& news) {
-    if (!flags.json) fmt::print("[{:5.1f} s] {}\n", engine::seconds_between(start, engine::Clock::now()), news);
+    if (!flags.json) fmt::print("[{:5.1f} s] {}\n", seconds_between(start, Clock::now()), news);
     std::fflush(stdout);
   };
   std::optional<ScratchFolder> scratch;
-  const engine::KeyFolder keys{flags.folder ? *flags.folder : scratch.emplace().path(), engine::TestKeys::allow};
-  engine::Hardware hardware = engine::Hardware::open(flags.hardware);
+  const filecoin::KeyFolder keys{flags.folder ? *flags.folder : scratch.emplace().path(), filecoin::TestKeys::allow};
+  machine::Hardware hardware = machine::Hardware::open(flags.hardware);
   const std::string device = hardware.lanes.front().backend->name();
 
   if (!keys.has_params(kCircuit)) {
@@ -93,7 +93,7 @@ int run(const Demo& flags) {
       {.kind = kCircuit.kind, .miner = kMiner, .sector = kSector, .vanilla = {Bytes(c1.begin(), c1.end())}});
   tell("Proof: " + to_hex(reply.proof));
 
-  engine::require_valid(filecoin::public_inputs(reply.statement.value()), reply.proof, keys);
+  filecoin::require_valid(filecoin::public_inputs(reply.statement.value()), reply.proof, keys);
   tell("The proof is valid, by its public values and the verifying key alone");
   if (flags.json) {
     Json::object()

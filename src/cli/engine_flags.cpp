@@ -18,7 +18,7 @@ void MemoryFlags::declare(Command& command) {
                  take_size(memory));
 }
 
-void MemoryFlags::apply(engine::Options& options) const {
+void MemoryFlags::apply(filecoin::EngineOptions& options) const {
   if (vram) options.vram_budget = vram;
   if (memory) options.memory_budget = *memory;
 }
@@ -28,17 +28,18 @@ void KeyFlags::declare(Command& command) {
   command.flag("--test-keys", "Accept keys that are not the ceremony's. The chain rejects their proofs", test_keys);
 }
 
-engine::KeyFolder KeyFlags::folder() const {
-  return {engine::KeyFolder::choose(params), test_keys ? engine::TestKeys::allow : engine::TestKeys::refuse};
+filecoin::KeyFolder KeyFlags::folder() const {
+  return {filecoin::KeyFolder::choose(params), test_keys ? filecoin::TestKeys::allow : filecoin::TestKeys::refuse,
+          kNames};
 }
 
-void declare_hardware_flags(Command& command, engine::HardwareOptions& options) {
+void declare_hardware_flags(Command& command, machine::HardwareOptions& options) {
   command.option("--backend", "auto|cuda|cpu", "Where the heavy arithmetic runs. Default: a GPU if there is one",
-                 [&options](const std::string& text) { options.backend = engine::parse_backend(text); });
+                 [&options](const std::string& text) { options.backend = machine::parse_backend(text); });
   command.option("--devices", "N,N...", "The GPUs to use, one lane each. Default: all",
-                 [&options](const std::string& text) { options.devices = engine::parse_devices(text); });
+                 [&options](const std::string& text) { options.devices = machine::parse_devices(text); });
   command.option("--threads", "N", "CPU threads. Default: all the cores that this process may use",
-                 [&options](const std::string& text) { options.threads = engine::parse_threads(text); });
+                 [&options](const std::string& text) { options.threads = machine::parse_threads(text); });
 }
 
 }  // namespace filprove::cli

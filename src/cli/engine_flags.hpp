@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "cli/command.hpp"
-#include "engine/engine.hpp"
+#include "filecoin/engine.hpp"
 
 namespace filprove::cli {
 
@@ -14,11 +14,13 @@ inline constexpr const char* kParamsHelp =
 
 // --params and --test-keys.
 struct KeyFlags {
+  static constexpr filecoin::KeySettings kNames{"--params", "--test-keys"};
+
   std::optional<std::filesystem::path> params;
   bool test_keys = false;
 
   void declare(Command& command);
-  engine::KeyFolder folder() const;
+  filecoin::KeyFolder folder() const;
 };
 
 // --vram and --memory.
@@ -26,13 +28,13 @@ struct MemoryFlags {
   std::optional<uint64_t> vram, memory;
 
   void declare(Command& command);
-  void apply(engine::Options& options) const;  // sets those that were given
+  void apply(filecoin::EngineOptions& options) const;  // sets those that were given
 };
 
 // Reads a size above zero, such as 1.5GiB, into `target`.
 Command::Take take_size(std::optional<uint64_t>& target);
 
 // --backend, --devices and --threads.
-void declare_hardware_flags(Command& command, engine::HardwareOptions& options);
+void declare_hardware_flags(Command& command, machine::HardwareOptions& options);
 
 }  // namespace filprove::cli

@@ -11,28 +11,28 @@ namespace {
 using engine::Stage;
 
 // The outcome of the job that `start` begins, or its failure as an exception.
-engine::Outcome await(const std::function<void(engine::Completion)>& start) {
-  const auto promise = std::make_shared<std::promise<engine::Outcome>>();
-  std::future<engine::Outcome> future = promise->get_future();
-  start([promise](engine::Outcome outcome) { promise->set_value(std::move(outcome)); });
-  engine::Outcome outcome = future.get();
+filecoin::Outcome await(const std::function<void(filecoin::Completion)>& start) {
+  const auto promise = std::make_shared<std::promise<filecoin::Outcome>>();
+  std::future<filecoin::Outcome> future = promise->get_future();
+  start([promise](filecoin::Outcome outcome) { promise->set_value(std::move(outcome)); });
+  filecoin::Outcome outcome = future.get();
   if (outcome.failure) throw Error(outcome.failure->fault, outcome.failure->message);
   return outcome;
 }
 
 // How many of the job's partitions have been through these stages, as a share of all.
-double share_done(const engine::JobStatus& job, std::initializer_list<Stage> stages) {
+double share_done(const filecoin::JobStatus& job, std::initializer_list<Stage> stages) {
   size_t done = 0;
   for (const Stage stage : stages) done += std::ranges::count(job.timings.spans, stage, &engine::Span::stage);
   return std::min(1.0, double(done) / double(stages.size() * job.partitions.size()));
 }
 
-std::pair<std::string, double> activity(const engine::Status& status) {
-  for (const engine::KeyStatus& key : status.keys) {
+std::pair<std::string, double> activity(const filecoin::Status& status) {
+  for (const filecoin::KeyStatus& key : status.keys) {
     if (!key.loaded) return {"loading the key", key.loaded_share};
   }
   if (status.jobs.empty()) return {};
-  const engine::JobStatus& job = status.jobs.front();
+  const filecoin::JobStatus& job = status.jobs.front();
   if (job.partitions.empty()) return {"checking the input", 0};
   if (std::ranges::count(job.partitions, engine::PartitionState::waiting) != 0) {
     return {"computing the witness", share_done(job, {Stage::witness})};
@@ -43,25 +43,26 @@ std::pair<std::string, double> activity(const engine::Status& status) {
 
 class LocalProver final : public Prover {
  public:
-  LocalProver(engine::Options options, engine::Hardware hardware) : engine_(std::move(options), std::move(hardware)) {}
+  LocalProver(filecoin::EngineOptions options, machine::Hardware hardware)
+      : engine_(std::move(options), std::move(hardware)) {}
 
   Reply prove(std::shared_ptr<const filecoin::Request> request) override {
-    const engine::Priority priority = engine::default_priority(request->kind);
-    engine::Outcome outcome =
-        await([&](engine::Completion done) { engine_.submit(std::move(request), priority, std::move(done)); });
+    const engine::Priority priority = filecoin::default_priority(request->kind);
+    filecoin::Outcome outcome =
+        await([&](filecoin::Completion done) { engine_.submit(std::move(request), priority, std::move(done)); });
     Reply reply{std::move(outcome.proof), outcome.statement, {{"waiting", outcome.timings.waiting_seconds()}}};
     for (const Stage stage : engine::kStages) reply.stages.emplace_back(name(stage), outcome.timings.seconds(stage));
     return reply;
   }
 
   double preload(filecoin::CircuitId circuit) override {
-    const engine::Outcome outcome = await(
-        [&](engine::Completion done) { engine_.preload(circuit, engine::Engine::Displace::nothing, std::move(done)); });
+    const filecoin::Outcome outcome =
+        await([&](filecoin::Completion done) { engine_.preload(circuit, engine::Displace::nothing, std::move(done)); });
     return outcome.timings.total_seconds();
   }
 
   Reading read() override {
-    const engine::Status status = engine_.status();
+    const filecoin::Status status = engine_.status();
     Reading reading{.device = status.lanes.front().device, .busy_seconds = 0, .peak_ram = peak_resident_bytes()};
     for (const auto& [ordinal, seconds] : status.card_busy_seconds) {
       *reading.busy_seconds += seconds / double(status.card_busy_seconds.size());
@@ -73,20 +74,20 @@ class LocalProver final : public Prover {
     }
     reading.cpu_seconds = cpu_seconds();
     reading.key_host_bytes = 0;
-    for (const engine::KeyStatus& key : status.keys) *reading.key_host_bytes += key.host_bytes;
+    for (const filecoin::KeyStatus& key : status.keys) *reading.key_host_bytes += key.host_bytes;
     reading.uses_derived_key =
-        std::ranges::any_of(status.keys, [](const engine::KeyStatus& key) { return key.derived && !key.leaving; });
+        std::ranges::any_of(status.keys, [](const filecoin::KeyStatus& key) { return key.derived && !key.leaving; });
     std::tie(reading.activity, reading.activity_share) = activity(status);
     return reading;
   }
 
  private:
-  engine::Engine engine_;
+  filecoin::Engine engine_;
 };
 
 }  // namespace
 
-std::unique_ptr<Prover> local_prover(engine::Options options, engine::Hardware hardware) {
+std::unique_ptr<Prover> local_prover(filecoin::EngineOptions options, machine::Hardware hardware) {
   return std::make_unique<LocalProver>(std::move(options), std::move(hardware));
 }
 

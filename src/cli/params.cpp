@@ -13,16 +13,16 @@ namespace {
 
 struct Generate {
   filecoin::CircuitId id{};
-  engine::KeyFolder folder;
-  engine::HardwareOptions hardware;
+  filecoin::KeyFolder folder;
+  machine::HardwareOptions hardware;
   bool test_keys = false;
   bool json = false;
 };
 
 int run(const Generate& flags) {
-  const engine::Clock::time_point start = engine::Clock::now();
-  write_test_key(flags.id, flags.folder.path, engine::Hardware::open(flags.hardware));
-  const double seconds = engine::seconds_between(start, engine::Clock::now());
+  const Clock::time_point start = Clock::now();
+  write_test_key(flags.id, flags.folder.path, machine::Hardware::open(flags.hardware));
+  const double seconds = seconds_between(start, Clock::now());
 
   const std::filesystem::path params = flags.folder.params_path(flags.id);
   const uint64_t bytes = std::filesystem::file_size(params);
@@ -44,12 +44,12 @@ int run(const Generate& flags) {
 
 }  // namespace
 
-void write_test_key(filecoin::CircuitId id, const std::filesystem::path& folder, const engine::Hardware& hardware) {
+void write_test_key(filecoin::CircuitId id, const std::filesystem::path& folder, const machine::Hardware& hardware) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) fail(Fault::system, "cannot make the folder {}: {}", folder.string(), error.message());
   const std::shared_ptr<const r1cs::Circuit> circuit = filecoin::circuit(id);
-  groth16::KeyOutput output(engine::KeyFolder{folder}.params_path(id), *circuit);
+  groth16::KeyOutput output(filecoin::KeyFolder{folder}.params_path(id), *circuit);
 
   ProgressDisplay display;
   const auto show = [&](uint64_t done, uint64_t total) {

@@ -60,7 +60,7 @@ Input read_input(const Prove& flags) {
 }
 
 int run(const Prove& flags) {
-  const engine::Clock::time_point start = engine::Clock::now();
+  const Clock::time_point start = Clock::now();
   check_output(flags);
   Input input = read_input(flags);
   const std::unique_ptr<Prover> prover = flags.prover.open(flags.prover.keys.folder());
@@ -72,7 +72,7 @@ int run(const Prove& flags) {
   }
   write_file(flags.output, reply.proof);
 
-  const double seconds = engine::seconds_between(start, engine::Clock::now());
+  const double seconds = seconds_between(start, Clock::now());
   if (flags.json) {
     print_json(flags, reply, seconds);
   } else {

@@ -9,12 +9,13 @@ void ProverFlags::declare(Command& command) {
   daemon.declare(command, "Use the daemon at unix://PATH or HOST:PORT, with its keys and its backend");
 }
 
-std::unique_ptr<Prover> ProverFlags::open(const engine::KeyFolder& folder) const {
+std::unique_ptr<Prover> ProverFlags::open(const filecoin::KeyFolder& folder) const {
   const std::optional<server::Tls> tls = daemon.tls();
   if (daemon.address) return remote_prover(*daemon.address, tls);
-  engine::Options options{.keys = folder, .witnesses_before_key = true};
+  filecoin::EngineOptions options{.keys = folder};
+  options.witnesses_before_key = true;
   memory.apply(options);
-  return local_prover(options, engine::Hardware::open(hardware));
+  return local_prover(options, machine::Hardware::open(hardware));
 }
 
 }  // namespace filprove::cli

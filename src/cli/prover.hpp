@@ -8,7 +8,7 @@
 
 #include "cli/engine_flags.hpp"
 #include "cli/server_flags.hpp"
-#include "engine/engine.hpp"
+#include "filecoin/engine.hpp"
 
 namespace filprove::cli {
 
@@ -45,7 +45,7 @@ class Prover {
   virtual Reading read() = 0;
 };
 
-std::unique_ptr<Prover> local_prover(engine::Options options, engine::Hardware hardware);
+std::unique_ptr<Prover> local_prover(filecoin::EngineOptions options, machine::Hardware hardware);
 
 // Proves through a daemon, with the call that Curio uses. A daemon that is not there is a Fault::system here and now.
 std::unique_ptr<Prover> remote_prover(const server::Address& address, const std::optional<server::Tls>& tls);
@@ -53,14 +53,14 @@ std::unique_ptr<Prover> remote_prover(const server::Address& address, const std:
 // The flags that choose a prover.
 struct ProverFlags {
   KeyFlags keys;
-  engine::HardwareOptions hardware;
+  machine::HardwareOptions hardware;
   MemoryFlags memory;
   ServerFlags daemon;
 
   void declare(Command& command);
 
   // A local one uses `folder`, which the command derives from `keys`.
-  std::unique_ptr<Prover> open(const engine::KeyFolder& folder) const;
+  std::unique_ptr<Prover> open(const filecoin::KeyFolder& folder) const;
 };
 
 }  // namespace filprove::cli

@@ -39,6 +39,9 @@ Command::Take take_commitment(Bytes& target, Commitment expected) {
   };
 }
 
+constexpr filecoin::Givers kFlags{"--miner",      "--sector",     "--proof-type", "--size",
+                                  "--comm-r-old", "--comm-r-new", "--comm-d-new"};
+
 // The places, from 1, in each "vanilla proof 2 of 9" and "vanilla proofs 2, 5 of 9".
 std::set<size_t> places_in(std::string_view message) {
   constexpr std::string_view kLead = "vanilla proof";
@@ -149,7 +152,7 @@ Input RequestFlags::read(ThreadPool& pool) const {
       fail(Fault::input, "the vanilla proofs hold more than {} together", format_size(filecoin::kMaxVanillaBytes));
     }
     try {
-      filecoin::add_file(draft, std::move(bytes), pool);
+      filecoin::add_file(draft, std::move(bytes), pool, kFlags);
     } catch (const Error& error) {
       fail(error.fault(), "cannot use {}: {}", file.string(), error.what());
     }
@@ -165,6 +168,7 @@ Input RequestFlags::read(ThreadPool& pool) const {
 Error Input::with_file_names(const Error& error) const {
   if (error.fault() != Fault::input) return error;
   std::string message = error.what();
+  if (message.find("does not hold its sector number") != std::string::npos) message += ": give it with --sector";
   for (const size_t place : places_in(error.what())) {
     if (place < 1 || place > origins.size()) continue;
     message += fmt::format("; vanilla proof {} is {}", place, origins[place - 1]);

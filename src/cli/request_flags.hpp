@@ -16,7 +16,7 @@ struct Input {
   filecoin::Request request;
   std::vector<std::string> origins;
 
-  // The error, and which file each vanilla proof is that it knows only by its place in the request.
+  // The error, and the file or flag of what it knows only by its place in the request.
   Error with_file_names(const Error& error) const;
 };
 

@@ -98,14 +98,14 @@ std::vector<Listener> listen(const server::Address& address, const Config& confi
   return listeners;
 }
 
-engine::Hardware open_hardware(const engine::HardwareOptions& options) {
-  engine::Hardware hardware = engine::Hardware::open(options);
-  for (const engine::Device& lane : hardware.lanes) log::info("lane {}: {}", lane.name, lane.backend->name());
+machine::Hardware open_hardware(const machine::HardwareOptions& options) {
+  machine::Hardware hardware = machine::Hardware::open(options);
+  for (const machine::Device& lane : hardware.lanes) log::info("lane {}: {}", lane.name, lane.backend->name());
   return hardware;
 }
 
-engine::Options engine_options(const ServeFlags& flags, const Config& config) {
-  engine::Options options = flags.engine_options(config);
+filecoin::EngineOptions engine_options(const ServeFlags& flags, const Config& config) {
+  filecoin::EngineOptions options = flags.engine_options(config);
   options.on_no_lane_left = Stop::give_up;
   return options;
 }

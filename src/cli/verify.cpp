@@ -7,9 +7,9 @@
 #include "cli/engine_flags.hpp"
 #include "cli/request_flags.hpp"
 #include "cli/statements.hpp"
-#include "engine/verify.hpp"
 #include "filecoin/forms/pasted.hpp"
 #include "filecoin/scheme.hpp"
+#include "filecoin/verify.hpp"
 #include "groth16/proof.hpp"
 
 namespace filprove::cli {
@@ -26,7 +26,7 @@ struct Verify {
   RequestFlags request;
   std::filesystem::path proof;
   KeyFlags keys;
-  engine::HardwareOptions hardware;
+  machine::HardwareOptions hardware;
   bool json = false;
 
   // In place of the vanilla proofs.
@@ -132,7 +132,7 @@ filecoin::PublicInputs check(const Verify& flags, const Input& input, ByteView p
     fail(Fault::input, "the proof has {} bytes: {:?} follows the {} that this {} proof takes", proof.size(),
          as_text(proof).substr(expected, 8), expected, inputs.circuit.name());
   }
-  engine::require_valid(inputs, proof, flags.keys.folder());
+  filecoin::require_valid(inputs, proof, flags.keys.folder());
   return inputs;
 }
 

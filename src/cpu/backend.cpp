@@ -29,7 +29,7 @@ constexpr uint32_t kMsmVariables = 1U << 22;  // variables whose wide values go 
 template <class Group>
 using Points = std::unique_ptr<Affine<Group>[]>;
 
-struct Key final : groth16::LoadedKey {
+struct CpuKey final : groth16::LoadedKey {
   std::shared_ptr<const r1cs::Circuit> circuit;
   groth16::Form form = groth16::Form::official;
   Points<Group1> h, l, a, b_g1;  // b_g1 may be null
@@ -199,7 +199,7 @@ class CpuBackend final : public groth16::Backend {
                                            const Progress& progress) override {
     require_form(source, plan);
     Loader loader(source, *circuit, key_bytes(*circuit, plan), pool_, progress);
-    auto key = std::make_unique<Key>();
+    auto key = std::make_unique<CpuKey>();
     key->form = plan.form;
     key->h = loader.load<Group1>(List::h);
     key->l = loader.load<Group1>(List::l);
@@ -211,7 +211,7 @@ class CpuBackend final : public groth16::Backend {
   }
 
   std::future<Timed<G1>> quotient(groth16::LoadedKey& loaded, const r1cs::Witness& witness) override {
-    const Key& key = dynamic_cast<const Key&>(loaded);
+    const CpuKey& key = dynamic_cast<const CpuKey&>(loaded);
     return run_now([&] {
       if (key.form == groth16::Form::derived) return sum_h(key, derived_quotient(*key.circuit, witness, pool_));
       return sum_h(key, cpu::quotient(evaluate_rows(*key.circuit, witness, pool_), pool_));
@@ -219,7 +219,7 @@ class CpuBackend final : public groth16::Backend {
   }
 
   std::future<Timed<G1>> quotient_of_rows(groth16::LoadedKey& loaded, const groth16::RowValues& rows) override {
-    const Key& key = dynamic_cast<const Key&>(loaded);
+    const CpuKey& key = dynamic_cast<const CpuKey&>(loaded);
     require_official(key.form);
     const auto padded = [&](std::span<const Fr> values) {
       std::vector<Fr> vector(size_t{1} << key.circuit->domain_log2());
@@ -232,7 +232,7 @@ class CpuBackend final : public groth16::Backend {
   std::future<Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey& loaded,
                                                       std::span<const r1cs::Witness* const> witnesses,
                                                       VariableRange range) override {
-    const Key& key = dynamic_cast<const Key&>(loaded);
+    const CpuKey& key = dynamic_cast<const CpuKey&>(loaded);
     return run_now([&] {
       std::vector<groth16::Sums> result;
       for (const r1cs::Witness* witness : witnesses) {
@@ -252,7 +252,7 @@ class CpuBackend final : public groth16::Backend {
   }
 
  private:
-  G1 sum_h(const Key& key, std::span<const Fr> scalars) {
+  G1 sum_h(const CpuKey& key, std::span<const Fr> scalars) {
     return msm_vartime<Group1>({key.h.get(), scalars.size()}, scalars, pool_);
   }
 

@@ -26,6 +26,12 @@ Bases::Bases(const groth16::KeySource& source, const groth16::Plan& plan, Bus& b
   }
 }
 
+std::shared_ptr<const void> Bases::host_copy() const {
+  auto pieces = std::make_shared<std::vector<std::shared_ptr<const std::byte>>>();
+  for (const Stored& list : lists_) pieces->insert(pieces->end(), list.pinned.begin(), list.pinned.end());
+  return pieces->empty() ? nullptr : pieces;
+}
+
 // These points visit the card once, in turns, to be checked and converted.
 void Bases::load_pinned(List list, Arena arena, const Advance& advance) {
   const size_t size = point_bytes(list), total = plan_[list].pinned * size;

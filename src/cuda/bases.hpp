@@ -19,6 +19,9 @@ class Bases {
   using Use = std::function<void(uint64_t first, uint32_t count, const void* points)>;
   void for_chunks(cudaStream_t stream, Arena arena, groth16::List list, uint64_t begin, uint64_t end, const Use& use);
 
+  // A share in every pinned piece.
+  std::shared_ptr<const void> host_copy() const;
+
  private:
   struct Stored {
     DeviceMemory resident;

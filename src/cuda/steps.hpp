@@ -28,6 +28,8 @@ struct DeviceKey : groth16::LoadedKey {
 
   ~DeviceKey() override { use_device_unchecked(ordinal); }
 
+  std::shared_ptr<const void> host_copy() const override { return bases.host_copy(); }
+
   void complete_arena() {
     if (arena.bytes().size() == plan.arena_bytes) return;
     arena = {};

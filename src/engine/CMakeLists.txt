@@ -1,1 +1,1 @@
-filprove_layer(engine PUBLIC filprove_derive filprove_filecoin PRIVATE filprove_cpu filprove_cuda)
+filprove_layer(engine PUBLIC filprove_machine)

@@ -1,92 +1,66 @@
-// A request on its way through the engine. A preload is a job with no partitions.
+// A piece of work on its way through the engine.
 #pragma once
 
-#include <memory>
-#include <optional>
+#include <bitset>
+#include <map>
 #include <vector>
 
-#include "engine/engine.hpp"
-#include "engine/memory_budget.hpp"
-#include "groth16/proof.hpp"
+#include "engine/partition.hpp"
+#include "engine/status.hpp"
 
 namespace filprove::engine {
 
-struct Lane;
+using LaneSet = std::bitset<2 * machine::kMostLanes>;  // by Lane::index
 
-// Each track has its own threads for the host's work, so that no job waits for the thread of a less pressing one.
-enum class Track { sealing, deadline, urgent };
-inline constexpr std::array kTracks{Track::sealing, Track::deadline, Track::urgent};
-
-Track track_for(filecoin::Kind kind, Priority priority);
-
-// A job goes back to `decoded` when it gives its witnesses' memory to a more pressing one, and to be computed again.
-enum class Phase { queued, decoding, decoded, witnessing, proving, verifying };
-
-struct Partition {
-  std::optional<WitnessBuffer> buffer;  // from admission until its last step has been started
-
-  // Its first step binds it to a lane, which then has its witness.
-  Lane* lane = nullptr;
-  std::shared_ptr<const groth16::VerifyingKey> key;
-  std::string derived;  // as Key::derived
-  bool spoilt = false;  // a step could not read its derived key, or the two steps met different forms of the key
-  bool quotient_started = false;
-  bool sums_started = false;
-
-  std::optional<G1> h;
-  std::optional<groth16::Sums> sums;
-  std::optional<groth16::ProofBytes> proof;  // verified
-
-  bool has_steps_left() const { return !quotient_started || !sums_started; }
-  bool has_steps_for(const Lane& asker) const { return has_steps_left() && (lane == nullptr || lane == &asker); }
-
-  void return_witness(MemoryBudget& budget);
+// Which of the job queue's lists it is in.
+enum class Standing {
+  undescribed,
+  backlog,  // described, and it has never held memory
+  begun,
+  ended,  // it waits for its completion
 };
 
 struct Job {
   JobId id = 0;
-  filecoin::Kind kind{};
-  Priority priority{};
+  Terms terms;
   Track track{};
-  std::optional<Engine::Displace> preload;
+  std::shared_ptr<Work> work;
   Completion done;
 
-  Phase phase = Phase::queued;
-  std::shared_ptr<const filecoin::Request> request;  // until it is decoded
-  std::shared_ptr<const filecoin::Task> task;
-  std::optional<filecoin::CircuitId> circuit_id;
-  std::shared_ptr<const r1cs::Circuit> circuit;  // null until it is decoded
+  Standing standing = Standing::undescribed;  // JobQueue sets it
+  Description description;                    // its key is null until the work has described itself
   std::vector<Partition> partitions;
+  bool running = false;  // work on its witnesses has begun
+  bool vetted = false;   // its first window of witnesses has been made
+  unsigned holders = 0;  // threads and steps that refer to it with no lock held; it stays while there is one
 
-  std::vector<const Lane*> shunned;  // lanes that have failed it, while it has others
-  bool running = false;
-  bool recomputed = false;
-  unsigned holders = 0;          // threads and steps that refer to it with no lock held; it stays while there is one
-  unsigned witness_readers = 0;  // its shares in calls to backends that have not returned
+  LaneSet lanes;                    // those that it uses at present
+  LaneSet unfit;                    // those that had no room for its key
+  std::map<int, unsigned> strikes;  // how often each card has failed it, by ordinal
+
   std::optional<Failure> failure;
   Timings timings;
 
   bool precedes(const Job& other) const {
-    return priority != other.priority ? priority > other.priority : id < other.id;
+    return terms.priority != other.terms.priority ? terms.priority > other.terms.priority : id < other.id;
   }
 
-  // The first failure stands.
-  void fail(const Failure& cause);
+  bool has_key(KeyId key) const { return description.key && description.key->id == key; }
+  KeyId key() const { return description.key->id; }
+  unsigned strikes_against(const Lane& lane) const;
   Stage last_stage() const { return timings.spans.empty() ? Stage::decode : timings.spans.back().stage; }
 
   bool uses(const Lane& lane) const;
   bool needs_key_on(const Lane& lane) const;
+  bool needs(KeyId key, const Lane& lane) const { return has_key(key) && needs_key_on(lane); }
+  size_t count(Phase phase) const;
 
-  uint64_t witness_bytes_each() const { return r1cs::Witness::bytes(*circuit->wide()); }
-  uint64_t witness_bytes_wanted() const;  // for the partitions that have steps left
-  uint64_t witness_bytes_held() const;
-  void return_witnesses(MemoryBudget& budget);
-
-  bool is_computed() const;
-  bool is_proved() const;
+  uint64_t witness_bytes_each() const { return description.key->demand.witness_bytes; }
+  size_t witnesses_wanted() const;  // to fill its window
+  size_t witnesses_held() const;
+  size_t witnesses_given_up() const;  // of those: they return once no call uses them
 
   JobStatus status(Clock::time_point now) const;
-  Outcome outcome() const;
 };
 
 }  // namespace filprove::engine

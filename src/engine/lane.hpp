@@ -1,71 +1,81 @@
-// A backend, and the steps that are under way on it.
+// What the policy knows of a backend, and the steps that are under way on it.
 #pragma once
 
 #include <future>
 #include <list>
 #include <vector>
 
-#include "engine/hardware.hpp"
 #include "engine/job.hpp"
 
 namespace filprove::engine {
 
-struct Key;
+struct KeyCopy;
 
-// With one step queued behind the running one, a GPU never waits for the host. More would only delay a PoSt.
+// With one step queued behind the running one, a GPU never waits for the host. More would only delay a deadline.
 inline constexpr size_t kStepsInFlight = 2;
 
 struct Step {
   struct Share {
     Job* job;
     uint32_t index;
+    unsigned restarts = 0;  // the partition's, when the step began
 
     Partition& partition() const { return job->partitions[index]; }
+    bool is_stale() const { return partition().restarts() != restarts; }
   };
 
   Stage stage;  // quotient or sums
-  Key* key;
-  std::vector<Share> shares;  // one, for a quotient
+  const KeyCopy* key;
+  std::vector<Share> shares;  // one, unless it sums all variables
+  groth16::VariableRange range{0, kLastVariable};
 
   Clock::time_point started;
   bool launched = false;  // the backend's call has returned
-  bool spoilt = false;    // its derived key could not be read, so it has no result
-  std::optional<Failure> failure;
+  bool failed = false;    // and has thrown, so there is no result to wait for
   std::future<groth16::Timed<G1>> h;
   std::future<groth16::Timed<std::vector<groth16::Sums>>> sums;
 };
 
-struct Lane {
-  Lane(const Device& device, ThreadPool& host_pool, bool is_urgent)
-      : name(device.name),
-        ordinal(device.ordinal),
-        backend(*device.backend),
-        pool(host_pool),
-        urgent(is_urgent),
-        card(name + " (" + backend.name() + ")"),
-        vram_total(backend.memory().total) {}
+// The opening and planning of a key for one job on one lane, which needs no lock.
+struct Survey {
+  JobId job = 0;
+  std::shared_ptr<const KeyOrigin> origin;
+  machine::KeyDemand demand;
+  std::vector<machine::Site> sites;  // that lane's first, then the other shared ones
+  std::set<std::string> distrusted;
 
-  const std::string name;
-  const int ordinal;
-  groth16::Backend& backend;
-  ThreadPool& pool;
-  const bool urgent;
-  const std::string card;
-  const uint64_t vram_total;
+  OpenKey opened;  // empty for a key that is to be made
+  std::string identity;
+  machine::KeyPlan planned;
+
+  // Fills in `planned`, for a card with that much free VRAM.
+  void plan(const machine::Budgets& budgets, uint64_t free_vram, const machine::Place& place) {
+    machine::Card& card = sites.front().card;
+    card.available = free_vram + card.urgent_key_bytes + card.shared_key_bytes;
+    planned = machine::plan_key(budgets, sites, 0, demand, place);
+  }
+};
+
+struct Lane {
+  std::string name;
+  std::string card;  // "gpu0 (NVIDIA H100 80GB HBM3)"
+  int ordinal = 0;
+  bool urgent = false;
+  uint64_t vram_total = 0;
+  groth16::Backend* backend = nullptr;  // for the workers: the policy never calls it
+  size_t index = 0;
 
   std::list<Step> steps;  // oldest first
   double busy_seconds = 0;
   Clock::time_point busy_until;  // the end of its last step
 
-  std::optional<filecoin::CircuitId> clearing_for;  // the key that it has told others to make room for
+  std::optional<Survey> surveyed;     // a key that waits for room
+  std::optional<KeyId> clearing_for;  // the key that it has told others to make room for
+  unsigned replans = 0;               // loads in a row that ran out of memory
 
   uint64_t wrong_proofs = 0;
-  bool suspect = false;                // it starts no step until it has been examined
+  bool suspect = false;                // it begins nothing until it has been examined
   std::optional<std::string> retired;  // why it is out of service
-
-  void suspect_after(const std::optional<Failure>& failure) {
-    suspect = suspect || (failure && failure->fault == Fault::device);
-  }
 };
 
 }  // namespace filprove::engine

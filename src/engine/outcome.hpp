@@ -1,26 +1,37 @@
 // How a job is named and ranked, and how it ends.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "base/error.hpp"
 #include "engine/timings.hpp"
-#include "filecoin/statement.hpp"
 
 namespace filprove::engine {
 
 using JobId = uint64_t;  // from 1, in order of arrival
+using KeyId = uint64_t;  // chosen by the source of work
 
 // High and critical jobs have a deadline: they get threads of their own, and ignore Options::eviction_min_idle.
-// A critical WinningPoSt has a lane of its own too.
 enum class Priority { low, normal, high, critical };
 
-constexpr Priority default_priority(filecoin::Kind kind) {
-  if (kind == filecoin::Kind::winning_post) return Priority::critical;
-  return kind == filecoin::Kind::window_post ? Priority::high : Priority::normal;
-}
+// Each track has its own threads for the host's work, so that no job waits for the thread of a less pressing one. The
+// urgent track has a lane of its own too, and is outside the memory budget.
+enum class Track { background, deadline, urgent };
+inline constexpr std::array kTracks{Track::background, Track::deadline, Track::urgent};
+
+// What a job with no partitions may push out to load its key.
+enum class Displace { nothing, idle_keys };
+
+struct Terms {
+  Priority priority = Priority::normal;
+  bool urgent = false;
+  std::optional<Displace> preload;  // set if the work has no partitions
+  uint32_t tag = 0;                 // the caller's own, which comes back in the status
+};
 
 struct Failure {
   Fault fault = Fault::internal;  // Fault::cancelled after Engine::cancel
@@ -31,14 +42,18 @@ struct Failure {
 
 struct Outcome {
   JobId id = 0;
-  std::optional<Failure> failure;
-  Bytes proof;  // 192 verified bytes a partition; empty after a failure
-
-  // Known once the request has been decoded.
-  std::optional<filecoin::CircuitId> circuit;
-  std::optional<filecoin::Statement> statement;
-
+  std::optional<Failure> failure;  // if empty, the work has accepted every partition
   Timings timings;
+};
+
+// Called exactly once for each job, when its work has stopped and its memory is back in the budget. It runs on one of
+// the engine's threads, with no lock held, maybe before submit() has returned. It may call submit, cancel, position
+// and status. It must not throw, and should be brief.
+using Completion = std::function<void(Outcome)>;
+
+struct Eviction {
+  bool was_loaded = false;
+  uint64_t freed_bytes = 0;  // host and device
 };
 
 }  // namespace filprove::engine

@@ -2,134 +2,145 @@
 
 #include <algorithm>
 #include <ranges>
-#include <vector>
 
 namespace filprove::engine {
 namespace {
 
-// Counts up who would have to go before any of them is told to.
-class Clearance {
+enum class Claim { nobody, later_job, own_job, earlier_job };
+
+// Tries out who would have to go, before any of them is told to.
+class Search {
  public:
-  Clearance(State& state, const Job& job, const Need& need)
-      : state_(state),
-        job_(job),
-        lane_(need.lane),
-        budget_(state.budget_of(job.track)),
-        host_short_(int64_t(need.host_bytes) - int64_t(budget_.room())),
-        device_short_(int64_t(need.device_bytes) - int64_t(need.device_capacity)) {
-    if (lane_ != nullptr) device_short_ += int64_t(state.keys.device_bytes(*lane_));
-  }
+  Search(const Options& options, Holdings holdings, const Job& job, const Need& need, Clock::time_point now)
+      : options_(options), holdings_(holdings), job_(job), need_(need), now_(now) {}
 
-  bool is_enough() const { return host_short_ <= 0 && device_short_ <= 0; }
+  Clearance run() {
+    witness_bytes_ = holdings_.witnesses.lent_bytes() + need_.witness_bytes;
+    for (const KeyCopy& copy : holdings_.keys.all()) keys_.push_back({&copy, copy.booked_life()});
+    if (fits_card() && fits_host()) return {Room::free};
 
-  void add_leaving_keys() {
-    for (Key& key : state_.keys.all()) {
-      if (key.leaving) count(key);
+    count_on_those_that_are_going();
+    std::ranges::stable_sort(keys_, {}, [](const Tenant& key) { return key.copy->last_used; });
+    const bool is_preload = job_.terms.preload.has_value();
+    free_card(Claim::nobody);
+    if (!is_preload) free_card(Claim::later_job);
+    free_host(Claim::nobody);
+    if (!is_preload) {
+      take_witnesses();
+      free_host(Claim::later_job);
     }
-  }
+    free_host(Claim::own_job);
+    if (!fits_card() || !fits_host()) return {.retry_at = found_.retry_at};
 
-  void add_unclaimed_keys() {
-    add_keys([](const Job* claimant) { return claimant == nullptr; });
-  }
-
-  void add_keys_of_later_jobs() {
-    add_keys([&](const Job* claimant) { return claimant != nullptr && job_.precedes(*claimant); });
-  }
-
-  // A job with more partitions than its key was planned for may need the key's own host memory.
-  void add_outgrown_keys() {
-    for (Key& key : state_.keys.all()) {
-      if (host_short_ <= 0 || key.leaving || key.circuit != job_.circuit_id || host_bytes(key) == 0) continue;
-      const Job* claimant = state_.claimant(key.circuit, *key.lane);
-      if (key.partitions >= job_.partitions.size() || (claimant != nullptr && claimant->precedes(job_))) continue;
-      count(key);
-      keys_.push_back(&key);
+    spare_the_needless();
+    found_.room = Room::coming;
+    for (const Tenant& key : keys_) {
+      if (key.life > key.copy->life) found_.keys.emplace_back(key.copy, key.life);
     }
-  }
-
-  void add_witnesses_of_later_jobs() {
-    for (Job& later : std::views::reverse(state_.jobs)) {
-      if (host_short_ <= 0 || !job_.precedes(later)) return;
-      if (&state_.budget_of(later.track) != &budget_ || later.witness_bytes_held() == 0) continue;
-      host_short_ -= int64_t(later.witness_bytes_held());
-      jobs_.push_back(&later);
-    }
-  }
-
-  // Witnesses that are being written stay for now: the end of that work brings another call.
-  void carry_out() {
-    for (Key* key : keys_) {
-      key->leaving = true;
-      state_.announce();
-    }
-    for (Job* later : jobs_) {
-      if (later->phase != Phase::proving) continue;
-      later->phase = Phase::decoded;
-      if (later->witness_readers == 0) later->return_witnesses(budget_);
-      state_.announce();
-    }
+    return found_;
   }
 
  private:
-  uint64_t host_bytes(const Key& key) const {
-    return &state_.budget_of(*key.lane) == &budget_ ? key.plan.host_bytes : 0;
+  struct Tenant {
+    const KeyCopy* copy;
+    Life life;  // once all is done
+    Claim claim = Claim::nobody;
+  };
+
+  bool fits_card() const {
+    if (need_.key == nullptr) return true;
+    uint64_t bytes = need_.key->plan.device_bytes;
+    for (const Tenant& key : keys_) bytes += is_on_the_card(key) ? key.copy->plan.device_bytes : 0;
+    return bytes <= need_.lane_vram;
   }
 
-  void count(const Key& key) {
-    host_short_ -= int64_t(host_bytes(key));
-    if (key.lane == lane_) device_short_ -= int64_t(key.plan.device_bytes);
+  bool fits_host() const {
+    if (need_.key != nullptr && need_.key->lane->urgent) return true;
+    machine::HostBytes bytes;
+    for (const Tenant& key : keys_) key.copy->count(bytes, key.life);
+    if (need_.key != nullptr) need_.key->count(bytes, Life::loading);
+    return bytes.total() + witness_bytes_ <= options_.memory_budget;
   }
 
-  bool has_rested(const Key& key) {
-    if (job_.track != Track::sealing || job_.preload) return true;
-    const Clock::time_point due = std::min(key.last_used, job_.timings.submitted) + state_.options.eviction_min_idle;
-    if (due <= Clock::now()) return true;
-    state_.retry_at = std::min(state_.retry_at.value_or(due), due);
-    return false;
-  }
+  bool is_on_the_card(const Tenant& key) const { return key.copy->lane == need_.key->lane && key.life <= Life::loaded; }
 
-  template <class Predicate>
-  void add_keys(const Predicate& may_displace) {
-    std::vector<Key*> candidates;
-    for (Key& key : state_.keys.all()) {
-      if (key.leaving || key.circuit == job_.circuit_id) continue;
-      if (may_displace(state_.claimant(key.circuit, *key.lane))) candidates.push_back(&key);
+  void count_on_those_that_are_going() {
+    for (Tenant& key : keys_) {
+      key.life = key.copy->life;
+      const Job* claimant = holdings_.jobs.claimant(key.copy->id(), *key.copy->lane);
+      if (claimant == nullptr) continue;
+      key.claim = claimant == &job_ ? Claim::own_job : job_.precedes(*claimant) ? Claim::later_job : Claim::earlier_job;
     }
-    std::ranges::sort(candidates, {}, &Key::last_used);
-    for (Key* key : candidates) {
-      const bool frees_device = device_short_ > 0 && key->lane == lane_;
-      if (frees_device || (host_short_ > 0 && host_bytes(*key) != 0 && has_rested(*key))) {
-        count(*key);
-        keys_.push_back(key);
-      }
+    for (const Job* other : holdings_.jobs.front()) {
+      if (other->terms.urgent || !other->description.key) continue;
+      witness_bytes_ -= other->witnesses_given_up() * other->witness_bytes_each();
     }
   }
 
-  State& state_;
+  void free_card(Claim claim) {
+    if (job_.terms.preload == Displace::nothing) return;
+    for (Tenant& key : keys_) {
+      if (key.claim == claim && !fits_card() && is_on_the_card(key)) key.life = Life::parked;
+    }
+  }
+
+  // Witnesses may displace the job's own key, which is then planned anew beside them. That key may displace only its
+  // parked copies, or two lanes would take it from each other for ever.
+  bool may_take_ram(const Tenant& key) {
+    if (key.life == Life::leaving || key.copy->lane->urgent) return false;
+    const bool is_parked = key.life > Life::loaded;
+    if (key.claim == Claim::own_job) return is_parked || need_.key == nullptr;
+    if (job_.terms.preload) return is_parked || job_.terms.preload == Displace::idle_keys;
+    if (job_.track != Track::background || (is_parked && key.copy->stays())) return true;
+
+    const Clock::time_point due = std::min(key.copy->last_used, job_.timings.submitted) + options_.eviction_min_idle;
+    if (due > now_) found_.retry_at = std::min(found_.retry_at.value_or(due), due);
+    return due <= now_;
+  }
+
+  void free_host(Claim claim) {
+    for (Tenant& key : keys_) {
+      if (key.claim != claim || fits_host() || !may_take_ram(key)) continue;
+      dismissed_.emplace_back(&key, key.life);
+      key.life = Life::leaving;
+    }
+  }
+
+  void take_witnesses() {
+    for (Job* later : std::views::reverse(holdings_.jobs.front())) {
+      if (!job_.precedes(*later) || fits_host()) return;
+      const size_t kept = later->witnesses_held() - later->witnesses_given_up();
+      if (later->terms.urgent || kept == 0) continue;
+      witness_bytes_ -= kept * later->witness_bytes_each();
+      found_.jobs.push_back(later);
+    }
+  }
+
+  // A host copy goes only with the last lane that shares it, so some keys may have been picked in vain.
+  void spare_the_needless() {
+    for (const auto& [key, before] : std::views::reverse(dismissed_)) {
+      key->life = before;
+      if (!fits_host()) key->life = Life::leaving;
+    }
+  }
+
+  const Options& options_;
+  Holdings holdings_;
   const Job& job_;
-  const Lane* lane_;
-  MemoryBudget& budget_;
-  int64_t host_short_, device_short_;
-  std::vector<Key*> keys_;
-  std::vector<Job*> jobs_;
+  const Need& need_;
+  Clock::time_point now_;
+
+  uint64_t witness_bytes_ = 0;
+  std::vector<Tenant> keys_;
+  std::vector<std::pair<Tenant*, Life>> dismissed_;
+  Clearance found_;
 };
 
 }  // namespace
 
-Room make_room(State& state, const Job& job, const Need& need) {
-  Clearance clearance(state, job, need);
-  if (clearance.is_enough()) return Room::free;
-
-  clearance.add_leaving_keys();
-  if (job.preload != Engine::Displace::nothing) clearance.add_unclaimed_keys();
-  if (!job.preload) {
-    clearance.add_witnesses_of_later_jobs();
-    clearance.add_keys_of_later_jobs();
-    clearance.add_outgrown_keys();
-  }
-  if (!clearance.is_enough()) return Room::none;
-  clearance.carry_out();
-  return Room::coming;
+Clearance find_room(const Options& options, Holdings holdings, const Job& job, const Need& need,
+                    Clock::time_point now) {
+  return Search(options, holdings, job, need, now).run();
 }
 
 }  // namespace filprove::engine

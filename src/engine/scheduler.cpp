@@ -1,128 +1,239 @@
+// Jobs: their arrival, their witnesses, their checks and their end.
 #include "engine/scheduler.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
 
-#include "engine/room.hpp"
+#include <algorithm>
 
 namespace filprove::engine {
 namespace {
 
-// Whether the job has all the memory that it will need. Until it has, no later job may take any.
-bool is_settled(State& state, const Job& job) {
-  if (job.phase < Phase::witnessing) return false;
-  if (job.witness_bytes_wanted() == 0) return true;
-  return std::ranges::any_of(
-      state.lanes, [&](const Lane& lane) { return job.needs_key_on(lane) && state.keys.stays(*job.circuit_id, lane); });
-}
+// Small proofs are checked more slowly than a card makes them. Beyond this many such jobs, the rest stay in the
+// backlog.
+constexpr size_t kMostUnchecked = 8;
 
-// The foremost job makes room. Behind it, one job for each lane may get ready, in memory that is free anyway.
-bool admits(State& state, const Job& job, size_t ready_ahead) {
-  if (job.witness_readers != 0) return false;
-  const uint64_t bytes = job.witness_bytes_wanted();
-  if (ready_ahead == 0) return make_room(state, job, {.host_bytes = bytes}) == Room::free;
-  const MemoryBudget& budget = state.budget_of(job.track);
-  return ready_ahead <= state.shared_lanes() && bytes <= budget.room() &&
-         budget.books().witnesses + bytes <= kWitnessBytes;
-}
-
-bool is_clearing_for(const Lane& other, const Job& job, const Lane& asker) {
-  return &other != &asker && other.clearing_for == job.circuit_id;
-}
-
-// A key goes to no more lanes than there are partitions for it, so one WindowPoSt displaces sealing on one card only.
-bool wants_copy_on(State& state, const Job& job, const Lane& lane) {
-  if (!job.needs_key_on(lane) || state.keys.stays(*job.circuit_id, lane)) return false;
-  const auto is_bound_here = [&](const Partition& p) { return p.lane == &lane && p.has_steps_left(); };
-  if (job.preload || std::ranges::any_of(job.partitions, is_bound_here)) return true;
-  ptrdiff_t partitions = 0;
-  for (const Job& other : state.jobs) {
-    if (other.circuit_id != job.circuit_id || !other.uses(lane)) continue;
-    partitions += std::ranges::count_if(other.partitions, &Partition::has_steps_left);
-  }
-  return partitions > std::ranges::count_if(state.lanes, [&](const Lane& holder) {
-           return job.uses(holder) && (is_clearing_for(holder, job, lane) || state.keys.stays(*job.circuit_id, holder));
-         });
-}
-
-bool is_ready_for_steps(const Job& job, const Lane& lane) { return job.phase == Phase::proving && job.uses(lane); }
-
-template <class Predicate>
-std::vector<Step::Share> shares_of(Job& job, const Lane& lane, const Predicate& wanted) {
-  std::vector<Step::Share> shares;
-  for (uint32_t index = 0; index < job.partitions.size(); ++index) {
-    const Partition& partition = job.partitions[index];
-    if (partition.has_steps_for(lane) && wanted(partition)) shares.push_back({&job, index});
-  }
-  return shares;
-}
-
-// Gives the room that is left in a pass of sums to ready jobs of the same circuit and priority.
-void fill_batch(State& state, const Lane& lane, const Job& leader, Step& step) {
-  for (Job& job : state.jobs) {
-    if (!leader.precedes(job) || job.priority != leader.priority || job.circuit_id != leader.circuit_id) continue;
-    if (!is_ready_for_steps(job, lane)) continue;
-    for (const Step::Share& share : shares_of(job, lane, [](const Partition& p) { return !p.sums_started; })) {
-      if (step.shares.size() < step.key->plan.batch) step.shares.push_back(share);
-    }
-  }
-}
+bool is_preparing(const Partition& partition) { return partition.phase() == Phase::preparing; }
 
 }  // namespace
 
-Job* next_to_prepare(State& state, Track track) {
-  bool all_ahead_settled = true;
-  size_t ready_ahead = 0;
-  for (Job& job : state.jobs) {
-    if (job.failure || &state.budget_of(job.track) != &state.budget_of(track)) continue;
-    if (job.track == track && job.phase == Phase::queued) return &job;
-    if (job.preload) continue;
-    if (job.track == track && job.phase == Phase::decoded && all_ahead_settled && admits(state, job, ready_ahead)) {
-      return &job;
+Scheduler::Scheduler(Options options, std::vector<Lane> lanes, std::function<Clock::time_point()> clock,
+                     std::function<Remedy(const Incident&)> remedy_for)
+    : options_(std::move(options)),
+      now_(std::move(clock)),
+      remedy_for_(std::move(remedy_for)),
+      lanes_(std::move(lanes)),
+      shared_lanes_(std::ranges::count(lanes_, false, &Lane::urgent)) {
+  for (size_t index = 0; index < lanes_.size(); ++index) {
+    lanes_[index].index = index;
+    cards_busy_.try_emplace(lanes_[index].ordinal);
+  }
+  choose_urgent_lane();
+}
+
+JobId Scheduler::submit(std::shared_ptr<Work> work, const Terms& terms, Completion done) {
+  const Track track = terms.urgent                       ? Track::urgent
+                      : terms.priority >= Priority::high ? Track::deadline
+                                                         : Track::background;
+  Job& job = jobs_.add({++last_id_, terms, track, std::move(work), std::move(done)});
+  job.timings.submitted = now_();
+  if (closed_) cancel(job.id);
+  choose_lanes(job);
+  return job.id;
+}
+
+std::optional<bool> Scheduler::cancel(JobId job) {
+  Job* found = jobs_.find(job);
+  if (found == nullptr) return {};
+  fail(*found, {Fault::cancelled, "the job was cancelled", found->last_stage()});
+  return found->running;
+}
+
+void Scheduler::close() {
+  closed_ = true;
+  for (const Job* job : jobs_.all()) cancel(job->id);
+  for (const KeyCopy& copy : keys_.all()) keys_.dismiss(copy);
+}
+
+void Scheduler::fail(Job& job, const Failure& cause) {
+  jobs_.fail(job, cause);
+  tidy(job);
+}
+
+// Follows every change to a job: takes back the buffers that it is done with, and ends it if it is over. A job that has
+// been displaced gives all its buffers back at once, so that it does not hold a part of its window.
+void Scheduler::tidy(Job& job) {
+  const bool is_in_use = std::ranges::any_of(job.partitions, [](const Partition& p) { return p.users != 0; });
+  for (Partition& partition : job.partitions) {
+    if (!partition.buffer || (partition.phase() == Phase::waiting ? is_in_use : partition.users != 0)) continue;
+    if (job.failure || !partition.needs_buffer())
+      pool_of(job).take_back(*std::exchange(partition.buffer, std::nullopt));
+  }
+  const bool is_proved = !job.partitions.empty() && job.count(Phase::proved) == job.partitions.size();
+  if (job.holders == 0 && (job.failure || is_proved)) jobs_.move_to(job, Standing::ended);
+}
+
+Room Scheduler::make_room(const Job& job, const Need& need) {
+  const Clearance clearance = find_room(options_, {jobs_, keys_, witnesses_}, job, need, now_());
+  if (clearance.retry_at) retry_by(*clearance.retry_at);
+  for (const auto& [copy, life] : clearance.keys)
+    wake_others_if(life == Life::leaving ? keys_.dismiss(*copy) : keys_.park(*copy));
+  for (Job* later : clearance.jobs) {
+    for (Partition& partition : later->partitions) {
+      if (!partition.needs_buffer()) continue;
+      partition.move_to(Phase::waiting);
+      chores_.wake_others = true;
     }
-    all_ahead_settled = all_ahead_settled && is_settled(state, job);
-    if (job.witness_bytes_held() != 0) ++ready_ahead;
+    tidy(*later);
   }
-  return nullptr;
+  return clearance.room;
 }
 
-Job* next_without_key(State& state, const Lane& lane) {
-  const Phase earliest = state.options.witnesses_before_key ? Phase::proving : Phase::witnessing;
-  for (Job& job : state.jobs) {
-    if (!job.uses(lane)) continue;
-    if (!job.circuit) return nullptr;  // It may turn out to need a key that a later job would displace.
-    if (wants_copy_on(state, job, lane)) return job.preload || job.phase >= earliest ? &job : nullptr;
+void Scheduler::shed_spares(bool all) {
+  std::list<WitnessBuffer> surplus = witnesses_.shed(all ? 0 : options_.memory_budget - keys_.host_bytes());
+  surplus.splice(surplus.end(), urgent_witnesses_.shed(kWitnessBytes));
+  if (surplus.empty()) return;
+  chores_.slow.emplace_back([held = std::make_shared<std::list<WitnessBuffer>>(std::move(surplus))] { held->clear(); });
+}
 
-    // The host memory that another lane is clearing must not go to a later job's key.
-    const auto clears = [&](const Lane& other) { return is_clearing_for(other, job, lane); };
-    if (std::ranges::any_of(state.lanes, clears)) return nullptr;
+// Whether the job has all the memory that it needs for now. Until it has, no later job may take any.
+bool Scheduler::is_settled(const Job& job) const {
+  if (!job.description.key || job.witnesses_wanted() != 0) return false;
+  const auto needs_key = [&](const Lane& lane) { return job.needs_key_on(lane); };
+  return std::ranges::none_of(lanes_, needs_key) ||
+         std::ranges::any_of(lanes_, [&](const Lane& lane) { return needs_key(lane) && keys_.stays(job.key(), lane); });
+}
+
+// Fills a job's window. The foremost job makes room. Behind it, one job for each lane may get ready, in memory that is
+// free anyway.
+bool Scheduler::admit(Job& job, size_t ready_ahead) {
+  size_t wanted = job.witnesses_wanted();
+  if (wanted == 0 || job.witnesses_given_up() != 0) return false;
+  const uint64_t bytes = wanted * job.witness_bytes_each(), lent = pool_of(job).lent_bytes() + bytes;
+  if (ready_ahead != 0) {
+    if (ready_ahead > shared_lanes_ || lent > kWitnessBytes) return false;
+    if (!job.terms.urgent && lent + keys_.host_bytes() > options_.memory_budget) return false;
+  } else if (!job.terms.urgent && make_room(job, {bytes}) != Room::free) {
+    return false;
   }
-  return nullptr;
+
+  for (Partition& partition : job.partitions) {
+    if (wanted == 0 || partition.phase() != Phase::waiting) continue;
+    partition.buffer = pool_of(job).lend(job.key(), job.witness_bytes_each());
+    partition.move_to(Phase::preparing);
+    --wanted;
+  }
+  job.running = true;
+  shed_spares();
+  return true;
 }
 
-bool is_overtaken(State& state, const Key& loading) {
-  const Job* next = next_without_key(state, *loading.lane);
-  const Job* claimant = state.claimant(loading.circuit, *loading.lane);
-  return next != nullptr && (claimant == nullptr || next->priority > claimant->priority);
-}
+std::optional<Scheduler::Preparation> Scheduler::begin_preparation(Track track) {
+  const auto begin = [&](Job& job, std::optional<uint32_t> partition) {
+    ++job.holders;
+    if (partition) ++job.partitions[*partition].users;
+    jobs_.move_to(job, Standing::begun);
+    return Preparation{&job, partition, now_()};
+  };
 
-// A job's quotients come first. Each uploads its witness while the one before it runs, and the sums then find a whole
-// batch on the device.
-std::optional<Step> next_step(State& state, const Lane& lane) {
-  for (Job& job : state.jobs) {
-    if (!is_ready_for_steps(job, lane) || !state.keys.is_ready(*job.circuit_id, lane)) continue;
-    Key* key = state.keys.find(*job.circuit_id, lane);
-
-    const auto fresh = shares_of(job, lane, [](const Partition& p) { return !p.quotient_started; });
-    auto batch = shares_of(job, lane, [](const Partition& p) { return p.quotient_started; });
-    if (!fresh.empty() && batch.size() < key->plan.batch) return Step{Stage::quotient, key, {fresh.front()}};
-    if (batch.empty()) continue;
-
-    batch.resize(std::min<size_t>(batch.size(), key->plan.batch));
-    Step step{Stage::sums, key, std::move(batch)};
-    fill_batch(state, lane, job, step);
-    return step;
+  bool all_ahead_settled = true;
+  size_t ready_ahead = 0, unchecked_ahead = 0;
+  for (Job* job : jobs_.front()) {
+    // An urgent job concerns the other tracks only while it has to make do with their lanes.
+    const bool shares_budget = job->terms.urgent == (track == Track::urgent);
+    const bool borrows_lanes = job->terms.urgent && (urgent_lane_ == nullptr || !job->uses(*urgent_lane_));
+    if (job->failure || (!shares_budget && !borrows_lanes)) continue;
+    if (job->track == track && job->standing == Standing::undescribed) return begin(*job, {});
+    if (job->terms.preload) continue;
+    if (job->track == track) {
+      if (all_ahead_settled && unchecked_ahead < kMostUnchecked) admit(*job, ready_ahead);
+      const auto next = std::ranges::find_if(job->partitions, is_preparing);
+      if (next != job->partitions.end()) return begin(*job, uint32_t(next - job->partitions.begin()));
+    }
+    all_ahead_settled = all_ahead_settled && is_settled(*job);
+    if (shares_budget && job->witnesses_held() != 0) ++ready_ahead;
+    if (job->standing == Standing::begun && job->witnesses_held() == 0) ++unchecked_ahead;
   }
   return {};
+}
+
+void Scheduler::end_description(const Preparation& task, Description description, const Result& result) {
+  Job& job = *task.job;
+  --job.holders;
+  job.timings.spans.push_back({Stage::decode, {}, "", task.start, now_()});
+  if (result) return fail(job, *result);
+  job.partitions.resize(description.partitions);
+  job.description = std::move(description);
+  if (!job.terms.preload) jobs_.move_to(job, Standing::backlog);
+  tidy(job);
+}
+
+void Scheduler::end_witness(const Preparation& task, const Result& result) {
+  Job& job = *task.job;
+  Partition& partition = job.partitions[*task.partition];
+  --job.holders;
+  --partition.users;
+  job.timings.spans.push_back({Stage::witness, task.partition, "", task.start, now_()});
+  if (result) return fail(job, *result);
+  if (is_preparing(partition)) {
+    partition.move_to(Phase::ready);
+    job.vetted = job.vetted || job.count(Phase::preparing) == 0;
+  }
+  tidy(job);
+}
+
+std::optional<Scheduler::Check> Scheduler::begin_check(Track track) {
+  for (Job* job : jobs_.front()) {
+    if (job->track != track || job->failure) continue;
+    Check check{job};
+    for (uint32_t index = 0; index < job->partitions.size(); ++index) {
+      if (job->partitions[index].phase() == Phase::checking) check.items.push_back({index});
+    }
+    if (check.items.empty()) continue;
+    ++job->holders;
+    return check;
+  }
+  return {};
+}
+
+void Scheduler::end_check(const Check& check, const Result& result) {
+  Job& job = *check.job;
+  --job.holders;
+  if (result) return fail(job, *result);
+  for (const Check::Item& item : check.items) {
+    job.timings.spans.push_back({Stage::verify, item.partition, "", item.start, item.end});
+    Partition& partition = job.partitions[item.partition];
+    if (item.accepted) {
+      partition.move_to(Phase::proved);
+      continue;
+    }
+    const Attempt attempt = partition.attempt;
+    Lane& lane = *attempt.lane;
+    ++lane.wrong_proofs;
+    recover(job, {lane, attempt.identity, attempt.derived, &partition},
+            {Fault::device,
+             fmt::format("the proof of partition {} failed its check, also when computed again: the key for {} is "
+                         "damaged, or {} is faulty",
+                         item.partition, job.description.key->demand.name, lane.card),
+             Stage::verify, lane.card});
+  }
+  tidy(job);
+}
+
+std::optional<Job> Scheduler::take_ended(Track track) {
+  for (Job* job : jobs_.front()) {
+    if (job->track != track || !job->terms.preload || !job->description.key) continue;
+    const bool is_loaded = std::ranges::all_of(lanes_, [&](const Lane& lane) {
+      const KeyCopy* copy = keys_.ready(job->key(), lane);
+      return !job->uses(lane) || (copy != nullptr && !copy->hasty);
+    });
+    if (!is_loaded) continue;
+    jobs_.move_to(*job, Standing::ended);
+    break;
+  }
+  Job* ended = jobs_.next_ended(track);
+  if (ended == nullptr) return {};
+  ended->timings.ended = now_();
+  return jobs_.remove(*ended);
 }
 
 }  // namespace filprove::engine

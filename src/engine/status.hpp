@@ -20,10 +20,10 @@ constexpr std::string_view name(PartitionState state) {
 
 struct JobStatus {
   JobId id = 0;
-  filecoin::Kind kind{};
+  uint32_t tag = 0;
   Priority priority{};
   bool running = false;  // work on its witnesses has begun
-  std::optional<filecoin::CircuitId> circuit;
+  std::optional<KeyId> key;
   std::vector<PartitionState> partitions;  // empty until it is decoded
   Timings timings;                         // so far: `ended` is now
 };
@@ -31,18 +31,18 @@ struct JobStatus {
 struct LaneStatus {
   std::string name;    // "gpu0", "cpu", "gpu0-urgent"
   std::string device;  // "NVIDIA H100 80GB HBM3"
-  int ordinal = 0;     // the urgent lane shares the first lane's
+  int ordinal = 0;     // an urgent lane shares another lane's
   bool urgent = false;
   uint64_t vram_total = 0, vram_free = 0;  // as all processes see it
   double busy_seconds = 0;                 // the device's time in all steps that have ended
   uint64_t bytes_moved = 0;                // over the bus
   uint64_t wrong_proofs = 0;               // that failed their check, and so never left
-  bool retired = false;                    // it has failed its test, and is out of service
+  bool retired = false;                    // out of service: it has failed its test, or could not be opened
 
   // The oldest step under way.
   struct Step {
     JobId job = 0;
-    filecoin::Kind kind{};
+    uint32_t tag = 0;
     Stage stage{};
     uint32_t partition = 0;  // the first, of a batch
     double seconds = 0;      // since it was started
@@ -51,7 +51,7 @@ struct LaneStatus {
 };
 
 struct KeyStatus {
-  filecoin::CircuitId circuit{};
+  KeyId id = 0;
   std::string lane;
   bool loaded = false;
   double loaded_share = 0;  // from 0 to 1
@@ -65,18 +65,21 @@ struct KeyStatus {
 
 struct MemoryStatus {
   uint64_t budget = 0;
-  uint64_t keys = 0;       // the host's share of them
+  uint64_t keys = 0;       // the host's share of them, with the copies that no card uses at present
   uint64_t witnesses = 0;  // held by jobs
   uint64_t spare = 0;      // witness buffers that wait to be reused, and yield to any other need
 };
 
-struct Status {
-  std::vector<JobStatus> jobs;  // in the order in which they are served
-  std::vector<LaneStatus> lanes;
+struct MachineStatus {
+  std::vector<LaneStatus> lanes;            // without the urgent lanes that stand by
   std::map<int, double> card_busy_seconds;  // by ordinal: the time in which any of its lanes had a step
+  MemoryStatus memory;                      // without the urgent track, which is outside the budget
+  size_t threads = 0;                       // in the shared pool
+};
+
+struct Status : MachineStatus {
+  std::vector<JobStatus> jobs;  // in the order in which they are served
   std::vector<KeyStatus> keys;
-  MemoryStatus memory;  // without the urgent lane, which is outside the budget
-  size_t threads = 0;   // in the shared pool
 };
 
 }  // namespace filprove::engine

@@ -2,20 +2,15 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/clock.hpp"
+
 namespace filprove::engine {
-
-using Clock = std::chrono::steady_clock;
-
-inline double seconds_between(Clock::time_point start, Clock::time_point end) {
-  return std::chrono::duration<double>(end - start).count();
-}
 
 enum class Stage {
   decode,    // parse and check the request; build its circuit, the first time
@@ -49,8 +44,7 @@ struct Timings {
   double total_seconds() const { return seconds_between(submitted, ended); }
 
   // The sum of a stage's spans, for the job or for one partition.
-  double seconds(Stage stage) const;
-  double seconds(Stage stage, uint32_t partition) const;
+  double seconds(Stage stage, std::optional<uint32_t> partition = {}) const;
 
   // The time that no span covers.
   double waiting_seconds() const;

@@ -28,9 +28,9 @@ PublicInputs public_inputs(const Statement& statement) {
 
 Task::Task(Statement statement) : statement_(std::move(statement)), inputs_(filecoin::public_inputs(statement_)) {}
 
-void Task::witness(size_t partition, r1cs::Witness& witness, ThreadPool& pool) const {
+void Task::witness(size_t partition, r1cs::Witness& witness, ThreadPool& pool, const r1cs::FinalRange& report) const {
   const std::span<const Fr> expected = public_inputs(partition);
-  assign(partition, witness, pool);
+  assign(partition, witness, pool, report);
   if (!std::ranges::equal(witness.wide().subspan(1, circuit(circuit_id())->inputs() - 1), expected)) {
     fail(Fault::input, "partition {} of the vanilla proof is not about this request's public values", partition);
   }

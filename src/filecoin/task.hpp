@@ -30,13 +30,14 @@ class Task {
   // Resets `witness`, which was made for circuit(circuit_id())->wide(), and fills it. If this returns, the witness
   // satisfies the circuit and begins with public_inputs(partition). Otherwise it fails with Fault::input, and names
   // the bad challenge or every bad sector.
-  void witness(size_t partition, r1cs::Witness& witness, ThreadPool& pool) const;
+  void witness(size_t partition, r1cs::Witness& witness, ThreadPool& pool, const r1cs::FinalRange& report = {}) const;
 
  protected:
   explicit Task(Statement statement);
 
  private:
-  virtual void assign(size_t partition, r1cs::Witness& witness, ThreadPool& pool) const = 0;
+  virtual void assign(size_t partition, r1cs::Witness& witness, ThreadPool& pool,
+                      const r1cs::FinalRange& report) const = 0;
 
   Statement statement_;
   PublicInputs inputs_;

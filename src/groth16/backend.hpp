@@ -56,6 +56,10 @@ struct Timed {
 class LoadedKey {
  public:
   virtual ~LoadedKey() = default;
+
+  // Keeps its pinned points in host memory, also beyond its own life, for the next load from the same source on any
+  // card. Null if it has none.
+  virtual std::shared_ptr<const void> host_copy() const { return {}; }
 };
 
 // One lane of work: its steps run one after another, in the order of the calls.

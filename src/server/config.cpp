@@ -130,7 +130,7 @@ void read_log_format(Config& config, const Value& value) {
       fmt::format(R"({}: {:?} is not "json" or "text", so the log is text)", value.place(), name));
 }
 
-struct Key {
+struct Setting {
   std::string_view name;
   void (*read)(Config&, const Value&) = nullptr;
   std::string_view why_unneeded;  // if there is no reader
@@ -141,43 +141,43 @@ constexpr std::string_view kOnePool = "all CPU work shares the synthesis.threads
 constexpr std::string_view kBatching = "waiting partitions are batched without being held back";
 constexpr std::string_view kPipeline = "the pipeline is always on, and sizes itself";
 
-constexpr std::array kKeys{
-    Key{"daemon.listen", [](Config& c, const Value& v) { c.listen = Address::parse(v.text()); }},
-    Key{"daemon.status_listen", read_status_listen},
-    Key{"daemon.max_queue_size", [](Config& c, const Value& v) { c.max_queue_size = v.size(); }},
-    Key{"daemon.result_ttl", [](Config& c, const Value& v) { c.result_ttl = v.duration(); }},
-    Key{"access.allowed_networks", read_allowed_networks},
-    Key{"access.tls_certificate", [](Config& c, const Value& v) { c.tls.certificate = v.path(); }},
-    Key{"access.tls_key", [](Config& c, const Value& v) { c.tls.key = v.path(); }},
-    Key{"access.tls_client_ca", [](Config& c, const Value& v) { c.tls.authority = v.path(); }},
-    Key{"memory.total_budget", [](Config& c, const Value& v) { c.total_budget = v.budget(); }},
-    Key{"memory.safety_margin", [](Config& c, const Value& v) { c.safety_margin = v.size(); }},
-    Key{"memory.eviction_min_idle", [](Config& c, const Value& v) { c.eviction_min_idle = v.duration(); }},
-    Key{"memory.pinned_budget", nullptr, kOneBudget},
-    Key{"memory.working_memory_budget", nullptr, kOneBudget},
-    Key{"gpus.devices", read_devices},
-    Key{"gpus.vram_budget", [](Config& c, const Value& v) { c.vram_budget = v.budget(); }},
-    Key{"gpus.vram_reserve", [](Config& c, const Value& v) { c.vram_reserve = v.size(); }},
-    Key{"gpus.idle_release", [](Config& c, const Value& v) { c.idle_release = v.duration(); }},
-    Key{"gpus.gpu_threads", nullptr, kOnePool},
-    Key{"gpus.gpu_workers_per_device", nullptr, kPipeline},
-    Key{"scheduler.max_batch_size", nullptr, kBatching},
-    Key{"scheduler.max_batch_wait_ms", nullptr, kBatching},
-    Key{"scheduler.sort_by_type", nullptr, "jobs are served by priority, then by arrival"},
-    Key{"synthesis.threads", [](Config& c, const Value& v) { c.threads = v.number(4096); }},
-    Key{"synthesis.partition_workers", nullptr, kOnePool},
-    Key{"pipeline.enabled", nullptr, kPipeline},
-    Key{"pipeline.synthesis_lookahead", nullptr, kPipeline},
-    Key{"pipeline.synthesis_concurrency", nullptr, kPipeline},
-    Key{"pipeline.max_parallel_synthesis", nullptr, kPipeline},
-    Key{"pipeline.slot_size", nullptr, kPipeline},
-    Key{"pipeline.max_gpu_queue_depth", nullptr, kPipeline},
-    Key{"srs.param_cache", [](Config& c, const Value& v) { c.param_cache = v.path(); }},
-    Key{"srs.preload", read_preload},
-    Key{"logging.level", read_log_level},
-    Key{"logging.format", read_log_format},
-    Key{"replay.dir", [](Config& c, const Value& v) { c.replay_dir = v.path(); }},
-    Key{"replay.max_size", [](Config& c, const Value& v) { c.replay_max_size = v.size(); }},
+constexpr std::array kSettings{
+    Setting{"daemon.listen", [](Config& c, const Value& v) { c.listen = Address::parse(v.text()); }},
+    Setting{"daemon.status_listen", read_status_listen},
+    Setting{"daemon.max_queue_size", [](Config& c, const Value& v) { c.max_queue_size = v.size(); }},
+    Setting{"daemon.result_ttl", [](Config& c, const Value& v) { c.result_ttl = v.duration(); }},
+    Setting{"access.allowed_networks", read_allowed_networks},
+    Setting{"access.tls_certificate", [](Config& c, const Value& v) { c.tls.certificate = v.path(); }},
+    Setting{"access.tls_key", [](Config& c, const Value& v) { c.tls.key = v.path(); }},
+    Setting{"access.tls_client_ca", [](Config& c, const Value& v) { c.tls.authority = v.path(); }},
+    Setting{"memory.total_budget", [](Config& c, const Value& v) { c.total_budget = v.budget(); }},
+    Setting{"memory.safety_margin", [](Config& c, const Value& v) { c.safety_margin = v.size(); }},
+    Setting{"memory.eviction_min_idle", [](Config& c, const Value& v) { c.eviction_min_idle = v.duration(); }},
+    Setting{"memory.pinned_budget", nullptr, kOneBudget},
+    Setting{"memory.working_memory_budget", nullptr, kOneBudget},
+    Setting{"gpus.devices", read_devices},
+    Setting{"gpus.vram_budget", [](Config& c, const Value& v) { c.vram_budget = v.budget(); }},
+    Setting{"gpus.vram_reserve", [](Config& c, const Value& v) { c.vram_reserve = v.size(); }},
+    Setting{"gpus.idle_release", [](Config& c, const Value& v) { c.idle_release = v.duration(); }},
+    Setting{"gpus.gpu_threads", nullptr, kOnePool},
+    Setting{"gpus.gpu_workers_per_device", nullptr, kPipeline},
+    Setting{"scheduler.max_batch_size", nullptr, kBatching},
+    Setting{"scheduler.max_batch_wait_ms", nullptr, kBatching},
+    Setting{"scheduler.sort_by_type", nullptr, "jobs are served by priority, then by arrival"},
+    Setting{"synthesis.threads", [](Config& c, const Value& v) { c.threads = v.number(4096); }},
+    Setting{"synthesis.partition_workers", nullptr, kOnePool},
+    Setting{"pipeline.enabled", nullptr, kPipeline},
+    Setting{"pipeline.synthesis_lookahead", nullptr, kPipeline},
+    Setting{"pipeline.synthesis_concurrency", nullptr, kPipeline},
+    Setting{"pipeline.max_parallel_synthesis", nullptr, kPipeline},
+    Setting{"pipeline.slot_size", nullptr, kPipeline},
+    Setting{"pipeline.max_gpu_queue_depth", nullptr, kPipeline},
+    Setting{"srs.param_cache", [](Config& c, const Value& v) { c.param_cache = v.path(); }},
+    Setting{"srs.preload", read_preload},
+    Setting{"logging.level", read_log_level},
+    Setting{"logging.format", read_log_format},
+    Setting{"replay.dir", [](Config& c, const Value& v) { c.replay_dir = v.path(); }},
+    Setting{"replay.max_size", [](Config& c, const Value& v) { c.replay_max_size = v.size(); }},
 };
 
 // Levenshtein's.
@@ -197,8 +197,8 @@ size_t distance(std::string_view a, std::string_view b) {
 // A right key in the wrong section is as likely as a slip of two letters.
 std::string_view nearest_key(std::string_view name) {
   const auto last_part = [](std::string_view dotted) { return dotted.substr(dotted.rfind('.') + 1); };
-  return std::ranges::min(kKeys, {},
-                          [&](const Key& key) {
+  return std::ranges::min(kSettings, {},
+                          [&](const Setting& key) {
                             return std::min(distance(name, key.name),
                                             distance(last_part(name), last_part(key.name)) + 2);
                           })
@@ -206,8 +206,8 @@ std::string_view nearest_key(std::string_view name) {
 }
 
 void read_key(Config& config, const std::string& name, const Value& value) {
-  const auto* key = std::ranges::find(kKeys, name, &Key::name);
-  if (key == kKeys.end()) {
+  const auto* key = std::ranges::find(kSettings, name, &Setting::name);
+  if (key == kSettings.end()) {
     const std::string_view nearest = nearest_key(name);
     // Ignoring it would leave a port open that its owner believes shut.
     if (name.starts_with("access.")) fail(Fault::usage, "{} is unknown; did you mean {}?", value.place(), nearest);

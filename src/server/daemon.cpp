@@ -2,7 +2,7 @@
 
 namespace filprove::server {
 
-Daemon::Daemon(std::vector<Listener> listeners, const Options& options, engine::Hardware hardware,
+Daemon::Daemon(std::vector<Listener> listeners, const Options& options, machine::Hardware hardware,
                std::optional<Listener> status_listener)
     : service_(options, std::move(hardware)),
       access_(options.allowed_networks, [this] { service_.metrics().count_refused_connection(); }),

@@ -22,7 +22,7 @@ class Daemon {
     std::optional<Tls> tls;
   };
 
-  Daemon(std::vector<Listener> listeners, const Options& options, engine::Hardware hardware,
+  Daemon(std::vector<Listener> listeners, const Options& options, machine::Hardware hardware,
          std::optional<Listener> status_listener = {});
 
   // Reports that it is not serving, and returns when it owes nobody an answer and its listeners are closed. Until then

@@ -5,5 +5,5 @@ find_package(prometheus-cpp REQUIRED)
 filprove_messages(replay)
 
 filprove_layer(service
-  PUBLIC filprove_engine filprove_filecoin
+  PUBLIC filprove_filecoin
   PRIVATE filprove_replay_messages nlohmann_json::nlohmann_json prometheus-cpp::core)

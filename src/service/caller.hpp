@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/outcome.hpp"
+#include "filecoin/engine.hpp"
 
 namespace filprove::service {
 
@@ -23,7 +23,7 @@ class Caller {
   // Runs `action` if it hangs up before it has an answer: here and now, if it already has.
   virtual void on_hang_up(std::function<void()> action) = 0;
 
-  virtual void deliver(const std::string& job_id, const engine::Outcome& outcome) = 0;
+  virtual void deliver(const std::string& job_id, const filecoin::Outcome& outcome) = 0;
   virtual void refuse(Refusal why, const std::string& message) = 0;
 };
 

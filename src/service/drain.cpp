@@ -71,14 +71,14 @@ bool Drain::wait_for_all_work(std::chrono::milliseconds limit) {
 // Calls that crossed the notice on the wire are served like any other. Each client hears the notice before its
 // refusals, so no retry comes this way.
 void Drain::wait_for_clients_to_leave(const std::vector<Door*>& doors) {
-  auto last_work = engine::Clock::now();
+  auto last_work = Clock::now();
   while (true) {
     const bool all_gone = std::ranges::none_of(doors, &Door::has_clients);
     if (wait_for_all_work(0ms)) {
       refuse_held();
-      if (all_gone || engine::Clock::now() - last_work > kWaitForIdleClients) return;
+      if (all_gone || Clock::now() - last_work > kWaitForIdleClients) return;
     } else {
-      last_work = engine::Clock::now();
+      last_work = Clock::now();
     }
     std::this_thread::sleep_for(kPollInterval);
   }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/outcome.hpp"
+#include "filecoin/engine.hpp"
 
 namespace filprove::service {
 

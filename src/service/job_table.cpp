@@ -17,7 +17,7 @@ uint64_t weight(const Submission& submission) { return std::max(submission.bytes
 
 }  // namespace
 
-JobTable::JobTable(engine::Engine& engine, Journal& journal, Limits limits)
+JobTable::JobTable(filecoin::Engine& engine, Journal& journal, Limits limits)
     : engine_(engine), journal_(journal), limits_(limits), id_prefix_(std::random_device()()) {}
 
 std::string JobTable::job_id(engine::JobId id) const { return fmt::format("{:08x}-{}", id_prefix_, id); }
@@ -69,7 +69,7 @@ JobTable::Verdict JobTable::judge(const Submission& submission, const Drain::Tic
 
 JobTable::Job& JobTable::start(Submission submission, const Drain::Ticket& ticket, const Content& content) {
   const engine::JobId id = engine_.submit(submission.request, submission.priority,
-                                          [this](engine::Outcome outcome) { finish(std::move(outcome)); });
+                                          [this](filecoin::Outcome outcome) { finish(std::move(outcome)); });
   const std::string name = job_id(id);
   queued_bytes_ += weight(submission);
   joinable_[content] = name;
@@ -123,7 +123,7 @@ void JobTable::close_to_joiners(Job& job) {
 
 // The journal comes first, so that whoever has the result finds it in the metrics and the log. Neither that nor the
 // answers nor freeing the request happens under the lock.
-void JobTable::finish(engine::Outcome outcome) {
+void JobTable::finish(filecoin::Outcome outcome) {
   const std::string name = job_id(outcome.id);
   std::unique_lock lock(mutex_);
   close_to_joiners(jobs_.at(name));
@@ -132,13 +132,13 @@ void JobTable::finish(engine::Outcome outcome) {
 
   journal_.record(name, submission, outcome);
   outcome.statement.reset();
-  const auto result = std::make_shared<const engine::Outcome>(std::move(outcome));
+  const auto result = std::make_shared<const filecoin::Outcome>(std::move(outcome));
 
   lock.lock();
   const auto job = jobs_.extract(name);
   queued_bytes_ -= weight(submission);
   results_[name] = result;
-  expiries_.emplace_back(engine::Clock::now() + limits_.result_ttl, name);
+  expiries_.emplace_back(Clock::now() + limits_.result_ttl, name);
   expire_results();
   lock.unlock();
 
@@ -146,7 +146,7 @@ void JobTable::finish(engine::Outcome outcome) {
 }
 
 void JobTable::expire_results() {
-  const auto now = engine::Clock::now();
+  const auto now = Clock::now();
   while (!expiries_.empty() && (expiries_.size() > kMaxResults || expiries_.front().first <= now)) {
     results_.erase(expiries_.front().second);
     expiries_.pop_front();

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/engine.hpp"
+#include "filecoin/engine.hpp"
 #include "service/caller.hpp"
 #include "service/drain.hpp"
 #include "service/journal.hpp"
@@ -26,7 +26,7 @@ class JobTable {
   static constexpr size_t kMaxResults = 10'000;
 
   // The engine must end, and so complete every job, before this object does.
-  JobTable(engine::Engine& engine, Journal& journal, Limits limits);
+  JobTable(filecoin::Engine& engine, Journal& journal, Limits limits);
 
   enum class Verdict { accepted, queue_full, draining };  // a PoSt is always accepted
   struct Admission {
@@ -65,7 +65,7 @@ class JobTable {
   };
 
   void hang_up(const std::string& job_id, bool gives_up_claim);
-  void finish(engine::Outcome outcome);
+  void finish(filecoin::Outcome outcome);
 
   // Under the lock.
   Verdict judge(const Submission& submission, const Drain::Ticket& ticket) const;
@@ -74,7 +74,7 @@ class JobTable {
   void close_to_joiners(Job& job);
   void expire_results();
 
-  engine::Engine& engine_;
+  filecoin::Engine& engine_;
   Journal& journal_;
   const Limits limits_;
   const uint32_t id_prefix_;  // random
@@ -83,8 +83,8 @@ class JobTable {
   std::map<std::string, Job> jobs_;
   std::map<Content, std::string> joinable_;
   uint64_t queued_bytes_ = 0;
-  std::map<std::string, std::shared_ptr<const engine::Outcome>> results_;
-  std::deque<std::pair<engine::Clock::time_point, std::string>> expiries_;
+  std::map<std::string, std::shared_ptr<const filecoin::Outcome>> results_;
+  std::deque<std::pair<Clock::time_point, std::string>> expiries_;
 };
 
 }  // namespace filprove::service

@@ -22,7 +22,7 @@ std::string sectors_of(const filecoin::Request& request, const std::optional<fil
 }
 
 // "job 1f2e3d4c-7 porep-32g request="porep-1000-5" peer=unix: miner=f01000 sector=5"
-std::string describe(const std::string& job_id, const Submission& submission, const engine::Outcome& outcome) {
+std::string describe(const std::string& job_id, const Submission& submission, const filecoin::Outcome& outcome) {
   const filecoin::Request& request = *submission.request;
   const std::string what = outcome.circuit ? outcome.circuit->name() : std::string(names(request.kind).prefix);
   const std::string miner = request.miner == 0 ? "-" : fmt::format("f0{}", request.miner);
@@ -30,7 +30,7 @@ std::string describe(const std::string& job_id, const Submission& submission, co
                      submission.peer, miner, sectors_of(request, outcome.statement));
 }
 
-void write_log(const std::string& job, const engine::Outcome& outcome) {
+void write_log(const std::string& job, const filecoin::Outcome& outcome) {
   const engine::Timings& timings = outcome.timings;
   if (!outcome.failure) {
     log::info("{} proved in {:.2f} s, of which {:.2f} s waiting", job, timings.total_seconds(),
@@ -75,7 +75,7 @@ Journal::Journal(const Options& options) : timing_lines_(options.timing_lines) {
   if (options.replay_folder && options.replay_bytes > 0) replays_.emplace(*options.replay_folder, options.replay_bytes);
 }
 
-void Journal::record(const std::string& job_id, const Submission& submission, const engine::Outcome& outcome) {
+void Journal::record(const std::string& job_id, const Submission& submission, const filecoin::Outcome& outcome) {
   try {
     metrics_.count(submission.request->kind, outcome);
     history_.add({job_id, submission.label, submission.request->kind, outcome.failure, outcome.timings});

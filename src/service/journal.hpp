@@ -29,7 +29,7 @@ class Journal {
   explicit Journal(const Options& options);
 
   // Any thread may call it. It does not throw: a full disk must not cost a proof.
-  void record(const std::string& job_id, const Submission& submission, const engine::Outcome& outcome);
+  void record(const std::string& job_id, const Submission& submission, const filecoin::Outcome& outcome);
 
   Metrics& metrics() { return metrics_; }
   const History& history() const { return history_; }

@@ -70,11 +70,11 @@ struct Metrics::Families {
     return prometheus::BuildHistogram().Name(std::string(name)).Help(help).Register(registry);
   }
 
-  void read_jobs(const std::vector<engine::JobStatus>& jobs);
+  void read_jobs(const std::vector<filecoin::JobStatus>& jobs);
   void read_lanes(const std::vector<engine::LaneStatus>& lanes);
   void read_memory(const engine::MemoryStatus& books, uint64_t queued_bytes);
 
-  const engine::Clock::time_point started = engine::Clock::now();
+  const Clock::time_point started = Clock::now();
   std::mutex reading;
   prometheus::Registry registry;
 
@@ -110,12 +110,12 @@ struct Metrics::Families {
   Gauge& descriptors = gauges("process_open_fds", "The daemon's open file descriptors.").Add({});
 };
 
-void Metrics::Families::read_jobs(const std::vector<engine::JobStatus>& jobs) {
-  queue_depth.Set(double(std::ranges::count(jobs, false, &engine::JobStatus::running)));
-  running.Set(double(std::ranges::count(jobs, true, &engine::JobStatus::running)));
+void Metrics::Families::read_jobs(const std::vector<filecoin::JobStatus>& jobs) {
+  queue_depth.Set(double(std::ranges::count(jobs, false, &filecoin::JobStatus::running)));
+  running.Set(double(std::ranges::count(jobs, true, &filecoin::JobStatus::running)));
   for (const filecoin::Kind kind : filecoin::kKinds) {
     double age = 0;
-    for (const engine::JobStatus& job : jobs) age = std::max(age, job.kind == kind ? job.timings.total_seconds() : 0);
+    for (const filecoin::JobStatus& job : jobs) age = std::max(age, job.kind == kind ? job.timings.total_seconds() : 0);
     oldest.Add(labels_of(kind)).Set(age);
   }
 }
@@ -159,7 +159,7 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
 
 Metrics::~Metrics() = default;
 
-void Metrics::count(filecoin::Kind kind, const engine::Outcome& outcome) {
+void Metrics::count(filecoin::Kind kind, const filecoin::Outcome& outcome) {
   Families& f = *families_;
   const Labels labels = labels_of(kind);
   if (outcome.failure && outcome.failure->fault == Fault::cancelled) return f.cancelled.Increment();
@@ -190,9 +190,9 @@ uint64_t Metrics::failed(filecoin::Kind kind) const {
   return uint64_t(families_->failed_by_kind.Add(labels_of(kind)).Value());
 }
 
-double Metrics::uptime_seconds() const { return engine::seconds_between(families_->started, engine::Clock::now()); }
+double Metrics::uptime_seconds() const { return seconds_between(families_->started, Clock::now()); }
 
-std::string Metrics::text(const engine::Status& status, const ServiceStatus& service) {
+std::string Metrics::text(const filecoin::Status& status, const ServiceStatus& service) {
   Families& f = *families_;
   const std::lock_guard lock(f.reading);
   f.read_jobs(status.jobs);

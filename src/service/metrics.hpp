@@ -7,8 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/outcome.hpp"
-#include "engine/status.hpp"
+#include "filecoin/engine.hpp"
 
 namespace filprove::service {
 
@@ -25,7 +24,7 @@ class Metrics {
   Metrics();
   ~Metrics();
 
-  void count(filecoin::Kind kind, const engine::Outcome& outcome);
+  void count(filecoin::Kind kind, const filecoin::Outcome& outcome);
   void count_full_queue();
   void count_refused_connection();
 
@@ -39,7 +38,7 @@ class Metrics {
     uint64_t queued_bytes = 0;
     bool draining = false;
   };
-  std::string text(const engine::Status& status, const ServiceStatus& service);
+  std::string text(const filecoin::Status& status, const ServiceStatus& service);
 
  private:
   struct Families;

@@ -6,7 +6,7 @@
 
 namespace filprove::service {
 
-Service::Service(const Options& options, engine::Hardware hardware)
+Service::Service(const Options& options, machine::Hardware hardware)
     : journal_(options.journal),
       jobs_(engine_, journal_, options.limits),
       engine_(options.engine, std::move(hardware)) {
@@ -19,7 +19,7 @@ void Service::preload(std::vector<filecoin::CircuitId> circuits) {
     if (engine_.options().keys.has_params(winning)) circuits.insert(circuits.begin(), winning);
   }
   for (const filecoin::CircuitId circuit : circuits) {
-    engine_.preload(circuit, engine::Engine::Displace::nothing, [circuit](const engine::Outcome& outcome) {
+    engine_.preload(circuit, engine::Displace::nothing, [circuit](const filecoin::Outcome& outcome) {
       if (!outcome.failure || outcome.failure->fault == Fault::cancelled) return;
       log::warn("the key of {} is not preloaded: {}", circuit.name(), outcome.failure->message);
     });

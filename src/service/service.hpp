@@ -1,6 +1,6 @@
 // The daemon without its protocols. A door turns its own messages into these calls, and decides nothing.
 //
-//   door → Service → JobTable → engine::Engine
+//   door → Service → JobTable → filecoin::Engine
 //             │          └────→ Journal → log, metrics, history, trace, replay files
 //             └────→ Drain → doors
 #pragma once
@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/engine.hpp"
+#include "filecoin/engine.hpp"
 #include "service/drain.hpp"
 #include "service/job_table.hpp"
 #include "service/journal.hpp"
@@ -17,7 +17,7 @@
 namespace filprove::service {
 
 struct Options {
-  engine::Options engine;
+  filecoin::EngineOptions engine;
   JobTable::Limits limits;
   Journal::Options journal;
   std::vector<filecoin::CircuitId> preload;  // besides each WinningPoSt key that has a file
@@ -26,7 +26,7 @@ struct Options {
 // Any thread may call any method. Destroying it cancels every job; its doors must have ended their calls by then.
 class Service {
  public:
-  Service(const Options& options, engine::Hardware hardware);  // keys load in the background
+  Service(const Options& options, machine::Hardware hardware);  // keys load in the background
 
   // A door takes a ticket as soon as a call has arrived, before it spends time on it.
   Drain::Ticket enter() { return drain_.enter(); }
@@ -45,7 +45,7 @@ class Service {
   // In Prometheus's format. It asks the cards for their free memory, and so may wait.
   std::string metrics_text();
 
-  engine::Engine& engine() { return engine_; }
+  filecoin::Engine& engine() { return engine_; }
   JobTable& jobs() { return jobs_; }
   Metrics& metrics() { return journal_.metrics(); }
   const History& history() const { return journal_.history(); }
@@ -59,7 +59,7 @@ class Service {
   Drain drain_;
   Journal journal_;
   JobTable jobs_;
-  engine::Engine engine_;
+  filecoin::Engine engine_;
 };
 
 }  // namespace filprove::service

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "engine/outcome.hpp"
+#include "filecoin/engine.hpp"
 #include "filecoin/request.hpp"
 
 namespace filprove::service {

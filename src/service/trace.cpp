@@ -52,8 +52,8 @@ void Trace::add(const std::string& job_id, const std::string& label, const engin
     if (is_new) put(track_name({group, next_number_++}, name));
     return Track{group, place->second};
   };
-  const auto slice = [&](Track where, std::string_view name, engine::Clock::time_point start,
-                         engine::Clock::time_point end, const json& details) {
+  const auto slice = [&](Track where, std::string_view name, Clock::time_point start, Clock::time_point end,
+                         const json& details) {
     const auto microseconds = [&](auto time) { return (time - origin_) / std::chrono::microseconds(1); };
     put({{"ph", "X"},
          {"name", name},

@@ -20,7 +20,7 @@ class Trace {
   void add(const std::string& job_id, const std::string& label, const engine::Timings& timings);
 
  private:
-  const engine::Clock::time_point origin_ = engine::Clock::now();
+  const Clock::time_point origin_ = Clock::now();
   File file_;
 
   std::mutex mutex_;

@@ -31,13 +31,13 @@ struct Subject : KeyedCircuit {
     for (size_t k = 1; k <= count; ++k) values.push_back(assigned(k)), expected.push_back(proof(k, kR, kS));
     std::vector<Assignment> batch(count);
     std::ranges::transform(values, batch.begin(), view);
-    EXPECT_EQ(prover.prove(key, batch, std::vector<CallerBlinding>(count, {kR, kS})), expected);
+    EXPECT_EQ(prover.prove(key, batch, std::vector<groth16::CallerBlinding>(count, {kR, kS})), expected);
   }
 
-  const Key key{path};
+  const groth16::UnboundKey key{path};
 };
 
-void check_shapes(engine::BackendChoice backend) {
+void check_shapes(machine::BackendChoice backend) {
   for (const test::CircuitShape& shape : std::vector<test::CircuitShape>{
            {.copies = 0, .head_aux = 0, .head_inputs = 0, .imports = 0},
            {.copies = 0, .head_aux = 1, .wide_percent = 0, .head_inputs = 0, .imports = 0},
@@ -46,17 +46,17 @@ void check_shapes(engine::BackendChoice backend) {
            {.copies = 3, .wide_percent = 10}}) {
     SCOPED_TRACE(testing::Message() << shape.copies << " copies, " << shape.head_aux << " in the head");
     Subject subject(shape);
-    Prover prover({}, engine::Hardware::open({.backend = backend, .threads = 2}));
+    Prover prover({}, machine::Hardware::open({.backend = backend, .threads = 2}));
     subject.check(prover, 2);
   }
 }
 
-TEST(Assignments, GiveTheProofsThatTheMatricesGive) { check_shapes(engine::BackendChoice::cpu); }
+TEST(Assignments, GiveTheProofsThatTheMatricesGive) { check_shapes(machine::BackendChoice::cpu); }
 
 TEST(Assignments, GiveThemOnAGpuToo) {
   const cuda::Devices devices = cuda::find_devices();
   if (devices.usable.empty()) GTEST_SKIP() << "no GPU: " << devices.why_none;
-  check_shapes(engine::BackendChoice::cuda);
+  check_shapes(machine::BackendChoice::cuda);
 }
 
 TEST(Assignments, SplitIntoTheWitnessAcrossTasks) {
@@ -66,15 +66,15 @@ TEST(Assignments, SplitIntoTheWitnessAcrossTasks) {
   Assigned assigned(*random.circuit(), witness, pool);
   const r1cs::Circuit outline(assigned.outline, assigned.wide_aux);
 
-  const std::optional<r1cs::Witness> got = split(view(assigned), outline, pool);
-  ASSERT_TRUE(got);
-  EXPECT_TRUE(got->bits() == witness.bits());
-  EXPECT_TRUE(std::ranges::equal(got->wide(), witness.wide()));
+  r1cs::Witness got(outline.wide());
+  ASSERT_TRUE(split(view(assigned), got, pool));
+  EXPECT_TRUE(got.bits() == witness.bits());
+  EXPECT_TRUE(std::ranges::equal(got.wide(), witness.wide()));
 
   size_t last_bit = assigned.aux.size() - 1;
   while (assigned.wide_aux[last_bit]) --last_bit;
   assigned.aux[last_bit] = Fr(2);
-  EXPECT_FALSE(split(view(assigned), outline, pool));
+  EXPECT_FALSE(split(view(assigned), got, pool));
 }
 
 class Lanes : public testing::Test {
@@ -82,7 +82,7 @@ class Lanes : public testing::Test {
   ~Lanes() override { first.steps.open(), second.steps.open(); }
 
   void open(const Options& options = {}, bool two_lanes = false) {
-    engine::Hardware hardware = engine::Hardware::open({.backend = engine::BackendChoice::cpu, .threads = 2});
+    machine::Hardware hardware = machine::Hardware::open({.backend = machine::BackendChoice::cpu, .threads = 2});
     test::put_behind_gates(hardware.lanes.front(), first);
     if (two_lanes) {
       test::put_behind_gates(hardware.lanes.emplace_back("other", 1, cpu::make_backend(*hardware.pool)), second);
@@ -133,7 +133,7 @@ TEST_F(Lanes, AWrongResultIsComputedAgainAndNeverReturned) {
 
 TEST_F(Lanes, AFailureLeavesTheLaneUsable) {
   open();
-  first.failing_loads = 1;
+  first.failing_loads = 3;  // A load is planned again twice.
   EXPECT_TRUE(test::fails([&] { subject.check(*prover); }, Fault::memory, {"out of memory"}));
   first.failing_steps = 1;
   EXPECT_TRUE(test::fails([&] { subject.check(*prover); }, Fault::device, {"fell off the bus"}));
@@ -142,15 +142,30 @@ TEST_F(Lanes, AFailureLeavesTheLaneUsable) {
 
 TEST_F(Lanes, ALostCardIsNotUsedAgain) {
   open({}, true);
-  for (test::Controls* card : {&first, &second}) {
-    subject.check(*prover);
-    card->lost = true, card->failing_steps = 1;
-    EXPECT_TRUE(test::fails([&] { subject.check(*prover); }, Fault::device, {"fell off the bus"}));
-  }
+  subject.check(*prover);
+  test::Controls& holder = first.count("load") != 0 ? first : second;
+  test::Controls& spare = &holder == &first ? second : first;
+  holder.lost = true, holder.failing_steps = 1;
+  subject.check(*prover);
+  subject.check(*prover);
+  EXPECT_EQ(holder.count("quotient"), 2U);
+  EXPECT_EQ(spare.count("quotient"), 2U);
+
+  ASSERT_TRUE(test::eventually([&] { return holder.count("free") == 1; }));  // It has been retired.
+  spare.lost = true, spare.failing_steps = 1;
+  EXPECT_TRUE(test::fails([&] { subject.check(*prover); }, Fault::device, {"fell off the bus"}));
   EXPECT_TRUE(test::fails([&] { subject.check(*prover); }, Fault::device, {"only a new process"}));
 }
 
+TEST_F(Lanes, ABatchOfSeveralJobsKeepsItsOrder) {
+  open();
+  Subject tiny({.copies = 0, .head_aux = 2, .head_inputs = 1, .imports = 0});
+  tiny.check(*prover, 130);
+  prover->unload(tiny.key);
+}
+
 TEST_F(Lanes, ThreeCallersShareTwo) {
+  first.batch = second.batch = 1;
   open({}, true);
   first.steps.close(), second.steps.close();
   std::array calls{start_in_background(), start_in_background(), start_in_background()};

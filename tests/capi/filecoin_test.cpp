@@ -4,7 +4,7 @@
 
 #include "calls.hpp"
 #include "cpu/backend.hpp"
-#include "engine/key_folder.hpp"
+#include "filecoin/key_folder.hpp"
 #include "groth16/key_file.hpp"
 #include "groth16/test_key.hpp"
 #include "support/cases.hpp"
@@ -70,7 +70,7 @@ class FilecoinCalls : public testing::Test {
   }
 
   test::TempDir dir;
-  std::filesystem::path key_path = engine::KeyFolder{dir.path()}.params_path(kWindow);
+  std::filesystem::path key_path = filecoin::KeyFolder{dir.path()}.params_path(kWindow);
   Case window{"wpost-2k-v1_2"};
   filprove_engine* engine = nullptr;
   filprove_job* job = nullptr;

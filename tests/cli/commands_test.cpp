@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cuda/backend.hpp"
-#include "engine/key_folder.hpp"
+#include "filecoin/key_folder.hpp"
 #include "groth16/proof.hpp"
 #include "program.hpp"
 #include "support/hollow_key.hpp"
@@ -41,11 +41,11 @@ Words sector_flags(const json& public_values) {
 }
 
 // Holds the wpost-2k test key.
-const engine::KeyFolder& keys() {
+const filecoin::KeyFolder& keys() {
   static const TempDir dir;
-  static const engine::KeyFolder folder = [] {
+  static const filecoin::KeyFolder folder = [] {
     EXPECT_TRUE(succeeds(filprove(Words{"params", "generate", "wpost-2k", "--params", dir / "new"} + kCpu)));
-    return engine::KeyFolder{dir / "new"};
+    return filecoin::KeyFolder{dir / "new"};
   }();
   return folder;
 }
@@ -110,6 +110,27 @@ TEST_F(Commands, PlanNeedsNoGpuAndKeepsToItsBudgets) {
   EXPECT_TRUE(exits(prove(window_post() + with_keys() + Words{"--memory", "1MiB"}), 1, {"does not fit", "1 MiB"}));
 }
 
+TEST_F(Commands, PlanShowsWhichKeysTakeTurnsOnAMachine) {
+  const auto plan = [](const char* cards, const Words& more) {
+    return filprove(Words{"plan", "wpost-512m", "wpost-8m", "winning-2k", "--cards", cards} + more,
+                    {"CUDA_VISIBLE_DEVICES="});
+  };
+  const json machine = json::parse(plan("24GiB,920MiB,512MiB", {"--memory", "1GiB", "--json"}).out);
+  const json& lanes = machine["keys"][0]["lanes"];
+  EXPECT_EQ(lanes[0]["key_bytes"]["pinned"], 0);
+  EXPECT_GT(lanes[1]["key_bytes"]["pinned"], 0);
+  EXPECT_GE(machine["keys"][0]["host_bytes"], lanes[1]["key_bytes"]["pinned"]);
+  EXPECT_TRUE(lanes[2].contains("refusal"));
+  EXPECT_EQ(machine["keys"][2]["lanes"][0]["lane"], "gpu0-urgent");
+
+  json turns;
+  for (const json& each : machine["turns"]) turns[each["memory"]] = each["never_together"];
+  EXPECT_EQ(turns, json::parse(R"({"gpu0": [], "gpu1": [["wpost-512m", "wpost-8m"]], "gpu0-urgent": [], "RAM": []})"));
+  EXPECT_TRUE(plan("24GiB,920MiB", {"--memory", "1GiB"}).out.find("never wpost-512m with wpost-8m") !=
+              std::string::npos);
+  EXPECT_TRUE(exits(plan("24GiB,,8GiB", {}), 2, {"--cards"}));
+}
+
 TEST_F(Commands, MisuseExitsWithTwo) {
   EXPECT_EQ(filprove({}).status, 2);
   EXPECT_EQ(filprove({"prove"}).status, 2);
@@ -169,7 +190,7 @@ TEST_F(Commands, VerifyDerivesTheReferencesInputsForTheOtherKinds) {
   const auto forge = [&](const std::string& name) {
     const json reference = case_of(name);
     const CircuitId id = CircuitId::parse(reference["circuit"].get<std::string>());
-    write_hollow_key(engine::KeyFolder{dir.path()}.params_path(id), *filecoin::circuit(id));
+    write_hollow_key(filecoin::KeyFolder{dir.path()}.params_path(id), *filecoin::circuit(id));
     Fr a(3);
     for (const json& input : reference["partitions"][0]["public_inputs"]) {
       const Bytes bytes = from_hex(input.get<std::string>()).value();
@@ -202,7 +223,7 @@ TEST_F(Commands, VerifyDerivesTheReferencesInputsForTheOtherKinds) {
 }
 
 TEST_F(Commands, GenerateNeverReplacesAFile) {
-  const engine::KeyFolder folder{dir.path()};
+  const filecoin::KeyFolder folder{dir.path()};
   for (const fs::path& precious : {folder.params_path(kWindow), folder.vk_path(kWindow)}) {
     spill(precious, "precious");
     EXPECT_TRUE(exits(filprove(Words{"params", "generate", "wpost-2k", "--params", dir.path()} + kCpu), 2, {"exists"}));
@@ -305,7 +326,7 @@ TEST_F(Refusal, OfAWrongMinerSectorOrType) {
 
 TEST_F(Refusal, OfAnAbsentCutForeignOrUnofficialKey) {
   const Words good = porep("\xef\xbb\xbf" + bare_c1().dump(1) + "\r\n");
-  const fs::path key = engine::KeyFolder{dir.path()}.params_path(kPorep);
+  const fs::path key = filecoin::KeyFolder{dir.path()}.params_path(kPorep);
   EXPECT_TRUE(refuses(good, {"no key for porep-2k", key}));
   write_hollow_key(key, *filecoin::circuit(kPorep));
   EXPECT_TRUE(refuses(good, {"not the ceremony's key", "--test-keys"}));

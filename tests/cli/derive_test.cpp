@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/hash.hpp"
-#include "engine/key_folder.hpp"
+#include "filecoin/key_folder.hpp"
 #include "program.hpp"
 #include "support/paths.hpp"
 
@@ -18,7 +18,8 @@ class Derive : public testing::Test {
 
   const TempDir dir;
   const Words flags{"--params", dir.path(), "--backend", "cpu"};
-  const std::filesystem::path path = engine::KeyFolder{dir.path()}.derived_path(filecoin::CircuitId::parse("wpost-2k"));
+  const std::filesystem::path path =
+      filecoin::KeyFolder{dir.path()}.derived_path(filecoin::CircuitId::parse("wpost-2k"));
 };
 
 // The digest pins version 1 of the format, with its choice of offset rows: files that users hold must keep opening.

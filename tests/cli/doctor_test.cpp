@@ -3,7 +3,7 @@
 
 #include "cli/doctor/host.hpp"
 #include "cuda/backend.hpp"
-#include "engine/key_folder.hpp"
+#include "filecoin/key_folder.hpp"
 #include "groth16/key_file.hpp"
 #include "program.hpp"
 #include "support/paths.hpp"
@@ -50,7 +50,7 @@ class Doctor : public testing::Test {
   }
 
   const TempDir dir;
-  const engine::KeyFolder keys{dir / "keys"};
+  const filecoin::KeyFolder keys{dir / "keys"};
   const fs::path config = dir / "cuzk.toml";
   const Words test_keys = kCpu + Words{"--test-keys"};
   const Words full = test_keys + Words{"--full"};

@@ -128,7 +128,7 @@ TEST_F(Derived, OneThatGoesBadUnderAStepFailsNoJob) {
   shared.failing_reads = 1;
   start();
   EXPECT_TRUE(proves(submit(request_for(kWindow))));
-  EXPECT_EQ(shared.events(), (Events{"load", "quotient", "free", "load", "sums of 1", "quotient", "sums of 1"}));
+  EXPECT_EQ(shared.events(), (Events{"load", "quotient", "free", "load", "quotient", "sums of 1"}));
   EXPECT_EQ(logged("ends early"), 1);
 }
 
@@ -160,7 +160,7 @@ TEST_F(Derived, APartitionBegunUnderTheOfficialKeyStartsAgainUnderIt) {
   EXPECT_TRUE(proves(post));
   EXPECT_TRUE(proves(sealing));
   EXPECT_EQ(shared.events(), (Events{"load", "quotient", "free", "load", "quotient", "sums of 1", "free", "load",
-                                     "sums of 1", "quotient", "sums of 1"}));
+                                     "quotient", "sums of 1"}));
   EXPECT_EQ(engine->status().lanes.front().wrong_proofs, 0);
   EXPECT_EQ(logged(kUse), 1);
   EXPECT_EQ(logged(kWarning), 0);

@@ -17,7 +17,7 @@ class OnGpu : public Rig {
   }
 
   void start_on(const std::vector<int>& cards) {
-    start(Hardware::open({.backend = BackendChoice::cuda, .devices = cards}));
+    start(machine::Hardware::open({.backend = machine::BackendChoice::cuda, .devices = cards}));
   }
 
   void prove_a_mix(size_t count) {
@@ -36,7 +36,7 @@ TEST_F(OnGpu, TheCardsThatAreNamedDoTheWork) {
     start_on(cards);
     ASSERT_FALSE(outcome(preload(kWindow)).failure);
     prove_a_mix(24);
-    const Status status = engine->status();
+    const filecoin::Status status = engine->status();
     for (size_t i = 0; i < cards.size(); ++i) {
       EXPECT_EQ(status.lanes[i].ordinal, cards[i]);
       EXPECT_GT(status.lanes[i].busy_seconds, 0);

@@ -17,6 +17,7 @@ uint64_t one_key_budget() { return key_bytes(kWinning) + witness_bytes(kWinning)
 uint64_t one_key_vram() { return key_bytes(kWinning) + 1216 * kMiB; }
 
 TEST_F(Keys, ATestKeyIsRefusedUnlessAllowed) {
+  options.keys.settings.test_keys = "--test-keys";
   for (const TestKeys policy : {TestKeys::refuse, TestKeys::make_only}) {
     options.keys.test_keys = policy;
     start();
@@ -125,7 +126,7 @@ TEST_F(Keys, EvictSparesAKeyThatIsInUse) {
   const JobId job = submit(request_for(kWindow));
   for (const size_t step : {1, 2}) {
     ASSERT_TRUE(shared.steps.reached(step));
-    const Engine::Eviction refused = engine->evict(kWindow);
+    const Eviction refused = engine->evict(kWindow);
     EXPECT_TRUE(refused.was_loaded && refused.freed_bytes == 0);
     shared.steps.let_one_pass();
   }
@@ -213,7 +214,7 @@ TEST_F(Memory, APreloadDisplacesOnlyWhatItMay) {
   start();
   ASSERT_TRUE(proves(submit(request_for(kWinning))));
   EXPECT_TRUE(fails(preload(kWindow), Fault::memory, Stage::key, {"no room for wpost-2k"}));
-  EXPECT_FALSE(outcome(preload(kWindow, Engine::Displace::idle_keys)).failure);
+  EXPECT_FALSE(outcome(preload(kWindow, Displace::idle_keys)).failure);
   EXPECT_EQ(loaded_keys(), Events{"wpost-2k on cpu"});
 }
 
@@ -228,7 +229,7 @@ TEST_F(Memory, ARandomLoadStaysWithinABudgetThatFitsOneKey) {
 
   std::vector<JobId> cancelled;
   EXPECT_TRUE(eventually([&] {
-    const Status status = engine->status();
+    const filecoin::Status status = engine->status();
     EXPECT_LE(status.memory.keys + status.memory.witnesses + status.memory.spare, options.memory_budget);
     if (cancelled.size() < 4 && shared.steps.arrivals() > 6 * cancelled.size() && !status.jobs.empty()) {
       engine->cancel(cancelled.emplace_back(status.jobs.front().id));

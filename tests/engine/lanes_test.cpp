@@ -1,5 +1,5 @@
 // Several lanes, small and shared cards, and cards that fail.
-#include "engine/vram.hpp"
+#include "machine/planner.hpp"
 #include "rig.hpp"
 
 namespace filprove::engine {
@@ -39,7 +39,8 @@ TEST_F(Lanes, OnePostDisplacesSealingOnOneLane) {
   const JobId sealing = submit(long_request(2));
   ASSERT_TRUE(shared.steps.reached() && second.steps.reached());
   const JobId post = submit_ready(request_for(kWinning), Priority::high);
-  ASSERT_TRUE(eventually([&] { return std::ranges::count(engine->status().keys, true, &KeyStatus::leaving) > 0; }));
+  ASSERT_TRUE(
+      eventually([&] { return std::ranges::count(engine->status().keys, true, &filecoin::KeyStatus::leaving) > 0; }));
 
   shared.steps.open();
   second.steps.open();
@@ -54,10 +55,10 @@ TEST_F(Lanes, ShareOneHostCopyOfAKey) {
   options.memory_budget = key_bytes(kWindow) + witness_bytes(kWindow);
   start_two_lanes();
   ASSERT_FALSE(outcome(preload(kWindow)).failure);
-  const Status status = engine->status();
+  const filecoin::Status status = engine->status();
   ASSERT_EQ(status.keys.size(), 2);
   EXPECT_GT(status.memory.keys, 0);
-  for (const KeyStatus& key : status.keys) EXPECT_EQ(key.host_bytes, status.memory.keys);
+  for (const filecoin::KeyStatus& key : status.keys) EXPECT_EQ(key.host_bytes, status.memory.keys);
   engine->evict(kWindow);
   EXPECT_EQ(engine->status().memory.keys, 0);
 }
@@ -68,18 +69,6 @@ TEST_F(Lanes, ACardThatIsTooSmallLeavesTheJobToAnother) {
   start_two_lanes();
   EXPECT_TRUE(proves(submit(long_request(2))));
   EXPECT_EQ(shared.events(), Events{});
-}
-
-TEST(Vram, ABudgetIncludesTheContextAndWinningPostsRoom) {
-  const Card card{.total = 80 * kGiB, .available = 79 * kGiB};
-  EXPECT_EQ(shared_lane_vram(card, 23 * kGiB), 22 * kGiB - groth16::kContextBytes);
-  for (uint64_t budget = 7 * kGiB; budget <= 90 * kGiB; budget += kGiB) {
-    const uint64_t keys = shared_lane_vram(card, budget) + urgent_lane_vram(card, budget, 0);
-    EXPECT_LE(keys + groth16::kContextBytes, budget);
-    EXPECT_LT(keys, card.available);
-  }
-  const Card halved{.total = card.total, .available = card.available, .lanes = 2};
-  EXPECT_EQ(2 * shared_lane_vram(halved, {}), shared_lane_vram(card, {}));
 }
 
 TEST_F(Cards, KeysTakeTurnsToLeaveTheReserveFree) {
@@ -112,8 +101,9 @@ TEST_F(Cards, APostReadsAKeyThatIsNotLoadedFromItsFileRatherThanPinIt) {
 TEST_F(Cards, AKeyIsPlannedAgainForAJobThatItLeavesNoRoomFor) {
   shared.vram = 8 * kGiB;
   shared.streams = true;
-  const uint64_t pinned =
-      test::GatedBackend(nullptr, shared).plan(*filecoin::circuit(kWindow), 1, {.host_bytes = kTiB}).host_bytes;
+  const uint64_t pinned = test::GatedBackend(nullptr, shared)
+                              .plan(*filecoin::circuit(kWindow), 1, {.host_bytes = kTiB, .with_b1 = false})
+                              .host_bytes;
   options.memory_budget = pinned + 2 * witness_bytes(kWindow);
   start();
   ASSERT_FALSE(outcome(preload(kWindow)).failure);

@@ -78,7 +78,7 @@ TEST_F(Order, AWinningPostWaitsForNoStepAndNoMemory) {
 
 TEST_F(Order, AWinningPostWaitsForNoKeyLoadNoDecodingAndNoSharedThread) {
   shared.loads.close();
-  Hardware hardware = test::gated_hardware(shared, urgent);
+  machine::Hardware hardware = test::gated_hardware(shared, urgent);
   ThreadPool& pool = *hardware.pool;
   start(std::move(hardware));
   submit_ready(request_for(kWindow));
@@ -136,7 +136,7 @@ TEST_F(Cancel, EndsAWaitingJobAtOnceAndLetsGoOfItsRequest) {
   RequestPtr request = request_for(kWindow);
   const std::weak_ptr<const filecoin::Request> watcher = request;
   std::atomic<bool> cancelled = false;
-  const JobId job = engine->submit(std::move(request), Priority::normal, [&](const Outcome& outcome) {
+  const JobId job = engine->submit(std::move(request), Priority::normal, [&](const filecoin::Outcome& outcome) {
     cancelled = outcome.failure.value().fault == Fault::cancelled;
   });
   EXPECT_EQ(engine->cancel(job), false);
@@ -166,8 +166,8 @@ TEST_F(Cancel, TheEnginesEndCompletesEveryJob) {
 TEST_F(Order, DrainWaitsForJobsThatCompletionsSubmit) {
   start();
   std::atomic<int> proved = 0;
-  const Completion count = [&](const Outcome& outcome) { proved += outcome.failure ? 0 : 1; };
-  engine->submit(request_for(kWindow), Priority::normal, [&](const Outcome& outcome) {
+  const filecoin::Completion count = [&](const filecoin::Outcome& outcome) { proved += outcome.failure ? 0 : 1; };
+  engine->submit(request_for(kWindow), Priority::normal, [&](const filecoin::Outcome& outcome) {
     count(outcome);
     engine->submit(request_for(kWindow), Priority::high, count);
   });

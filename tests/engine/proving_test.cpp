@@ -173,13 +173,13 @@ TEST_F(Proving, NoKindOfProofLeavesUnverified) {
   const test::TempDir dir;
   options.keys.path = dir.path();
   for (const filecoin::Kind kind : filecoin::kKinds) {
-    Hardware hardware = Hardware::open({.backend = BackendChoice::cpu, .threads = 2});
+    machine::Hardware hardware = machine::Hardware::open({.backend = machine::BackendChoice::cpu, .threads = 2});
     hardware.lanes.front().backend = std::make_unique<BrokenBackend>();
-    hardware.urgent.backend = std::make_unique<BrokenBackend>();
+    hardware.urgent.front().backend = std::make_unique<BrokenBackend>();
     start(std::move(hardware));
     const CircuitId id{kind, 2 * kKiB};
     test::write_hollow_key(options.keys.params_path(id), *filecoin::circuit(id));
-    const JobId job = submit(request_for(id), default_priority(kind));
+    const JobId job = submit(request_for(id), filecoin::default_priority(kind));
     EXPECT_TRUE(fails(job, Fault::device, Stage::verify, {id.name(), "failed its check"}));
   }
 }

@@ -32,16 +32,17 @@ class LongTask final : public filecoin::Task {
     return statement;
   }
 
-  void assign(size_t partition, r1cs::Witness& witness, ThreadPool& threads) const override {
+  void assign(size_t partition, r1cs::Witness& witness, ThreadPool& threads,
+              const r1cs::FinalRange& report) const override {
     if (partition == damaged_) fail(Fault::input, "partition {} is damaged", partition);
-    parts_[partition]->witness(0, witness, threads);
+    parts_[partition]->witness(0, witness, threads, report);
   }
 
   std::vector<TaskPtr> parts_;
   std::optional<size_t> damaged_;
 };
 
-bool is_witnessed(const JobStatus& job) {
+bool is_witnessed(const filecoin::JobStatus& job) {
   return !job.partitions.empty() && std::ranges::count(job.partitions, PartitionState::waiting) == 0;
 }
 
@@ -73,10 +74,13 @@ RequestPtr long_request(size_t partitions) {
 uint64_t witness_bytes(CircuitId circuit) { return r1cs::Witness::bytes(*filecoin::circuit(circuit)->wide()); }
 
 uint64_t key_bytes(CircuitId circuit) {
-  return cpu::make_backend(pool())->plan(*filecoin::circuit(circuit), 1, {.host_bytes = kTiB}).host_bytes;
+  return cpu::make_backend(pool())
+      ->plan(*filecoin::circuit(circuit), 1, {.host_bytes = kTiB, .with_b1 = false})
+      .host_bytes;
 }
 
-Rig::Rig() : options{.keys = key_folder(), .memory_budget = 4 * kGiB} {
+Rig::Rig() : options{.keys = key_folder()} {
+  options.memory_budget = 4 * kGiB;
   shared.remember = second.remember = urgent.remember = true;
   options.decode = [this](const filecoin::Request& request, ThreadPool&) {
     if (request.kind != kWinning.kind) decoding.pass();
@@ -104,20 +108,21 @@ TaskPtr Rig::decode(const filecoin::Request& request) const {
 
 void Rig::start() { start(test::gated_hardware(shared, urgent)); }
 
-void Rig::start(Hardware hardware) {
+void Rig::start(machine::Hardware hardware) {
   engine.reset();
   outcomes_.clear();
   engine.emplace(options, std::move(hardware));
 }
 
 void Rig::start_two_lanes() {
-  Hardware hardware = test::gated_hardware(shared, urgent);
-  test::put_behind_gates(hardware.lanes.emplace_back(Device{"other", 1, cpu::make_backend(*hardware.pool)}), second);
+  machine::Hardware hardware = test::gated_hardware(shared, urgent);
+  test::put_behind_gates(hardware.lanes.emplace_back(machine::Device{"other", 1, cpu::make_backend(*hardware.pool)}),
+                         second);
   start(std::move(hardware));
 }
 
-Completion Rig::record() {
-  return [this](const Outcome& outcome) {
+filecoin::Completion Rig::record() {
+  return [this](const filecoin::Outcome& outcome) {
     const std::scoped_lock lock(mutex_);
     EXPECT_TRUE(outcomes_.emplace(outcome.id, outcome).second) << "job " << outcome.id << " ended twice";
   };
@@ -129,14 +134,12 @@ JobId Rig::submit(const RequestPtr& request, Priority priority) {
   return job;
 }
 
-JobId Rig::preload(CircuitId circuit, Engine::Displace displace) {
-  return engine->preload(circuit, displace, record());
-}
+JobId Rig::preload(CircuitId circuit, Displace displace) { return engine->preload(circuit, displace, record()); }
 
 JobId Rig::submit_ready(const RequestPtr& request, Priority priority) {
   const JobId id = submit(request, priority);
   EXPECT_TRUE(eventually([&] {
-    const auto is_it = [&](const JobStatus& job) { return job.id == id && is_witnessed(job); };
+    const auto is_it = [&](const filecoin::JobStatus& job) { return job.id == id && is_witnessed(job); };
     return std::ranges::any_of(engine->status().jobs, is_it) || has_ended(id);
   }));
   return id;
@@ -147,14 +150,14 @@ bool Rig::has_ended(JobId job) {
   return outcomes_.contains(job);
 }
 
-Outcome Rig::outcome(JobId job) {
+filecoin::Outcome Rig::outcome(JobId job) {
   if (!eventually([&] { return has_ended(job); })) fail(Fault::internal, "job {} hangs", job);
   const std::scoped_lock lock(mutex_);
   return outcomes_.at(job);
 }
 
 testing::AssertionResult Rig::proves(JobId job) {
-  const Outcome ended = outcome(job);
+  const filecoin::Outcome ended = outcome(job);
   if (ended.failure) return testing::AssertionFailure() << ended.failure->message;
   const TaskPtr task = decode(*requests_.at(job));
   if (ended.proof.size() != task->partitions() * groth16::kProofBytes) {
@@ -172,7 +175,7 @@ testing::AssertionResult Rig::proves(JobId job) {
 
 testing::AssertionResult Rig::fails(JobId job, Fault fault, Stage stage,
                                     std::initializer_list<std::string_view> words) {
-  const Outcome ended = outcome(job);
+  const filecoin::Outcome ended = outcome(job);
   if (!ended.failure || !ended.proof.empty()) return testing::AssertionFailure() << "it has a proof";
   if (ended.failure->stage != stage) {
     return testing::AssertionFailure() << "it failed in " << name(ended.failure->stage) << ": "
@@ -194,7 +197,7 @@ std::vector<JobId> Rig::in_lane_order(std::vector<JobId> jobs) {
 
 std::vector<std::string> Rig::loaded_keys() {
   std::vector<std::string> keys;
-  for (const KeyStatus& key : engine->status().keys) {
+  for (const filecoin::KeyStatus& key : engine->status().keys) {
     if (key.loaded) keys.push_back(key.circuit.name() + " on " + key.lane);
   }
   return keys;

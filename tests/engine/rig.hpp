@@ -5,13 +5,15 @@
 
 #include <map>
 
-#include "engine/engine.hpp"
+#include "filecoin/engine.hpp"
 #include "support/gated_backend.hpp"
 #include "support/paths.hpp"
 
 namespace filprove::engine {
 
 using filecoin::CircuitId;
+using filecoin::KeyFolder;
+using filecoin::TestKeys;
 using test::eventually;
 using Events = std::vector<std::string>;
 using RequestPtr = std::shared_ptr<const filecoin::Request>;
@@ -37,17 +39,17 @@ class Rig : public testing::Test {
 
   // Set `options` and the controls first.
   void start();
-  void start(Hardware hardware);
+  void start(machine::Hardware hardware);
   void start_two_lanes();  // "cpu" and "other", under `shared` and `second`
 
   JobId submit(const RequestPtr& request, Priority priority = Priority::normal);
-  JobId preload(CircuitId circuit, Engine::Displace displace = Engine::Displace::nothing);
+  JobId preload(CircuitId circuit, Displace displace = Displace::nothing);
 
   // Submits, and waits until the job's witnesses are made.
   JobId submit_ready(const RequestPtr& request, Priority priority = Priority::normal);
 
   bool has_ended(JobId job);
-  Outcome outcome(JobId job);  // waits for it
+  filecoin::Outcome outcome(JobId job);  // waits for it
 
   // Waits, and checks the proof against the request, apart from the engine.
   testing::AssertionResult proves(JobId job);
@@ -62,15 +64,15 @@ class Rig : public testing::Test {
   test::Controls shared, second, urgent;
   test::Gate decoding;                      // for all but WinningPoSt
   std::optional<size_t> damaged_partition;  // of a long request
-  Options options;
-  std::optional<Engine> engine;
+  filecoin::EngineOptions options;
+  std::optional<filecoin::Engine> engine;
 
  private:
-  Completion record();
+  filecoin::Completion record();
   std::shared_ptr<const filecoin::Task> decode(const filecoin::Request& request) const;
 
   std::mutex mutex_;
-  std::map<JobId, Outcome> outcomes_;
+  std::map<JobId, filecoin::Outcome> outcomes_;
   std::map<JobId, RequestPtr> requests_;
 };
 

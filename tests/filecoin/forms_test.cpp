@@ -31,7 +31,8 @@ std::string base64(ByteView bytes) {
 }
 
 Request read(Draft draft, std::string_view file) {
-  add_file(draft, bytes_of(file), pool());
+  add_file(draft, bytes_of(file), pool(),
+           {"--miner", "--sector", "--proof-type", "--size", "--comm-r-old", "--comm-r-new", "--comm-d-new"});
   return draft.request;
 }
 
@@ -223,7 +224,7 @@ TEST(BincodeC1, HasTheTypeThatItsReplicaIdShows) {
   const std::string file = form("commit-phase1-output");
   EXPECT_TRUE(refuses({{.proof_type = 10, .miner = kMiner, .sector = kSector}, true}, file, {"type 5", "type 10"}));
   EXPECT_TRUE(refuses({{.proof_type = 10, .miner = kMiner, .sector = 7}, true}, file, {"not sealed for", "sector 7"}));
-  EXPECT_TRUE(refuses(kMinerGiven, file, {"--sector"}));
+  EXPECT_TRUE(refuses(kMinerGiven, file, {"does not hold its sector number"}));
 }
 
 TEST(BincodeC1, NamesAWrongLength) {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/engine.hpp"
+#include "filecoin/engine.hpp"
 #include "support/expect.hpp"
 #include "support/paths.hpp"
 
@@ -83,7 +83,7 @@ TEST(Config, TheExampleIsValidAndShowsTheDefaults) {
   ASSERT_NE(uncommented, example);
 
   const auto settings = [](const Config& c) {
-    const engine::Options engine;
+    const filecoin::EngineOptions engine;
     return std::tuple(c.listen, c.max_queue_size, c.result_ttl, c.total_budget, c.safety_margin, c.eviction_min_idle,
                       c.devices, c.threads, c.vram_budget, c.vram_reserve.value_or(engine.vram_reserve),
                       c.idle_release.value_or(engine.idle_release), c.replay_max_size, c.log_level, c.log_format,

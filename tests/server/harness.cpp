@@ -22,7 +22,7 @@ ThreadPool& pool() {
 
 fs::path key_file(filecoin::CircuitId id) {
   static const test::TempDir folder;
-  fs::path path = engine::KeyFolder{folder.path()}.params_path(id);
+  fs::path path = filecoin::KeyFolder{folder.path()}.params_path(id);
   if (!fs::exists(path)) {
     const auto circuit = filecoin::circuit(id);
     const auto backend = cpu::make_backend(pool());
@@ -45,7 +45,7 @@ std::shared_ptr<const filecoin::Task> decode_stand_in(filecoin::Request request,
 
 void install_key(filecoin::CircuitId circuit, const fs::path& folder) {
   fs::create_directories(folder);
-  fs::create_symlink(key_file(circuit), engine::KeyFolder{folder}.params_path(circuit));
+  fs::create_symlink(key_file(circuit), filecoin::KeyFolder{folder}.params_path(circuit));
 }
 
 pb::SubmitProofRequest window_post(uint64_t seed, pb::Priority priority) {
@@ -102,7 +102,7 @@ Harness::Harness() {
   log::set_level(log::Level::off);
   shared.remember = true;
   options.limits = {.queue_bytes = kGiB, .result_ttl = std::chrono::hours(1)};
-  options.engine.keys = {folder / "keys", engine::TestKeys::allow};
+  options.engine.keys = {folder / "keys", filecoin::TestKeys::allow};
   options.engine.decode = [this](const filecoin::Request& request, ThreadPool& threads) {
     if (request.kind == filecoin::Kind::snap) sealing_decodes.pass();
     return decode_stand_in(request, threads);

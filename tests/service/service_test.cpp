@@ -34,7 +34,7 @@ class FakeCaller final : public Caller {
       lock.unlock(), action();
   }
 
-  void deliver(const std::string& /*job_id*/, const engine::Outcome& outcome) override {
+  void deliver(const std::string& /*job_id*/, const filecoin::Outcome& outcome) override {
     ++answers;
     end_as(outcome.failure->fault == Fault::cancelled ? "cancelled" : "decoded");
   }
@@ -107,12 +107,12 @@ class ServiceTest : public testing::Test {
   }
 
   void start() {
-    service.emplace(options, engine::Hardware::open({.backend = engine::BackendChoice::cpu, .threads = 2}));
+    service.emplace(options, machine::Hardware::open({.backend = machine::BackendChoice::cpu, .threads = 2}));
   }
 
   static Submission submission(Kind kind, uint64_t content) {
     const filecoin::Request request{.kind = kind, .sector_size = 2048, .miner = content};
-    return {std::make_shared<const filecoin::Request>(request), engine::default_priority(kind), "a label", "a peer",
+    return {std::make_shared<const filecoin::Request>(request), filecoin::default_priority(kind), "a label", "a peer",
             kMiB};
   }
 

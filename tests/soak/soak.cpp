@@ -15,11 +15,11 @@
 #include <random>
 #include <thread>
 
-#include "engine/hardware.hpp"
 #include "filecoin/synthetic.hpp"
 #include "filecoin/task.hpp"
 #include "groth16/test_key.hpp"
 #include "groth16/verifier.hpp"
+#include "machine/hardware.hpp"
 #include "server/curio/client.hpp"
 #include "server/curio/wire.hpp"
 #include "service/metrics.hpp"
@@ -49,8 +49,8 @@ constexpr std::array kGauges{Gauge{"process_resident_memory_bytes", 64 * kMiB}, 
 using Reading = std::array<double, kGauges.size()>;
 
 void wait_until(std::string_view what, const std::function<bool()>& holds) {
-  for (const auto limit = engine::Clock::now() + kPatience; !holds(); std::this_thread::sleep_for(2ms)) {
-    if (engine::Clock::now() > limit) fail(Fault::internal, "it never came true that {}", what);
+  for (const auto limit = Clock::now() + kPatience; !holds(); std::this_thread::sleep_for(2ms)) {
+    if (Clock::now() > limit) fail(Fault::internal, "it never came true that {}", what);
   }
 }
 
@@ -218,7 +218,7 @@ class Soak {
   const Address address_{.path = folder_ / "cuzk.sock"};
   test::Process daemon_;
   const Client client_{address_};
-  ThreadPool pool_{engine::HardwareOptions().pool_size()};
+  ThreadPool pool_{machine::HardwareOptions().pool_size()};
   std::map<CircuitId, groth16::VerifyingKey> keys_;
   uint64_t begun_ = 0;
   std::atomic<size_t> proved_ = 0, spoiled_ = 0, evicted_ = 0;

@@ -15,7 +15,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "engine/hardware.hpp"
+#include "machine/hardware.hpp"
 
 namespace filprove::test {
 
@@ -93,8 +93,10 @@ class Controls {
   bool remember = false;  // computes each witness's results once a process; for tests whose keys are all sound
 
   std::atomic<uint64_t> vram_used = 0;
+  std::atomic<int> pinnings = 0;        // loads that found no pinned copy to share
+  std::weak_ptr<const void> host_copy;  // that copy; only the lane's loader sets it
 
-  // In order: "load", "free", "quotient" and "sums of N", as each begins its work.
+  // In order: "load", "free", "quotient", "sums of N" and "sums of a range", as each begins its work.
   std::vector<std::string> events() const {
     const std::scoped_lock lock(mutex_);
     return events_;
@@ -124,7 +126,8 @@ class GatedBackend final : public groth16::Backend {
     if (controls_.streams) return streaming_plan(circuit, budget);
     if (controls_.batch != 0) batch = controls_.batch;
     if (controls_.vram == 0) return real_->plan(circuit, batch, budget);
-    groth16::Plan plan = real_->plan(circuit, batch, {.host_bytes = budget.device_bytes, .form = budget.form});
+    groth16::Plan plan = real_->plan(
+        circuit, batch, {.host_bytes = budget.device_bytes, .form = budget.form, .with_b1 = budget.with_b1});
     std::swap(plan.host_bytes, plan.device_bytes);
     return plan;
   }
@@ -138,7 +141,12 @@ class GatedBackend final : public groth16::Backend {
     controls_.note("load");
     if (take(controls_.failing_loads) || plan.device_bytes > memory().free)
       fail(Fault::memory, "the card has run out of memory");
-    return std::make_unique<Key>(real_->load(source, std::move(circuit), plan, progress), controls_, plan.device_bytes);
+    auto key = std::make_unique<GatedKey>(real_->load(source, std::move(circuit), plan, progress), controls_,
+                                          plan.device_bytes);
+    if (plan.key_bytes().pinned == 0) return key;
+    key->pinned = controls_.host_copy.lock();
+    if (!key->pinned) controls_.host_copy = key->pinned = std::make_shared<int>(++controls_.pinnings);
+    return key;
   }
 
   std::future<groth16::Timed<G1>> quotient(groth16::LoadedKey& key, const r1cs::Witness& witness) override {
@@ -158,8 +166,10 @@ class GatedBackend final : public groth16::Backend {
   std::future<groth16::Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey& key,
                                                                std::span<const r1cs::Witness* const> witnesses,
                                                                groth16::VariableRange range) override {
-    const bool is_a_job = begin_step(key, "sums of " + std::to_string(witnesses.size()));
-    auto sums = recall(witnesses, [&] { return real_->sums(unwrap(key), witnesses, range).get(); });
+    const bool is_whole = range.begin == 0 && range.end == witnesses.front()->wide_mask().size();
+    const bool is_a_job = begin_step(key, is_whole ? "sums of " + std::to_string(witnesses.size()) : "sums of a range");
+    const auto compute = [&] { return real_->sums(unwrap(key), witnesses, range).get(); };
+    auto sums = is_whole ? recall(witnesses, compute) : compute();
     if (is_a_job && take(controls_.wrong_sums)) sums.value.back().b2 += G2::generator();
     return deferred(sums);
   }
@@ -169,16 +179,19 @@ class GatedBackend final : public groth16::Backend {
   }
 
  private:
-  struct Key final : groth16::LoadedKey {
-    Key(std::unique_ptr<LoadedKey> real_key, Controls& its_controls, uint64_t device_bytes)
+  struct GatedKey final : groth16::LoadedKey {
+    GatedKey(std::unique_ptr<LoadedKey> real_key, Controls& its_controls, uint64_t device_bytes)
         : real(std::move(real_key)), controls(its_controls), bytes(device_bytes) {
       controls.vram_used += bytes;
     }
-    ~Key() override {
+    ~GatedKey() override {
       controls.vram_used -= bytes;
       controls.note("free");
     }
 
+    std::shared_ptr<const void> host_copy() const override { return pinned; }
+
+    std::shared_ptr<const void> pinned;
     std::unique_ptr<LoadedKey> real;
     Controls& controls;
     uint64_t bytes;
@@ -217,8 +230,8 @@ class GatedBackend final : public groth16::Backend {
   }
 
   static groth16::Plan streaming_plan(const r1cs::Circuit& circuit, groth16::Budget budget) {
-    groth16::Plan plan{.device_bytes = kMiB, .chunk_bytes = kMiB};
-    for (const groth16::List list : groth16::kLists) plan.lists[size_t(list)].pinned = length(circuit, list);
+    groth16::Plan plan{.device_bytes = kMiB, .with_b1 = budget.with_b1, .chunk_bytes = kMiB};
+    for (const groth16::List list : groth16::kLists) plan.lists[size_t(list)].pinned = plan.points(circuit, list);
     plan.host_bytes = plan.key_bytes().pinned;
     if (plan.host_bytes <= budget.host_bytes) return plan;
     if (!budget.may_reread) fail(Fault::memory, "the key does not fit");
@@ -228,7 +241,7 @@ class GatedBackend final : public groth16::Backend {
   }
 
   static groth16::LoadedKey& unwrap(groth16::LoadedKey& key) {
-    const auto* wrapped = dynamic_cast<Key*>(&key);
+    const auto* wrapped = dynamic_cast<GatedKey*>(&key);
     return wrapped != nullptr ? *wrapped->real : key;
   }
 
@@ -246,15 +259,15 @@ class GatedBackend final : public groth16::Backend {
   Controls& controls_;
 };
 
-inline void put_behind_gates(engine::Device& device, Controls& controls) {
+inline void put_behind_gates(machine::Device& device, Controls& controls) {
   device.backend = std::make_unique<GatedBackend>(std::move(device.backend), controls);
 }
 
 // One shared CPU lane and the urgent one.
-inline engine::Hardware gated_hardware(Controls& shared, Controls& urgent, size_t threads = 2) {
-  engine::Hardware hardware = engine::Hardware::open({.backend = engine::BackendChoice::cpu, .threads = threads});
+inline machine::Hardware gated_hardware(Controls& shared, Controls& urgent, size_t threads = 2) {
+  machine::Hardware hardware = machine::Hardware::open({.backend = machine::BackendChoice::cpu, .threads = threads});
   put_behind_gates(hardware.lanes.front(), shared);
-  put_behind_gates(hardware.urgent, urgent);
+  put_behind_gates(hardware.urgent.front(), urgent);
   return hardware;
 }
 

@@ -72,12 +72,12 @@ void measure(Prover& prover, Report& report, ProgressDisplay& display) {
   ThreadPool clients(report.concurrency);
   std::atomic<size_t> proved = 0;
   const auto prove_all = [&] {
-    const engine::Clock::time_point start = engine::Clock::now();
+    const Clock::time_point start = Clock::now();
     clients.for_each(report.samples.size(), [&](size_t i) {
       report.samples[i].prove(prover);
       ++proved;
     });
-    report.seconds = engine::seconds_between(start, engine::Clock::now());
+    report.seconds = seconds_between(start, Clock::now());
   };
 
   const Prover::Reading before = prover.read();
@@ -101,8 +101,8 @@ void measure(Prover& prover, Report& report, ProgressDisplay& display) {
 }
 
 Report benchmark(const Bench& flags) {
-  engine::KeyFolder keys = flags.prover.keys.folder();
-  keys.test_keys = flags.prover.keys.test_keys ? engine::TestKeys::make_missing : engine::TestKeys::make_only;
+  filecoin::KeyFolder keys = flags.prover.keys.folder();
+  keys.test_keys = flags.prover.keys.test_keys ? filecoin::TestKeys::make_missing : filecoin::TestKeys::make_only;
   const std::unique_ptr<Prover> prover = flags.prover.open(keys);
 
   ProgressDisplay display;

@@ -17,10 +17,11 @@ fs::path folder_of(const fs::path& root, const Sample& sample) {
   return root / fmt::format("{}-{}", sample.circuit.name(), sample.seed);
 }
 
-void save_verifying_key(const fs::path& root, filecoin::CircuitId id, const engine::KeyFolder& keys, ThreadPool& pool) {
+void save_verifying_key(const fs::path& root, filecoin::CircuitId id, const filecoin::KeyFolder& keys,
+                        ThreadPool& pool) {
   const groth16::VerifyingKey key = keys.has_params(id) ? groth16::VerifyingKey::read(keys.params_path(id))
                                                         : groth16::test_verifying_key(*filecoin::circuit(id), pool);
-  const fs::path path = engine::KeyFolder{root}.vk_path(id);
+  const fs::path path = filecoin::KeyFolder{root}.vk_path(id);
   if (!fs::exists(path) || groth16::VerifyingKey::read(path) != key) write_file(path, key.encode(), Existing::refuse);
 }
 
@@ -56,12 +57,12 @@ Sample Sample::make(filecoin::CircuitId circuit, filecoin::SyntheticOptions opti
 }
 
 void Sample::prove(Prover& prover) {
-  const engine::Clock::time_point start = engine::Clock::now();
+  const Clock::time_point start = Clock::now();
   for (const auto& request : requests) replies.push_back(prover.prove(request));
-  seconds = engine::seconds_between(start, engine::Clock::now());
+  seconds = seconds_between(start, Clock::now());
 }
 
-void save_inputs(const fs::path& folder, const std::vector<Sample>& samples, const engine::KeyFolder& keys,
+void save_inputs(const fs::path& folder, const std::vector<Sample>& samples, const filecoin::KeyFolder& keys,
                  ThreadPool& pool) {
   std::set<filecoin::CircuitId> circuits;
   for (const Sample& sample : samples) {

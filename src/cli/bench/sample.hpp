@@ -33,8 +33,8 @@ struct Sample {
 //   CIRCUIT-SEED/vanilla/     c1.json or N.bin; for the later partitions of a WindowPoSt, vanilla-1/ and so on
 //
 // Neither function replaces a file.
-void save_inputs(const std::filesystem::path& folder, const std::vector<Sample>& samples, const engine::KeyFolder& keys,
-                 ThreadPool& pool);
+void save_inputs(const std::filesystem::path& folder, const std::vector<Sample>& samples,
+                 const filecoin::KeyFolder& keys, ThreadPool& pool);
 void save_proofs(const std::filesystem::path& folder, const std::vector<Sample>& samples);
 
 }  // namespace filprove::cli

@@ -14,11 +14,12 @@
 #include "cli/keys/catalog.hpp"
 #include "cli/progress_display.hpp"
 #include "cli/statements.hpp"
+#include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
-#include "engine/health.hpp"
-#include "engine/verify.hpp"
-#include "engine/vram.hpp"
+#include "filecoin/engine.hpp"
+#include "filecoin/key_origin.hpp"
 #include "filecoin/synthetic.hpp"
+#include "filecoin/verify.hpp"
 #include "groth16/key_file.hpp"
 
 namespace filprove::cli {
@@ -140,7 +141,7 @@ class Doctor {
   }
 
   void examine_cards() {
-    if (hardware_.backend == engine::BackendChoice::cpu) {
+    if (hardware_.backend == machine::BackendChoice::cpu) {
       attempt("cpu", "Test the machine's RAM", [&] { return probe({}); });
       return;
     }
@@ -176,12 +177,12 @@ class Doctor {
 
   // Without an ordinal, the CPU.
   Finding probe(std::optional<int> ordinal) {
-    engine::HardwareOptions options = hardware_;
+    machine::HardwareOptions options = hardware_;
     options.devices.assign(ordinal ? 1 : 0, ordinal.value_or(0));
-    const engine::Hardware hardware = engine::Hardware::open(options);
-    const engine::Device& lane = hardware.lanes.front();
+    const machine::Hardware hardware = machine::Hardware::open(options);
+    const machine::Device& lane = hardware.lanes.front();
     const groth16::Backend::Memory memory = lane.backend->memory();
-    engine::prove_probe(*lane.backend, *hardware.pool);
+    filecoin::prove_probe(*lane.backend, *hardware.pool);
     cards_.push_back(memory.total);
 
     Finding finding{Grade::ok, lane.name, lane.backend->name() + " made a valid small proof"};
@@ -224,7 +225,7 @@ class Doctor {
   }
 
   Finding examine_key(CircuitId id) const {
-    const engine::KeyFolder& keys = options_.keys;
+    const filecoin::KeyFolder& keys = options_.keys;
     const std::shared_ptr<const r1cs::Circuit> circuit = filecoin::circuit(id);
     const groth16::KeyFile key(keys.params_path(id), *circuit);
     keys.require_trusted(id, key.verifying_key(), keys.params_path(id));
@@ -235,7 +236,7 @@ class Doctor {
     Finding finding{Grade::ok, id.name(),
                     official ? "the ceremony's key, of full length" : "a test key, of full length"};
 
-    const uint64_t reread = bytes_reread(id, *circuit);
+    const uint64_t reread = bytes_reread(id);
     if (reread == 0) return finding;
     finding.grade = Grade::warning;
     finding.text += fmt::format("; {} fits neither VRAM nor RAM, and is read at each use", format_size(reread));
@@ -244,36 +245,33 @@ class Doctor {
   }
 
   // On the largest good card, with nothing else on it. Fails with Fault::memory if the key cannot be used at all.
-  uint64_t bytes_reread(CircuitId id, const r1cs::Circuit& circuit) const {
+  uint64_t bytes_reread(CircuitId id) const {
     if (cards_.empty()) return 0;
-    const uint64_t total = std::ranges::max(cards_);
-    const uint64_t witnesses = id.partitions() * r1cs::Witness::bytes(*circuit.wide());
-    const uint64_t needed = witnesses + (total == 0 ? groth16::KeyLayout(circuit).file_bytes() : 0);
-    if (needed > options_.memory_budget) {
-      fail(Fault::memory, "it needs {} of RAM, and the budget is {}", format_size(needed),
-           format_size(options_.memory_budget));
-    }
-    if (total == 0) return 0;
-    const engine::Card card{.total = total, .available = total};
-    const uint64_t vram = id.kind == filecoin::Kind::winning_post
-                              ? engine::urgent_lane_vram(card, options_.vram_budget, 0)
-                              : engine::shared_lane_vram(card, options_.vram_budget);
-    const groth16::Budget budget{vram, options_.memory_budget - witnesses, true};
-    return groth16::plan_for_gpu(circuit, id.partitions(), budget).key_bytes().reread;
+    std::vector<machine::Site> sites = machine::idle_sites(cards_);
+    const size_t largest = std::ranges::max_element(cards_) - cards_.begin();
+    const size_t site = id.kind == filecoin::Kind::winning_post ? sites.size() - 1 : largest;
+    const bool on_cpu = cards_[largest] == 0;
+    sites[site].name = on_cpu ? "the CPU" : "a card of " + format_size(sites[site].card.total);
+
+    const machine::Place place = [&](uint32_t batch, groth16::Budget budget) {
+      if (!on_cpu) return groth16::plan_for_gpu(*filecoin::circuit(id), batch, budget);
+      ThreadPool pool(1);
+      return cpu::make_backend(pool)->plan(*filecoin::circuit(id), batch, budget);
+    };
+    return machine::plan_key(options_, sites, site, filecoin::key_demand(id), place).plan.key_bytes().reread;
   }
 
   // Through an engine as the daemon's, which ends before the next key's begins. The last check is the one that Curio
   // and the chain make: by the .vk file and the public values alone.
   Finding prove(CircuitId id) const {
-    engine::Hardware hardware = engine::Hardware::open(hardware_);
+    machine::Hardware hardware = machine::Hardware::open(hardware_);
     filecoin::Request request = filecoin::synthetic_request(id, {}, *hardware.pool);
-    const engine::Clock::time_point start = engine::Clock::now();
+    const Clock::time_point start = Clock::now();
     const std::unique_ptr<Prover> prover = local_prover(options_, std::move(hardware));
     const Prover::Reply reply = prove_showing_progress(*prover, std::move(request));
-    engine::require_valid(filecoin::public_inputs(reply.statement.value()), reply.proof, options_.keys);
-    const std::string text =
-        fmt::format("proved and verified {} in {:.1f} s, the key's load included", describe(*reply.statement),
-                    engine::seconds_between(start, engine::Clock::now()));
+    filecoin::require_valid(filecoin::public_inputs(reply.statement.value()), reply.proof, options_.keys);
+    const std::string text = fmt::format("proved and verified {} in {:.1f} s, the key's load included",
+                                         describe(*reply.statement), seconds_between(start, Clock::now()));
     if (!options_.keys.has_derived(id) || prover->read().uses_derived_key == true) return {Grade::ok, id.name(), text};
     return {Grade::warning, id.name(), text + ", but the derived key could not be used",
             fmt::format("Delete {}, and run `filprove params derive {}`", options_.keys.derived_path(id).string(),
@@ -282,8 +280,8 @@ class Doctor {
 
   const DoctorFlags& flags_;
   Report& report_;
-  engine::HardwareOptions hardware_;
-  engine::Options options_;
+  machine::HardwareOptions hardware_;
+  filecoin::EngineOptions options_;
   std::vector<CircuitId> preload_;
   std::vector<uint64_t> cards_;  // the VRAM of each that has made a good proof; 0 for the CPU
 };

@@ -24,7 +24,7 @@ struct Flags {
   bool vk_only = false;
   bool json = false;
 
-  fs::path folder() const { return engine::KeyFolder::choose(params); }
+  fs::path folder() const { return filecoin::KeyFolder::choose(params); }
   std::vector<CircuitId> circuits() const { return named.empty() ? CircuitId::all() : named; }
 
   std::vector<OfficialFile> files() const {

@@ -17,14 +17,14 @@ struct Derive {
   filecoin::CircuitId id{};
   KeyFlags keys;
   MemoryFlags memory;
-  engine::HardwareOptions hardware{.first_only = true};
+  machine::HardwareOptions hardware{.first_only = true};
   bool from_trapdoor = false;
   bool json = false;
 };
 
 // On the first lane's card, or on the CPU.
-std::unique_ptr<groth16::GroupArithmetic> open_arithmetic(const Derive& flags, const engine::Hardware& hardware) {
-  const engine::Device& device = hardware.lanes.front();
+std::unique_ptr<groth16::GroupArithmetic> open_arithmetic(const Derive& flags, const machine::Hardware& hardware) {
+  const machine::Device& device = hardware.lanes.front();
   const groth16::Backend::Memory vram = device.backend->memory();
   if (vram.total == 0) return cpu::make_group_arithmetic(*hardware.pool);
   const uint64_t available = vram.free + groth16::kContextBytes;
@@ -33,13 +33,13 @@ std::unique_ptr<groth16::GroupArithmetic> open_arithmetic(const Derive& flags, c
 }
 
 // Returns whether there was anything to do.
-bool derive_unless_there(const Derive& flags, const engine::KeyFolder& folder) {
+bool derive_unless_there(const Derive& flags, const filecoin::KeyFolder& folder) {
   folder.require_params(flags.id);
   const std::shared_ptr<const r1cs::Circuit> circuit = filecoin::circuit(flags.id);
   const groth16::KeyFile official(folder.params_path(flags.id), *circuit);
   folder.require_trusted(flags.id, official.verifying_key(), folder.params_path(flags.id));
 
-  const engine::Hardware hardware = engine::Hardware::open(flags.hardware);
+  const machine::Hardware hardware = machine::Hardware::open(flags.hardware);
   const std::filesystem::path output = folder.derived_path(flags.id);
   if (derive::is_derived(output, official, *circuit, *hardware.pool)) return false;
 
@@ -53,7 +53,7 @@ bool derive_unless_there(const Derive& flags, const engine::KeyFolder& folder) {
   }
   const auto arithmetic = open_arithmetic(flags, hardware);
   const uint64_t needed = derive::host_bytes(*circuit, arithmetic->capacity());
-  if (const uint64_t budget = flags.memory.memory.value_or(engine::automatic_memory_budget()); needed > budget) {
+  if (const uint64_t budget = flags.memory.memory.value_or(machine::automatic_memory_budget()); needed > budget) {
     fail(Fault::memory, "deriving the key for {} takes {} of RAM, and the memory budget is {}", flags.id.name(),
          format_size(needed), format_size(budget));
   }
@@ -62,10 +62,10 @@ bool derive_unless_there(const Derive& flags, const engine::KeyFolder& folder) {
 }
 
 int run(const Derive& flags) {
-  const engine::Clock::time_point start = engine::Clock::now();
-  const engine::KeyFolder folder = flags.keys.folder();
+  const Clock::time_point start = Clock::now();
+  const filecoin::KeyFolder folder = flags.keys.folder();
   const bool made = derive_unless_there(flags, folder);
-  const double seconds = engine::seconds_between(start, engine::Clock::now());
+  const double seconds = seconds_between(start, Clock::now());
 
   const std::filesystem::path path = folder.derived_path(flags.id);
   const uint64_t bytes = std::filesystem::file_size(path);

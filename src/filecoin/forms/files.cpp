@@ -41,7 +41,8 @@ uint64_t miner_of(const Bytes32& prover_id) {
 // One file, from the outside in. Each name_*() takes a value that the file names.
 class Reader {
  public:
-  Reader(Draft& draft, ThreadPool& pool) : draft_(draft), request_(draft.request), pool_(pool) {}
+  Reader(Draft& draft, ThreadPool& pool, const Givers& givers)
+      : draft_(draft), request_(draft.request), pool_(pool), givers_(givers) {}
 
   void file(Bytes bytes) {
     if (!is_bincode(bytes) && !is_json(bytes)) {
@@ -160,9 +161,9 @@ class Reader {
   void snap(json::Object& task, const SnapKeys& keys) {
     require_kind(Kind::snap);
     if (!request_.vanilla.empty()) fail(Fault::input, "it is a whole task, so it must be the only file");
-    name_commitment("--comm-r-old", request_.comm_r_old, task[keys.r_old].bytes32());
-    name_commitment("--comm-r-new", request_.comm_r_new, task[keys.r_new].bytes32());
-    name_commitment("--comm-d-new", request_.comm_d_new, task[keys.d_new].bytes32());
+    name_commitment(givers_.comm_r_old, request_.comm_r_old, task[keys.r_old].bytes32());
+    name_commitment(givers_.comm_r_new, request_.comm_r_new, task[keys.r_new].bytes32());
+    name_commitment(givers_.comm_d_new, request_.comm_d_new, task[keys.d_new].bytes32());
     list(task.raw(keys.proofs));
   }
 
@@ -212,18 +213,19 @@ class Reader {
          names(request_.kind).title, names(kind).command, names(request_.kind).command);
   }
 
-  static void agree(std::string_view flag, std::string_view what, const std::string& given, const std::string& named) {
-    if (given != named) fail(Fault::input, "it has {} {}, but {} gives {} {}", what, named, flag, what, given);
+  static void agree(std::string_view giver, std::string_view what, const std::string& given, const std::string& named) {
+    if (given != named) fail(Fault::input, "it has {} {}, but {} gives {} {}", what, named, giver, what, given);
   }
 
   void name_miner(uint64_t miner) {
-    if (draft_.has_miner) agree("--miner", "miner", fmt::format("f0{}", request_.miner), fmt::format("f0{}", miner));
+    if (draft_.has_miner)
+      agree(givers_.miner, "miner", fmt::format("f0{}", request_.miner), fmt::format("f0{}", miner));
     request_.miner = miner;
     draft_.has_miner = true;
   }
 
   void name_sector(uint64_t sector) {
-    agree("--sector", "sector", std::to_string(request_.sector.value_or(sector)), std::to_string(sector));
+    agree(givers_.sector, "sector", std::to_string(request_.sector.value_or(sector)), std::to_string(sector));
     request_.sector = sector;
   }
 
@@ -233,25 +235,29 @@ class Reader {
 
   void name_type(ProofType type) {
     const uint64_t size = type.circuit.sector_size;
-    agree("--proof-type", "type", std::to_string(stated_number().value_or(type.number)), std::to_string(type.number));
-    if (request_.sector_size != 0) agree("--size", "sectors of", format_size(request_.sector_size), format_size(size));
+    agree(givers_.type, "type", std::to_string(stated_number().value_or(type.number)), std::to_string(type.number));
+    if (request_.sector_size != 0)
+      agree(givers_.size, "sectors of", format_size(request_.sector_size), format_size(size));
     request_.proof_type = type.number;
     request_.sector_size = size;
   }
 
-  static void name_commitment(std::string_view flag, Bytes& field, const Bytes32& named) {
-    if (!field.empty()) agree(flag, "the commitment", to_hex(field), to_hex(named));
+  static void name_commitment(std::string_view giver, Bytes& field, const Bytes32& named) {
+    if (!field.empty()) agree(giver, "the commitment", to_hex(field), to_hex(named));
     field.assign(named.begin(), named.end());
   }
 
   Draft& draft_;
   Request& request_;
   ThreadPool& pool_;
+  const Givers& givers_;
 };
 
 }  // namespace
 
-void add_file(Draft& draft, Bytes file, ThreadPool& pool) { Reader(draft, pool).file(std::move(file)); }
+void add_file(Draft& draft, Bytes file, ThreadPool& pool, const Givers& givers) {
+  Reader(draft, pool, givers).file(std::move(file));
+}
 
 void wrap_as_curio_does(Request& request, ThreadPool& pool) {
   if (request.kind != Kind::porep || !request.sector || request.sector_size == 0) return;

@@ -18,7 +18,13 @@
 
 namespace filprove::filecoin {
 
-// A request in the making: what the flags give, and then what its files add.
+// What a message calls the source of each value that a draft began with. A command has its flags here.
+struct Givers {
+  std::string_view miner = "the request", sector = miner, type = miner, size = miner;
+  std::string_view comm_r_old = miner, comm_r_new = miner, comm_d_new = miner;
+};
+
+// A request in the making: what the caller gives, and then what its files add.
 struct Draft {
   Request request;
   bool has_miner = false;
@@ -27,7 +33,7 @@ struct Draft {
 // Appends the file's vanilla proofs, in bincode, or its bare C1 output, in JSON, and fills in the values that it names.
 // Fails with Fault::input, in words about "it", if the file is of no known form or of another kind, or disagrees with a
 // value that the draft has. The vanilla proofs themselves are for decode() to check.
-void add_file(Draft& draft, Bytes file, ThreadPool& pool);
+void add_file(Draft& draft, Bytes file, ThreadPool& pool, const Givers& givers = {});
 
 // Puts the C1 output of such a request in its wrapper, which is the only form that cuzk takes. Other requests, and one
 // that lacks its sector or size, stay as they are.

@@ -18,9 +18,10 @@ class PorepTask final : public Task {
   PorepTask(Statement statement, C1 c1) : Task(std::move(statement)), c1_(std::move(c1)) {}
 
  private:
-  void assign(size_t partition, r1cs::Witness& witness, ThreadPool& pool) const override {
+  void assign(size_t partition, r1cs::Witness& witness, ThreadPool& pool,
+              const r1cs::FinalRange& report) const override {
     const auto synthesis = [&](r1cs::Composer& composer) { synthesize(composer, c1_, partition); };
-    fail_on_first(r1cs::assign(*circuit(circuit_id()), witness, pool, synthesis), partition);
+    fail_on_first(r1cs::assign(*circuit(circuit_id()), witness, pool, synthesis, report), partition);
   }
 
   C1 c1_;
@@ -52,7 +53,7 @@ uint64_t sector_number(const Request& request, const C1& c1) {
     fail(Fault::input, "the request is for sector {}, but its C1 output is for sector {}", *request.sector, *c1.sector);
   }
   if (!request.sector && !c1.sector)
-    fail(Fault::input, "a bare C1 output does not hold its sector number: give it with --sector");
+    fail(Fault::input, "a bare C1 output does not hold its sector number, and none was given");
   return request.sector ? *request.sector : *c1.sector;
 }
 

@@ -47,11 +47,12 @@ class PostTask final : public Task {
       : Task(std::move(statement)), sectors_(std::move(sectors)) {}
 
  private:
-  void assign(size_t /*partition*/, r1cs::Witness& witness, ThreadPool& pool) const override {
+  void assign(size_t /*partition*/, r1cs::Witness& witness, ThreadPool& pool,
+              const r1cs::FinalRange& report) const override {
     const Shape shape(circuit_id());
     const auto synthesis = [&](r1cs::Composer& composer) { synthesize(composer, shape, sectors_); };
     Faults faults;
-    for (const r1cs::Violation& violation : r1cs::assign(*circuit(circuit_id()), witness, pool, synthesis)) {
+    for (const r1cs::Violation& violation : r1cs::assign(*circuit(circuit_id()), witness, pool, synthesis, report)) {
       faults.of_sector(sectors_[*violation.copy / shape.copies_per_sector].number, violation.what);
     }
     if (!faults.empty()) faults.report(sectors_.size());

@@ -15,11 +15,12 @@ class SnapTask final : public Task {
       : Task(std::move(statement)), proofs_(std::move(proofs)) {}
 
  private:
-  void assign(size_t partition, r1cs::Witness& witness, ThreadPool& pool) const override {
+  void assign(size_t partition, r1cs::Witness& witness, ThreadPool& pool,
+              const r1cs::FinalRange& report) const override {
     const auto synthesis = [&](r1cs::Composer& composer) {
       synthesize(composer, Shape(circuit_id()), Commitments::of(statement()), partition, proofs_[partition]);
     };
-    fail_on_first(r1cs::assign(*circuit(circuit_id()), witness, pool, synthesis), partition);
+    fail_on_first(r1cs::assign(*circuit(circuit_id()), witness, pool, synthesis, report), partition);
   }
 
   std::vector<PartitionProof> proofs_;

@@ -48,7 +48,7 @@ class GrpcCaller final : public service::Caller {
   bool is_waiting() const override { return call_->is_open(); }
   void on_hang_up(std::function<void()> action) override { call_->on_hang_up(std::move(action)); }
 
-  void deliver(const std::string& job_id, const engine::Outcome& outcome) override {
+  void deliver(const std::string& job_id, const filecoin::Outcome& outcome) override {
     if (method_ == Method::await_proof) return call_->reply(to_message(outcome, job_id));
     pb::ProveResponse response;
     *response.mutable_result() = to_message(outcome, job_id);
@@ -64,7 +64,7 @@ class GrpcCaller final : public service::Caller {
   const Method method_;
 };
 
-void answer_preload(Call& call, const engine::Outcome& outcome) {
+void answer_preload(Call& call, const filecoin::Outcome& outcome) {
   if (outcome.failure) {
     const bool no_room = outcome.failure->fault == Fault::memory;
     call.refuse(no_room ? Code::resource_exhausted : Code::failed_precondition, outcome.failure->message);
@@ -93,10 +93,10 @@ void describe(const engine::LaneStatus& lane, const JobTable& jobs, pb::GPUStatu
   out.set_vram_free_bytes(lane.vram_free);
   if (!lane.step) return;
   out.set_current_job_id(jobs.job_id(lane.step->job));
-  out.set_current_proof_kind(status_name(lane.step->kind));
+  out.set_current_proof_kind(status_name(filecoin::kind_of(*lane.step)));
 }
 
-void describe(const engine::KeyStatus& key, pb::SRSStatus& out) {
+void describe(const filecoin::KeyStatus& key, pb::SRSStatus& out) {
   const pb::SRSStatus::Tier tier = key.streamed ? pb::SRSStatus::WARM : pb::SRSStatus::HOT;
   out.set_circuit_id(key.circuit.name());
   out.set_tier(key.loaded ? tier : pb::SRSStatus::COLD);
@@ -104,7 +104,7 @@ void describe(const engine::KeyStatus& key, pb::SRSStatus& out) {
   out.set_ref_count(key.jobs);
 }
 
-void describe(filecoin::Kind kind, const std::vector<engine::JobStatus>& jobs, pb::QueueStatus& out) {
+void describe(filecoin::Kind kind, const std::vector<filecoin::JobStatus>& jobs, pb::QueueStatus& out) {
   const auto count = [&](bool running) {
     return uint32_t(
         std::ranges::count_if(jobs, [&](const auto& job) { return job.kind == kind && job.running == running; }));
@@ -202,12 +202,12 @@ void Methods::cancel_proof(Call& call) {
 }
 
 void Methods::get_status(Call& call) {
-  const engine::Status status = service_.engine().status();
+  const filecoin::Status status = service_.engine().status();
   pb::GetStatusResponse response;
   for (const engine::LaneStatus& lane : status.lanes) {
     if (!lane.urgent) describe(lane, service_.jobs(), *response.add_gpus());
   }
-  for (const engine::KeyStatus& key : status.keys) describe(key, *response.add_loaded_srs());
+  for (const filecoin::KeyStatus& key : status.keys) describe(key, *response.add_loaded_srs());
   for (const filecoin::Kind kind : filecoin::kKinds) describe(kind, status.jobs, *response.add_queues());
   response.set_total_proofs_completed(service_.metrics().completed());
   response.set_total_proofs_failed(service_.metrics().failed());
@@ -226,8 +226,8 @@ void Methods::get_metrics(Call& call) {
 void Methods::preload_srs(const CallPtr& call, const Ticket& ticket) {
   const filecoin::CircuitId circuit = circuit_from(read<pb::PreloadSrsRequest>(*call).circuit_id());
   const engine::JobId load = service_.engine().preload(
-      circuit, engine::Engine::Displace::idle_keys,
-      [call, unfinished = ticket](const engine::Outcome& outcome) { answer_preload(*call, outcome); });
+      circuit, engine::Displace::idle_keys,
+      [call, unfinished = ticket](const filecoin::Outcome& outcome) { answer_preload(*call, outcome); });
   call->on_hang_up([this, load] { service_.engine().cancel(load); });
 }
 

@@ -55,7 +55,7 @@ filecoin::Request request_from(const pb::SubmitProofRequest& message) {
 engine::Priority priority_from(const pb::SubmitProofRequest& message) {
   const int number = message.priority();
   if (!pb::Priority_IsValid(number)) fail(Fault::usage, "priority is {}, but must be from 0 to 4", number);
-  return number == 0 ? engine::default_priority(kind_from(message)) : engine::Priority(number - 1);
+  return number == 0 ? filecoin::default_priority(kind_from(message)) : engine::Priority(number - 1);
 }
 
 pb::SubmitProofRequest to_message(const filecoin::Request& request, const std::string& label) {
@@ -79,7 +79,7 @@ pb::SubmitProofRequest to_message(const filecoin::Request& request, const std::s
   return message;
 }
 
-pb::AwaitProofResponse to_message(const engine::Outcome& outcome, const std::string& job_id) {
+pb::AwaitProofResponse to_message(const filecoin::Outcome& outcome, const std::string& job_id) {
   using Response = pb::AwaitProofResponse;
   Response message;
   message.set_job_id(job_id);

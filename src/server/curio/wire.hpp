@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "engine/outcome.hpp"
+#include "filecoin/engine.hpp"
 #include "filecoin/request.hpp"
 
 namespace filprove::server {
@@ -19,6 +19,6 @@ engine::Priority priority_from(const pb::SubmitProofRequest& message);
 // With the kind's default priority.
 pb::SubmitProofRequest to_message(const filecoin::Request& request, const std::string& label);
 
-pb::AwaitProofResponse to_message(const engine::Outcome& outcome, const std::string& job_id);
+pb::AwaitProofResponse to_message(const filecoin::Outcome& outcome, const std::string& job_id);
 
 }  // namespace filprove::server

@@ -9,6 +9,7 @@
 #include <array>
 #include <chrono>
 
+#include "base/clock.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
 #include "base/thread_pool.hpp"
@@ -16,7 +17,6 @@
 namespace filprove::server {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 
 // A browser opens up to six connections, and may leave them silent.
 constexpr size_t kThreads = 8;

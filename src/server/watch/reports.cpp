@@ -5,12 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/log.hpp"
-#include "engine/job.hpp"
 
 namespace filprove::server {
 namespace {
 
-using engine::Clock;
 using engine::PartitionState;
 using engine::Stage;
 using nlohmann::json;
@@ -37,13 +35,13 @@ uint64_t used_bytes(const engine::MemoryStatus& memory) { return memory.keys + m
 
 // cuzk's /status.
 
-std::string_view cuzk_state(const engine::JobStatus& job, uint32_t index) {
+std::string_view cuzk_state(const filecoin::JobStatus& job, uint32_t index) {
   if (job.partitions[index] == PartitionState::waiting) return job.running ? "synthesizing" : "pending";
   if (job.partitions[index] == PartitionState::witnessed) return "synth_done";
   return job.partitions[index] == PartitionState::on_lane ? "gpu" : "done";
 }
 
-json cuzk_pipeline(const engine::JobStatus& job, const JobTable& jobs) {
+json cuzk_pipeline(const filecoin::JobStatus& job, const JobTable& jobs) {
   json partitions = json::array();
   for (uint32_t index = 0; index < job.partitions.size(); ++index) {
     const auto milliseconds = [&](Stage stage) { return std::llround(job.timings.seconds(stage, index) * 1e3); };
@@ -76,17 +74,17 @@ json cuzk_workers(const std::vector<engine::LaneStatus>& lanes, const JobTable& 
   return workers;
 }
 
-json cuzk_key(const engine::KeyStatus& key) {
+json cuzk_key(const filecoin::KeyStatus& key) {
   return {{"circuit_id", key.circuit.name()},
           {"bytes", key.device_bytes + key.host_bytes},
           {"last_used_secs_ago", key.idle_seconds},
           {"evictable", key.loaded && key.jobs == 0}};
 }
 
-json cuzk_counters(const Metrics& metrics, const std::vector<engine::JobStatus>& jobs) {
+json cuzk_counters(const Metrics& metrics, const std::vector<filecoin::JobStatus>& jobs) {
   json counters{{"total_completed", metrics.completed()},
                 {"total_failed", metrics.failed()},
-                {"queue_depth", std::ranges::count(jobs, false, &engine::JobStatus::running)}};
+                {"queue_depth", std::ranges::count(jobs, false, &filecoin::JobStatus::running)}};
   for (const filecoin::Kind kind : filecoin::kKinds) {
     counters["completed_by_kind"][names(kind).label] = metrics.completed(kind);
     counters["failed_by_kind"][names(kind).label] = metrics.failed(kind);
@@ -97,7 +95,7 @@ json cuzk_counters(const Metrics& metrics, const std::vector<engine::JobStatus>&
 // The page's /activity.
 
 double seconds_from(Clock::time_point now, Clock::time_point then) {
-  return std::round(engine::seconds_between(now, then) * 1e3) / 1e3;
+  return std::round(seconds_between(now, then) * 1e3) / 1e3;
 }
 
 json describe_job(const History::Entry& job, Clock::time_point now) {
@@ -137,7 +135,7 @@ json describe_lane(const engine::LaneStatus& lane, const JobTable& jobs) {
   return described;
 }
 
-json describe_key(const engine::KeyStatus& key) {
+json describe_key(const filecoin::KeyStatus& key) {
   const std::string_view place = key.streamed ? "streamed" : "loaded";
   return {{"circuit", key.circuit.name()},
           {"lane", key.lane},
@@ -152,9 +150,9 @@ json describe_key(const engine::KeyStatus& key) {
 
 std::string cuzk_status(service::Service& service) {
   const JobTable& jobs = service.jobs();
-  const engine::Status status = service.engine().status();
+  const filecoin::Status status = service.engine().status();
   const uint64_t budget = status.memory.budget, used = used_bytes(status.memory);
-  const auto makes_witnesses = [](const engine::JobStatus& job) {
+  const auto makes_witnesses = [](const filecoin::JobStatus& job) {
     return job.running && std::ranges::count(job.partitions, PartitionState::waiting) != 0;
   };
   return text_of({
@@ -174,10 +172,10 @@ std::string activity(service::Service& service) {
   const JobTable& jobs = service.jobs();
   const History::Entries lately = service.history().jobs();  // first, so that no job is listed twice
   const History::Entries failures = service.history().failures();
-  const engine::Status status = service.engine().status();
+  const filecoin::Status status = service.engine().status();
   const Clock::time_point now = Clock::now();
 
-  const auto describe_unfinished = [&](const engine::JobStatus& job) {
+  const auto describe_unfinished = [&](const filecoin::JobStatus& job) {
     const std::string id = jobs.job_id(job.id);
     json described = describe_job({id, jobs.label(id), job.kind, {}, job.timings}, now);
     described["priority"] = kPriorities[size_t(job.priority)];

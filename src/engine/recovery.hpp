@@ -1,0 +1,40 @@
+// What follows a fault on a lane. docs/engine.md has the same table.
+#pragma once
+
+#include "engine/outcome.hpp"
+
+namespace filprove::engine {
+
+inline constexpr unsigned kMostStrikes = 2;  // then a job gives a card up
+inline constexpr unsigned kMostReplans = 2;  // Another process may take VRAM between a survey and its load.
+
+struct Incident {
+  Fault fault{};
+  Stage stage{};         // key, quotient or sums; or verify, for a wrong proof
+  bool derived = false;  // the key's form
+
+  unsigned strikes = 0;     // that the job holds against this card, before this fault
+  bool may_replan = false;  // it came from a load, of which fewer than kMostReplans in a row have run out of memory
+  bool reloads_key_to_retry = false;
+
+  bool other_lane = false;  // one is in service, and may have room for the key
+  bool other_card = false;  // such a lane is on another card, with fewer than kMostStrikes
+};
+
+struct Remedy {
+  enum class Next {
+    retry,           // on the cards with the fewest strikes
+    retry_official,  // the derived key is distrusted
+    leave_lane,      // the job keeps off this lane
+    fail_job,
+    fail_all,  // that need this key on this lane
+  };
+  Next next = Next::fail_job;
+  bool strike = false;   // the job holds it against the card
+  bool reload = false;   // the lane's copy of the key is freed
+  bool examine = false;  // the lane must pass a test
+};
+
+Remedy decide(const Incident& incident);
+
+}  // namespace filprove::engine

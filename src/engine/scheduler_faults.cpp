@@ -1,0 +1,132 @@
+// Carrying out what recovery.hpp decides, and what becomes of a lane that fails its examination.
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "engine/scheduler.hpp"
+
+namespace filprove::engine {
+
+// Every fault on a lane ends here.
+void Scheduler::recover(Job& job, const Scene& scene, const Failure& failure) {
+  using enum Remedy::Next;
+  Lane& lane = scene.lane;
+  Incident incident{failure.fault,    failure.stage,
+                    scene.derived,    job.strikes_against(lane),
+                    scene.may_replan, job.description.reloads_key_to_retry};
+  for (const Lane& other : lanes_) {
+    if (&other == &lane || !could_use(job, other)) continue;
+    incident.other_lane = true;
+    if (other.ordinal != lane.ordinal && job.strikes_against(other) < kMostStrikes) incident.other_card = true;
+  }
+  Remedy remedy = remedy_for_(incident);
+
+  // One fault may spoil several partitions, and counts once.
+  if (remedy.strike && scene.partition != nullptr && scene.partition->attempt.strikes != incident.strikes)
+    remedy = {retry};
+
+  if (remedy.strike) ++job.strikes[lane.ordinal];
+  if (remedy.examine) lane.suspect = true;
+  for (const KeyCopy& copy : keys_.all()) {
+    if (remedy.reload && copy.lane == &lane && copy.id() == job.key()) keys_.dismiss(copy);
+  }
+  const std::string why = failure.stage == Stage::verify ? "a proof under it failed its check" : failure.message;
+  if (remedy.next == retry_official && keys_.distrust(scene.identity)) {
+    chores_.slow.emplace_back([origin = job.description.key, why] { origin->warn_of_fallback(why); });
+  }
+  if (remedy.next == retry && remedy.strike) {
+    const std::string what = failure.stage == Stage::verify ? "a proof failed its check" : failure.message;
+    chores_.slow.emplace_back(
+        [id = job.id, card = lane.card, what] { log::warn("job {} on {}: {}; computing it again", id, card, what); });
+  }
+  if (remedy.next == leave_lane) job.unfit.set(lane.index);
+
+  if (scene.partition != nullptr) scene.partition->restart();
+  if (remedy.next == fail_all) {
+    for (Job* other : jobs_.all()) {
+      if (other->needs(job.key(), lane)) fail(*other, failure);
+    }
+  }
+  if (remedy.next == fail_job) return fail(job, failure);
+  choose_lanes(job);
+}
+
+bool Scheduler::could_use(const Job& job, const Lane& lane) const {
+  if (lane.retired || job.unfit[lane.index]) return false;
+  if (lane.urgent) return job.terms.urgent && &lane == urgent_lane_;
+  return !job.terms.urgent || !job.terms.preload || urgent_lane_ == nullptr;
+}
+
+// A job uses the cards that have failed it least. An urgent one keeps to its own lane while that is among them.
+void Scheduler::choose_lanes(Job& job) {
+  if (job.failure || job.standing == Standing::ended) return;
+  std::optional<std::pair<unsigned, bool>> best;
+  for (const Lane& lane : lanes_) {
+    if (!could_use(job, lane)) continue;
+    const std::pair rank(job.strikes_against(lane), !lane.urgent);
+    if (!best || rank < *best) job.lanes.reset();
+    best = std::min(rank, best.value_or(rank));
+    if (rank == *best) job.lanes.set(lane.index);
+  }
+  if (!best) {
+    const Lane& lane = *std::ranges::find_if(lanes_, [](const Lane& any) { return any.retired.has_value(); });
+    return fail(job, {Fault::device, "no lane is left: " + lane.card + " is out of service, as " + *lane.retired,
+                      job.last_stage(), lane.card});
+  }
+  for (Partition& partition : job.partitions) {
+    const Attempt& attempt = partition.attempt;
+    if (attempt.lane != nullptr && attempt.has_steps_left() && !job.uses(*attempt.lane)) partition.restart();
+  }
+  tidy(job);
+}
+
+// Want of memory says nothing about a card's health.
+void Scheduler::end_examination(Lane& lane, const Result& result) {
+  lane.suspect = false;
+  if (result && result->fault != Fault::memory) retire(lane, result->message);
+}
+
+void Scheduler::retire(Lane& lane, const std::string& cause) {
+  lane.retired = cause;
+  for (Lane& other : lanes_) other.suspect = other.suspect || other.ordinal == lane.ordinal;
+  for (const KeyCopy& copy : keys_.all()) {
+    if (copy.lane == &lane) keys_.park(copy);
+  }
+  choose_urgent_lane();
+  for (Job* job : jobs_.all()) choose_lanes(*job);
+
+  chores_.slow.emplace_back([card = lane.card, cause] { log::error("{} is out of service: {}", card, cause); });
+  const bool was_the_last =
+      !lane.urgent && std::ranges::all_of(lanes_, [](const Lane& other) { return other.urgent || other.retired; });
+  if (was_the_last && options_.on_no_lane_left) chores_.slow.push_back(options_.on_no_lane_left);
+}
+
+// The first whose card still serves, or else any that is left. Its card makes room, and its keys follow it.
+void Scheduler::choose_urgent_lane() {
+  const auto merit = [&](const Lane& lane) {
+    const auto serves = [&](const Lane& other) {
+      return other.ordinal == lane.ordinal && !other.urgent && !other.retired;
+    };
+    return !lane.urgent || lane.retired ? 0 : std::ranges::any_of(lanes_, serves) ? 2 : 1;
+  };
+  const Lane& best = *std::ranges::max_element(lanes_, {}, merit);
+  if (urgent_lane_ != nullptr && !urgent_lane_->retired && merit(*urgent_lane_) == merit(best)) return;
+  const Lane* const before = std::exchange(urgent_lane_, merit(best) != 0 ? &best : nullptr);
+
+  std::vector<std::shared_ptr<const KeyOrigin>> followers;
+  for (const KeyCopy& copy : keys_.all()) {
+    if (copy.lane == before) {
+      followers.push_back(copy.origin);
+      keys_.dismiss(copy);
+    }
+    if (urgent_lane_ != nullptr && copy.lane->ordinal == best.ordinal && !copy.beside_urgent_lane) keys_.park(copy);
+  }
+  if (urgent_lane_ == nullptr) return;
+  for (Lane& lane : lanes_) lane.surveyed.reset();
+  for (std::shared_ptr<const KeyOrigin>& key : followers) {
+    Job& preload = *jobs_.find(submit(nullptr, {Priority::low, true, Displace::nothing}, {}));
+    preload.description.key = std::move(key);
+    if (!preload.failure) jobs_.move_to(preload, Standing::begun);
+  }
+}
+
+}  // namespace filprove::engine

@@ -1,0 +1,126 @@
+#include "filecoin/engine.hpp"
+
+#include "filecoin/key_origin.hpp"
+#include "filecoin/synthetic.hpp"
+#include "groth16/prover.hpp"
+#include "groth16/test_key.hpp"
+#include "groth16/verifier.hpp"
+
+namespace filprove::filecoin {
+namespace {
+
+constexpr CircuitId kProbe{Kind::window_post, 2 * kKiB};
+constexpr groth16::Budget kProbeBudget{.device_bytes = 128 * kMiB, .host_bytes = 128 * kMiB, .with_b1 = false};
+constexpr uint32_t kFirstEarlyShare = 10;  // The first range of sums is a tenth of the witness.
+
+// A request, or with none a preload. A proof gets into an outcome here alone, and only once it has been verified.
+class RequestWork final : public engine::Work {
+ public:
+  RequestWork(const EngineOptions& options, std::shared_ptr<const Request> request, std::optional<CircuitId> id)
+      : options_(options), request_(std::move(request)), id_(id) {}
+
+  engine::Description describe(ThreadPool& pool) override {
+    if (const std::shared_ptr<const Request> request = std::move(request_)) {
+      task_ = options_.decode(*request, pool);
+      id_ = task_->circuit_id();
+      proofs_.resize(task_->partitions());
+    }
+    engine::Description description{key_origin(options_.keys, *id_), uint32_t(proofs_.size())};
+    const Mask& wide = *description.key->circuit->wide();
+    if (proofs_.size() == 1 && wide.count() >= std::max(options_.overlap_wide_values, wide.size() / 2)) {
+      description.first_early_range = uint32_t(wide.size() / kFirstEarlyShare);
+    }
+    return description;
+  }
+
+  void witness(uint32_t partition, r1cs::Witness& witness, ThreadPool& pool,
+               const r1cs::FinalRange& report) const override {
+    task_->witness(partition, witness, pool, report);
+  }
+
+  bool accept(uint32_t partition, const groth16::VerifyingKey& key, const groth16::Points& points,
+              ThreadPool&) override {
+    proofs_[partition] = groth16::finish(key, task_->public_inputs(partition), points);
+    return proofs_[partition].has_value();
+  }
+
+  Outcome outcome(engine::Outcome ended) const {
+    Outcome outcome{std::move(ended), {}, id_};
+    if (task_) outcome.statement = task_->statement();
+    if (outcome.failure) return outcome;
+    for (const auto& proof : proofs_) outcome.proof.insert(outcome.proof.end(), proof.value().begin(), proof->end());
+    return outcome;
+  }
+
+ private:
+  const EngineOptions& options_;
+  std::shared_ptr<const Request> request_;  // until it is decoded
+  std::optional<CircuitId> id_;
+  std::shared_ptr<const Task> task_;
+  std::vector<std::optional<groth16::ProofBytes>> proofs_;
+};
+
+// The work's memory is free before its caller hears of it.
+engine::JobId start(engine::Engine& engine, std::shared_ptr<RequestWork> work, const engine::Terms& terms,
+                    Completion done) {
+  engine::Completion complete = [work, done = std::move(done)](engine::Outcome ended) mutable {
+    Outcome outcome = work->outcome(std::move(ended));
+    work.reset();
+    done(std::move(outcome));
+  };
+  return engine.submit(std::move(work), terms, std::move(complete));
+}
+
+engine::Options with_probe(engine::Options options) {
+  options.probe = prove_probe;
+  return options;
+}
+
+}  // namespace
+
+Engine::Engine(EngineOptions options, machine::Hardware hardware)
+    : options_(std::move(options)), engine_(with_probe(options_), std::move(hardware)) {}
+
+engine::JobId Engine::submit(std::shared_ptr<const Request> request, engine::Priority priority, Completion done) {
+  const Kind kind = request->kind;
+  const bool urgent = kind == Kind::winning_post && priority == engine::Priority::critical;
+  auto work = std::make_shared<RequestWork>(options_, std::move(request), std::nullopt);
+  return start(engine_, std::move(work), {priority, urgent, {}, uint32_t(kind)}, std::move(done));
+}
+
+engine::JobId Engine::preload(CircuitId circuit, engine::Displace displace, Completion done) {
+  const engine::Terms terms{engine::Priority::low, circuit.kind == Kind::winning_post, displace,
+                            uint32_t(circuit.kind)};
+  return start(engine_, std::make_shared<RequestWork>(options_, nullptr, circuit), terms, std::move(done));
+}
+
+engine::Eviction Engine::evict(CircuitId circuit) { return engine_.evict(key_id(circuit)); }
+
+Status Engine::status() const {
+  engine::Status plain = engine_.status();
+  Status status{plain};
+  for (engine::JobStatus& job : plain.jobs) {
+    const Kind kind{int(job.tag)};
+    const std::optional<CircuitId> id = job.key ? std::optional(circuit_id(*job.key)) : std::nullopt;
+    status.jobs.push_back({std::move(job), kind, id});
+  }
+  for (const engine::KeyStatus& key : plain.keys) status.keys.push_back({key, circuit_id(key.id)});
+  return status;
+}
+
+void prove_probe(groth16::Backend& backend, ThreadPool& pool) {
+  const std::shared_ptr<const r1cs::Circuit> probe = circuit(kProbe);
+  const auto task = decode(synthetic_request(kProbe, {}, pool), pool);
+  r1cs::Witness witness(probe->wide());
+  task->witness(0, witness, pool);
+
+  const groth16::TestKey key(probe, backend, pool);
+  const auto loaded = backend.load(key, probe, backend.plan(*probe, 1, kProbeBudget), {});
+  const groth16::ProofBytes proof =
+      groth16::prove_unchecked(backend, *loaded, key.verifying_key(), witness, groth16::Blinding::fresh());
+  if (groth16::verify(key.verifying_key(), task->public_inputs(0), proof) != groth16::Verdict::valid) {
+    fail(Fault::device, "it got a small test proof wrong");
+  }
+}
+
+}  // namespace filprove::filecoin

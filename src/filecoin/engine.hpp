@@ -1,0 +1,77 @@
+// The engine, for Filecoin's requests: from vanilla proofs to verified proofs.
+#pragma once
+
+#include "engine/engine.hpp"
+#include "filecoin/key_folder.hpp"
+#include "filecoin/task.hpp"
+
+namespace filprove::filecoin {
+
+// A critical WinningPoSt takes the engine's urgent track.
+constexpr engine::Priority default_priority(Kind kind) {
+  if (kind == Kind::winning_post) return engine::Priority::critical;
+  return kind == Kind::window_post ? engine::Priority::high : engine::Priority::normal;
+}
+
+struct EngineOptions : engine::Options {
+  KeyFolder keys;
+
+  // A job of one partition, with a witness that is mostly wide and has at least this many wide values, begins its sums
+  // while that witness is still being made. Only a large WindowPoSt's takes long enough to pay for the extra steps.
+  uint64_t overlap_wide_values = uint64_t{1} << 24;
+
+  // Tests wrap it.
+  std::function<std::shared_ptr<const Task>(const Request&, ThreadPool&)> decode = filecoin::decode;
+};
+
+struct Outcome : engine::Outcome {
+  Bytes proof;  // 192 verified bytes a partition; empty after a failure
+
+  // Known once the request has been decoded.
+  std::optional<CircuitId> circuit;
+  std::optional<Statement> statement;
+};
+using Completion = std::function<void(Outcome)>;
+
+struct JobStatus : engine::JobStatus {
+  Kind kind{};
+  std::optional<CircuitId> circuit;
+};
+
+struct KeyStatus : engine::KeyStatus {
+  CircuitId circuit{};
+};
+
+struct Status : engine::MachineStatus {
+  std::vector<JobStatus> jobs;  // in the order in which they are served
+  std::vector<KeyStatus> keys;
+};
+
+inline Kind kind_of(const engine::LaneStatus::Step& step) { return Kind(step.tag); }
+
+// engine::Engine has each method's contract.
+class Engine {
+ public:
+  Engine(EngineOptions options, machine::Hardware hardware);
+
+  // The engine lets go of the request once it is decoded.
+  engine::JobId submit(std::shared_ptr<const Request> request, engine::Priority priority, Completion done);
+  engine::JobId preload(CircuitId circuit, engine::Displace displace, Completion done);
+
+  std::optional<bool> cancel(engine::JobId job) { return engine_.cancel(job); }
+  size_t position(engine::JobId job) const { return engine_.position(job); }
+  engine::Eviction evict(CircuitId circuit);
+  void drain() { engine_.drain(); }
+  Status status() const;
+
+  const EngineOptions& options() const { return options_; }
+
+ private:
+  const EngineOptions options_;
+  engine::Engine engine_;
+};
+
+// Makes a small proof under a key of its own, and fails unless that is valid. It needs no engine.
+void prove_probe(groth16::Backend& backend, ThreadPool& pool);
+
+}  // namespace filprove::filecoin

@@ -1,0 +1,72 @@
+#include "filecoin/key_folder.hpp"
+
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/links.hpp"
+
+namespace filprove::filecoin {
+namespace {
+
+namespace fs = std::filesystem;
+
+// True also where the system will not say, so that opening the file reports why.
+bool may_exist(const fs::path& path) {
+  std::error_code error;
+  return fs::exists(path, error) || error;
+}
+
+std::string advice(std::string_view words, std::string_view setting) {
+  return setting.empty() ? "" : std::string(words).append(setting);
+}
+
+}  // namespace
+
+fs::path KeyFolder::choose(const std::optional<fs::path>& configured) {
+  if (configured) return *configured;
+  const char* const named = std::getenv("FIL_PROOFS_PARAMETER_CACHE");
+  if (named != nullptr && *named != '\0') return named;
+  const fs::path cuzk = "/data/zk/params";
+  std::error_code ignored;
+  return fs::exists(cuzk, ignored) ? cuzk : "/var/tmp/filecoin-proof-parameters";
+}
+
+bool KeyFolder::has_params(CircuitId id) const { return may_exist(params_path(id)); }
+
+bool KeyFolder::has_derived(CircuitId id) const {
+  return may_exist(derived_path(id)) || is_dangling_link(derived_path(id));  // so that opening it names the link
+}
+
+bool KeyFolder::must_make(CircuitId id) const {
+  return (test_keys == TestKeys::make_missing || test_keys == TestKeys::make_only) && !has_params(id);
+}
+
+void KeyFolder::require_params(CircuitId id) const {
+  if (has_params(id) || must_make(id)) return;
+  fail(Fault::key, "no key for {0}: {1}. Run `filprove params fetch {0}`{2}", id.name(), why_absent(params_path(id)),
+       advice(", or name the keys' folder with ", settings.folder));
+}
+
+void KeyFolder::require_trusted(CircuitId id, const groth16::VerifyingKey& key, const fs::path& file) const {
+  if (test_keys == TestKeys::allow || test_keys == TestKeys::make_missing) return;
+  if (key.digest() == id.official_vk_digest()) return;
+  fail(Fault::key,
+       "{} is not the ceremony's key for {}: its verifying key has the digest {}, not {}. The chain rejects proofs "
+       "under any other key{}",
+       file.string(), id.name(), key.digest(), id.official_vk_digest(),
+       advice(". If this is a test key and that is what you want, pass ", settings.test_keys));
+}
+
+groth16::VerifyingKey KeyFolder::verifying_key(CircuitId id) const {
+  const fs::path file = !may_exist(vk_path(id)) && has_params(id) ? params_path(id) : vk_path(id);
+  if (!may_exist(file)) {
+    fail(Fault::key, "no verifying key for {0}: {1}. Run `filprove params fetch {0} --vk-only`{2}", id.name(),
+         why_absent(is_dangling_link(params_path(id)) ? params_path(id) : file),
+         advice(", or name the keys' folder with ", settings.folder));
+  }
+  groth16::VerifyingKey key = groth16::VerifyingKey::read(file);
+  require_trusted(id, key, file);
+  return key;
+}
+
+}  // namespace filprove::filecoin

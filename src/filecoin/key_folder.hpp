@@ -1,0 +1,49 @@
+// Where keys are found, and which of them may be used.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+#include "filecoin/circuit_id.hpp"
+#include "groth16/verifying_key.hpp"
+
+namespace filprove::filecoin {
+
+enum class TestKeys {
+  refuse,        // only the ceremony's keys, known by the digest of their verifying key
+  allow,         // any key of the right circuit
+  make_missing,  // the same, and a key that has no file is made in memory each time that it is loaded
+  make_only,     // missing keys are made, but a file must be the ceremony's
+};
+
+// How the user of a command, a daemon or a library names the folder and allows test keys. Messages quote these.
+struct KeySettings {
+  std::string_view folder, test_keys;
+};
+
+struct KeyFolder {
+  // `configured`, else $FIL_PROOFS_PARAMETER_CACHE, else /data/zk/params if it exists, else Lotus's folder.
+  static std::filesystem::path choose(const std::optional<std::filesystem::path>& configured = {});
+
+  std::filesystem::path path;
+  TestKeys test_keys = TestKeys::refuse;
+  KeySettings settings;
+
+  std::filesystem::path params_path(CircuitId id) const { return path / (id.file_stem() + ".params"); }
+  std::filesystem::path vk_path(CircuitId id) const { return path / (id.file_stem() + ".vk"); }
+  std::filesystem::path derived_path(CircuitId id) const { return path / (id.file_stem() + ".derived"); }
+
+  bool has_params(CircuitId id) const;
+  bool has_derived(CircuitId id) const;
+  bool must_make(CircuitId id) const;
+
+  // These fail with Fault::key.
+  void require_params(CircuitId id) const;  // unless the key can be made
+  void require_trusted(CircuitId id, const groth16::VerifyingKey& key, const std::filesystem::path& file) const;
+
+  // From the .vk file, or else from the start of the .params file, if it is trusted.
+  groth16::VerifyingKey verifying_key(CircuitId id) const;
+};
+
+}  // namespace filprove::filecoin

@@ -1,0 +1,1 @@
+filprove_layer(machine PUBLIC filprove_groth16 PRIVATE filprove_cpu filprove_cuda)

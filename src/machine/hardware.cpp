@@ -1,0 +1,104 @@
+#include "machine/hardware.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/numbers.hpp"
+#include "base/resources.hpp"
+#include "cpu/backend.hpp"
+#include "cuda/backend.hpp"
+
+namespace filprove::machine {
+namespace {
+
+constexpr size_t kMostThreads = 1024, kMostUrgentThreads = 4;
+
+// Empty for the CPU.
+std::vector<int> choose_cards(const HardwareOptions& options) {
+  if (options.backend == BackendChoice::cpu) return {};
+  const cuda::Devices found = cuda::find_devices();
+  if (found.usable.empty()) {
+    if (options.backend == BackendChoice::cuda) fail(Fault::device, "no GPU can be used: {}", found.why_none);
+    log::warn("NO GPU CAN BE USED: {}. Falling back to the CPU, which is far too slow for 32 and 64 GiB sectors",
+              found.why_none);
+    return {};
+  }
+  const auto is_usable = [&](int card) { return std::ranges::count(found.usable, card, &cuda::Device::ordinal) != 0; };
+  if (!options.devices.empty() && std::ranges::none_of(options.devices, is_usable)) {
+    fail(Fault::device, "there is no usable GPU {}; the first usable one is GPU {} ({})", options.devices.front(),
+         found.usable.front().ordinal, found.usable.front().name);
+  }
+  std::vector<int> cards = options.devices;
+  if (cards.empty()) std::ranges::transform(found.usable, std::back_inserter(cards), &cuda::Device::ordinal);
+  cards.resize(std::min(cards.size(), options.first_only ? 1 : kMostLanes));
+  return cards;
+}
+
+Hardware with_pools(size_t threads) {
+  return {std::make_unique<ThreadPool>(threads), std::make_unique<ThreadPool>(std::min(threads, kMostUrgentThreads))};
+}
+
+}  // namespace
+
+BackendChoice parse_backend(std::string_view text) {
+  if (text == "auto") return BackendChoice::automatic;
+  if (text == "cuda") return BackendChoice::cuda;
+  if (text == "cpu") return BackendChoice::cpu;
+  fail(Fault::usage, "\"{}\" is not auto, cuda or cpu", text);
+}
+
+std::vector<int> parse_devices(std::string_view text) {
+  std::vector<int> devices;
+  for (const auto part : std::views::split(text, ','))
+    devices.push_back(int(parse_number({part.begin(), part.end()}, 0, 1023)));
+  if (devices.empty() || devices.size() > kMostLanes) fail(Fault::usage, "name 1 to {} devices", kMostLanes);
+  return devices;
+}
+
+size_t parse_threads(std::string_view text) { return parse_number(text, 0, kMostThreads); }
+
+uint64_t automatic_memory_budget(uint64_t margin) {
+  const uint64_t memory = usable_memory();
+  return memory - std::min(margin, memory / 2);
+}
+
+size_t HardwareOptions::pool_size() const { return threads != 0 ? threads : usable_cores(); }
+
+Hardware Hardware::open(const HardwareOptions& options) {
+  if (const std::vector<int> cards = choose_cards(options); !cards.empty()) {
+    return open(cards, options.pool_size(), [&](int card, ThreadPool& pool, bool urgent) {
+      return urgent ? cuda::make_backend(card, pool, cuda::Urgency::urgent)
+                    : cuda::make_backend(card, pool, cuda::Urgency::normal, options.link_speed);
+    });
+  }
+  Hardware hardware = with_pools(options.pool_size());
+  hardware.lanes.push_back({"cpu", 0, cpu::make_backend(*hardware.pool)});
+  hardware.urgent.push_back({"cpu-urgent", 0, cpu::make_backend(*hardware.urgent_pool)});
+  return hardware;
+}
+
+Hardware Hardware::open(const std::vector<int>& cards, size_t threads, const OpenCard& open_card) {
+  Hardware hardware = with_pools(threads);
+  for (auto card = cards.begin(); card != cards.end(); ++card) {
+    const auto earlier = std::count(cards.begin(), card, *card);
+    const std::string name = earlier == 0 ? fmt::format("gpu{}", *card) : fmt::format("gpu{}.{}", *card, earlier);
+    try {
+      Device lane{name, *card, open_card(*card, *hardware.pool, false)};
+      lane.backend->memory();  // A card that cannot answer this is of no use.
+      if (earlier == 0)
+        hardware.urgent.push_back({name + "-urgent", *card, open_card(*card, *hardware.urgent_pool, true)});
+      hardware.lanes.push_back(std::move(lane));
+    } catch (const Error& error) {
+      if (hardware.lanes.empty() && card + 1 == cards.end()) throw;
+      log::error("{} is out of service: it cannot be opened: {}", name, error.what());
+      hardware.absent.push_back({name, *card, error.what()});
+    }
+  }
+  return hardware;
+}
+
+}  // namespace filprove::machine

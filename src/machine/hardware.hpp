@@ -1,0 +1,67 @@
+// The threads and backends that an engine runs on.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/sizes.hpp"
+#include "base/thread_pool.hpp"
+#include "groth16/backend.hpp"
+
+namespace filprove::machine {
+
+inline constexpr size_t kMostLanes = 64;
+
+enum class BackendChoice { automatic, cuda, cpu };
+
+struct HardwareOptions {
+  BackendChoice backend = BackendChoice::automatic;
+  size_t threads = 0;                  // 0 for usable_cores()
+  std::vector<int> devices;            // CUDA ordinals, one lane each; if empty, every usable card
+  bool first_only = false;             // of those, for work that has no use for more
+  std::optional<uint64_t> link_speed;  // for benchmarks: a limit on streamed uploads, in bytes a second
+
+  size_t pool_size() const;
+};
+
+// Each reads a setting's text, or fails with Fault::usage.
+BackendChoice parse_backend(std::string_view text);
+std::vector<int> parse_devices(std::string_view text);
+size_t parse_threads(std::string_view text);
+
+// usable_memory() less the margin, but at least half of it.
+uint64_t automatic_memory_budget(uint64_t margin = 5 * kGiB);
+
+struct Device {
+  std::string name;  // "gpu0", "cpu"
+  int ordinal = 0;
+  std::unique_ptr<groth16::Backend> backend;
+};
+
+// A card that could not be opened.
+struct AbsentCard {
+  std::string name;
+  int ordinal = 0;
+  std::string why;
+};
+
+struct Hardware {
+  // The automatic choice warns in the log when it falls back to the CPU. A card that cannot be opened is logged and
+  // left out. Fails with Fault::device if that leaves none.
+  static Hardware open(const HardwareOptions& options);
+
+  // The same on these cards, with backends from `open_card`.
+  using OpenCard = std::function<std::unique_ptr<groth16::Backend>(int ordinal, ThreadPool& pool, bool urgent)>;
+  static Hardware open(const std::vector<int>& cards, size_t threads, const OpenCard& open_card);
+
+  std::unique_ptr<ThreadPool> pool;         // for all CPU work but the urgent track's
+  std::unique_ptr<ThreadPool> urgent_pool;  // a few threads, for that track alone
+  std::vector<Device> lanes;                // at least one
+  std::vector<Device> urgent;               // one for each card. The first that works serves, and the rest stand by
+  std::vector<AbsentCard> absent;
+};
+
+}  // namespace filprove::machine

@@ -1,0 +1,1 @@
+filprove_tests(machine filprove_machine filprove_filecoin)
