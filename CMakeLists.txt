@@ -28,6 +28,7 @@ include(cmake/Install.cmake)
 # Tests of no single layer, and benchmarks.
 if(FILPROVE_TESTS)
   add_subdirectory(tests/known_answers)
+  add_subdirectory(tests/released)
   add_subdirectory(tests/scripts)
   add_subdirectory(tests/soak)
   add_subdirectory(bench)
