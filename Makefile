@@ -39,10 +39,10 @@ setup:  ## Install the compilers and libraries into .env/
 test: everything  ## Run the tests. Those that need a GPU are skipped without one
 	@scripts/run-tests build
 
-test-threads: setup  ## Run the engine's tests under ThreadSanitizer
+test-threads: setup  ## Run the tests of the engine, the C API and the service under ThreadSanitizer
 	$(CMAKE) --preset tsan --log-level=WARNING
-	$(CMAKE) --build build/tsan --target engine_test
-	@scripts/run-tests build/tsan --tests-regex '^engine$$'
+	$(CMAKE) --build build/tsan --target engine_test capi_test service_test
+	@scripts/run-tests build/tsan --tests-regex '^(engine|capi|service)$$'
 
 test-package: configure  ## Install into a scratch folder, move that, and run the demo from there
 	$(CMAKE) --build build --target installed
@@ -65,7 +65,7 @@ soak: configure  ## Have a daemon prove 2,000 small jobs among mishaps. Without 
 	$(CMAKE) --build build --target soak
 	build/tests/soak/soak build/filprove porep-2k=500 snap-2k=500 wpost-2k=500 winning-2k=500
 
-lint: everything  ## Check the format of all code, and run the linters
+lint: everything  ## Check the layers and the format of all code, and run the linters
 	scripts/lint
 
 format:  ## Format all code

@@ -68,6 +68,7 @@ class Groth16Calls : public testing::Test {
   filprove_key* key = nullptr;
 };
 
+#ifndef __SANITIZE_THREAD__
 // Without it, the other tests' silence would mean nothing.
 TEST_F(Groth16Calls, TheSanitizerSeesAPendingProofThatNobodyEnded) {
   uintptr_t hidden = 0;
@@ -81,6 +82,7 @@ TEST_F(Groth16Calls, TheSanitizerSeesAPendingProofThatNobodyEnded) {
   filprove_groth16_drop(&pending);
   EXPECT_EQ(__lsan_do_recoverable_leak_check(), 0);
 }
+#endif
 
 TEST_F(Groth16Calls, ProveWithTheCallersBlindingOrAFreshOne) {
   values.outline.aux_in_a.words().back() |= uint64_t{1} << 63;  // past the end
