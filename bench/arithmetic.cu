@@ -61,25 +61,27 @@ __global__ void __launch_bounds__(buckets::kThreads, buckets::kBlocksPerProcesso
   results[thread_index()] = digest(sum.y.words);
 }
 
+template <auto kKernel>
+uint64_t run(cudaStream_t stream, uint32_t threads, const uint32_t* operands, uint32_t* results) {
+  launch<kKernel, buckets::kThreads>(threads, stream, operands, results);
+  return uint64_t{threads} * kRounds;
+}
+
 }  // namespace
 
 uint64_t repeat(cudaStream_t stream, Operation operation, uint32_t threads, const uint32_t* operands,
                 uint32_t* results) {
-  const auto run = [&](auto* kernel) {
-    launch<buckets::kThreads>(kernel, threads, stream, operands, results);
-    return uint64_t{threads} * kRounds;
-  };
   switch (operation) {
     case Operation::word_product:
-      return run(multiply_words) * kRows * kRowProducts;
+      return run<multiply_words>(stream, threads, operands, results) * kRows * kRowProducts;
     case Operation::fr_product:
-      return run(multiply_elements<Fr32>);
+      return run<multiply_elements<Fr32>>(stream, threads, operands, results);
     case Operation::fp_product:
-      return run(multiply_elements<Fp>);
+      return run<multiply_elements<Fp>>(stream, threads, operands, results);
     case Operation::g1_addition:
-      return run(add_points<1>);
+      return run<add_points<1>>(stream, threads, operands, results);
     case Operation::g2_addition:
-      return run(add_points<2>) / 2;
+      return run<add_points<2>>(stream, threads, operands, results) / 2;
   }
   return 0;
 }

@@ -1,10 +1,12 @@
 // Times each layer of the GPU's arithmetic on random data. Usage: kernel_bench [LOG2...]
 //
 // The ceiling is the card's rate of 32×32-bit products. A line's share of it counts only the products of its
-// butterflies or its additions to buckets, so sorting, twiddles and the buckets' reduction all lower it.
+// butterflies or its additions to buckets, so sorting, twiddles and the buckets' reduction all lower it. The tensor
+// cores' butterflies have no such products, and so no share.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <random>
 
@@ -12,21 +14,30 @@
 #include "base/error.hpp"
 #include "cuda/backend.hpp"
 #include "cuda/kernels/key_points.hpp"
+#include "cuda/methods.hpp"
 #include "cuda/msm.hpp"
-#include "cuda/twiddles.hpp"
 
 namespace filprove::cuda {
 namespace {
 
-// In word products: see arith/integer.cuh and arith/curve.cuh.
+// In word products: see arith/integer.cuh, arith/curve.cuh and kernels/affine.cuh.
 constexpr double kFrProduct = 64 + 48, kFpProduct = 144 + 144, kFpSquare = 78 + 144, kFpDot = 2 * 144 + 144;
 constexpr std::array kAddition{6 * kFpProduct + 2 * kFpSquare + kFpDot, 2 * (8 * kFpDot + 2 * kFpProduct)};
+constexpr std::array kAffineAddition{5 * kFpProduct + kFpSquare, 2 * (5 * kFpDot + kFpProduct)};
 
 constexpr uint32_t kBitSumWitnesses = 10;  // a PoRep's
 
 class Bench {
  public:
-  explicit Bench(int ordinal) : bus_(ordinal, pool_, Rank::transfers), backend_(make_backend(ordinal, pool_)) {}
+  explicit Bench(const Device& device)
+      : device_(device), bus_(device.ordinal, pool_, Rank::transfers), backend_(make_backend(device.ordinal, pool_)) {}
+
+  void time_trial() {
+    const auto start = std::chrono::steady_clock::now();
+    const std::string choice = choose_kernels(device_.ordinal, pool_).text();
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    fmt::print("Its trial chooses {}, in {:.2f} s\n", choice, elapsed.count());
+  }
 
   void time_operations() {
     constexpr uint32_t kThreads = 1U << 20;
@@ -50,18 +61,27 @@ class Bench {
     const DeviceMemory scalars = random_scalars(n);
     auto* data = scalars.as<Scalar>();
     const double products = kFrProduct * n / 2 * log2;
-    report("NTT", log2, products, [&] { evaluate(stream_, data, log2, Points::domain, twiddles_.forward()); });
-    report("NTT on a coset", log2, products,
-           [&] { evaluate(stream_, data, log2, Points::coset, twiddles_.forward()); });
-    report("inverse NTT", log2, products,
-           [&] { interpolate(stream_, data, log2, Points::domain, twiddles_.inverse()); });
-    time_sums<1>(data, log2);
-    time_sums<2>(data, log2);
+    for (const bool tensor : {false, true}) {
+      if (tensor && (device_.architecture < kLeastTensorArchitecture || !suits_tensor_cores(log2))) continue;
+      const Transforms transforms(bus_, tensor);
+      const auto time = [&](std::string_view name, const auto& work) {
+        report(fmt::format("{} {}", tensor ? "tensor" : "plain", name), log2, tensor ? 0 : products, work);
+      };
+      time("NTT", [&] { transforms.evaluate(stream_, data, log2, Points::domain); });
+      time("NTT on a coset", [&] { transforms.evaluate(stream_, data, log2, Points::coset); });
+      time("inverse NTT", [&] { transforms.interpolate(stream_, data, log2, Points::domain); });
+    }
+    AffineAdder affine(device_.processors, Rank::steps);
+    for (AffineAdder* adder : {static_cast<AffineAdder*>(nullptr), &affine}) {
+      time_sums<1>(data, log2, adder);
+      time_sums<2>(data, log2, adder);
+    }
   }
 
  private:
   void print(std::string_view name, const std::string& figure, double word_products_per_ms) const {
-    fmt::print("{:24} {:>14} {:6.1f}%\n", name, figure, 100 * word_products_per_ms / ceiling_);
+    const std::string share = fmt::format("{:6.1f}%", 100 * word_products_per_ms / ceiling_);
+    fmt::print("{:32} {:>14} {}\n", name, figure, word_products_per_ms == 0 ? "" : share);
   }
 
   template <class Work>
@@ -72,10 +92,10 @@ class Bench {
 
   DeviceMemory random_scalars(uint32_t count) {
     DeviceMemory scalars(count * sizeof(Scalar));
-    bus_.for_pieces(scalars.bytes().size(), Ferry::kBytes, [&](Ferry& ferry, size_t offset, size_t bytes) {
-      fill_random({ferry.memory.as<Fr>(), bytes / sizeof(Fr)}, offset);
-      ferry.stream.copy(&scalars.bytes()[offset], ferry.cargo(), bytes);
-      ferry.stream.finish();
+    bus_.for_pieces(scalars.bytes().size(), Staging::kBytes, [&](Staging& staging, size_t offset, size_t bytes) {
+      fill_random({staging.memory.as<Fr>(), bytes / sizeof(Fr)}, offset);
+      staging.stream.copy(&scalars.bytes()[offset], staging.data(), bytes);
+      staging.stream.finish();
     });
     return scalars;
   }
@@ -120,18 +140,23 @@ class Bench {
   }
 
   template <int D>
-  void time_sums(const Scalar* scalars, uint32_t log2) {
+  void time_sums(const Scalar* scalars, uint32_t log2, AffineAdder* affine) {
     const uint32_t count = 1U << log2;
+    const std::string_view method = affine != nullptr ? "affine" : "XYZZ";
+    const double addition = (affine != nullptr ? kAffineAddition : kAddition)[D - 1];
     const DeviceMemory points = random_points<D>(count);
-    const auto windows = groth16::Windows::best(count, ~uint64_t{0});
-    const auto capacity = uint32_t(std::min<uint64_t>(uint64_t{count} * windows.count, 1U << 27));
-    const DeviceMemory memory(size_t{32} * capacity + windows.buckets() * sizeof(StoredXyzz<D>) + count / 4 + kMiB);
+    using groth16::Windows;
+    const auto windows =
+        Windows::best(count, ~uint64_t{0}, affine != nullptr ? Windows::affine_costs(1) : Windows::kXyzzCosts);
+    const auto capacity = uint32_t(std::min<uint64_t>(uint64_t{count} * windows.count, groth16::kMaxSortEntries));
+    const DeviceMemory memory(groth16::kSortEntryBytes * capacity + groth16::scratch_bytes(capacity) +
+                              windows.buckets() * sizeof(StoredXyzz<D>) + count / 4 + kMiB);
     const PinnedMemory pinned(kMiB);
     Arena arena(memory.bytes());
     const Arena results({pinned.as<std::byte>(), kMiB});
-    Accumulator accumulator(stream_, arena, capacity);
+    Accumulator accumulator(stream_, arena, capacity, affine);
 
-    report(fmt::format("MSM in G{}", D), log2, kAddition[D - 1] * count * windows.count, [&] {
+    report(fmt::format("{} MSM in G{}", method, D), log2, addition * count * windows.count, [&] {
       Arena buckets = arena, planes = results;
       Msm<D> msm(accumulator, buckets, windows);
       msm.add({scalars, nullptr, 0, count}, points.as<StoredAffine<D>>());
@@ -146,7 +171,7 @@ class Bench {
     std::ranges::fill(ones.words(), ~uint64_t{0});
     const Mask all(ones);
     const MaskView density{bus_.place(arena, all.words()), bus_.place(arena, all.word_ranks())};
-    report(fmt::format("{} bit sums in G{}", batch.count, D), log2, kAddition[D - 1] * count, [&] {
+    report(fmt::format("{} {} bit sums in G{}", batch.count, method, D), log2, addition * count, [&] {
       Arena buckets = arena, planes = results;
       BitSums<D> sums(accumulator, buckets, batch);
       sums.add({0, count, density, 0}, count, points.as<StoredAffine<D>>());
@@ -154,11 +179,11 @@ class Bench {
     });
   }
 
+  Device device_;
   ThreadPool pool_{16};
   Bus bus_;
   std::unique_ptr<groth16::Backend> backend_;
   Stream stream_{Rank::steps};
-  TwiddleTables twiddles_{bus_};
   double ceiling_ = 0;  // word products a millisecond
 };
 
@@ -174,7 +199,8 @@ int main(int argc, char** argv) try {
 
   fmt::print("{}, and each share of its ceiling\n", devices.usable[0].name);
   cuda::use_device(devices.usable[0].ordinal);
-  cuda::Bench bench(devices.usable[0].ordinal);
+  cuda::Bench bench(devices.usable[0]);
+  bench.time_trial();
   bench.time_operations();
   for (const std::string& size : sizes) {
     const unsigned long log2 = std::stoul(size);

@@ -1,5 +1,5 @@
 if(NOT FILPROVE_CUDA)
-  add_library(filprove_cuda STATIC absent.cpp)
+  add_library(filprove_cuda STATIC absent.cpp kernel_choice.cpp)
   target_link_libraries(filprove_cuda PUBLIC filprove_groth16)
   return()
 endif()

@@ -9,7 +9,12 @@ Devices find_devices() { return {.why_none = "this filprove was built without CU
 
 std::vector<int> architectures() { return {}; }
 
-std::unique_ptr<groth16::Backend> make_backend(int, ThreadPool&, Urgency, std::optional<uint64_t>) {
+KernelChoice choose_kernels(int, ThreadPool&, const KernelChoice&) {
+  fail(Fault::device, "{}", find_devices().why_none);
+}
+
+std::unique_ptr<groth16::Backend> make_backend(int, ThreadPool&, Urgency, std::optional<uint64_t>,
+                                               const KernelChoice&) {
   fail(Fault::device, "{}", find_devices().why_none);
 }
 

@@ -1,7 +1,11 @@
 #include "cuda/backend.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "cuda/generator.hpp"
+#include "cuda/loading.hpp"
 #include "cuda/steps.hpp"
 
 namespace filprove::cuda {
@@ -25,15 +29,23 @@ struct Generators {
 class CudaBackend final : public groth16::Backend {
  public:
   // The card must be the current one.
-  CudaBackend(Device device, ThreadPool& pool, bool urgent, std::optional<uint64_t> upload_limit)
+  CudaBackend(Device device, ThreadPool& pool, bool urgent, std::optional<uint64_t> upload_limit,
+              const KernelChoice& kernels)
       : device_(std::move(device)),
+        urgent_(urgent),
         stream_(urgent ? Rank::urgent : Rank::steps),
         bus_(device_.ordinal, pool, urgent ? Rank::urgent : Rank::transfers, upload_limit),
-        twiddles_(bus_) {}
+        choice_(kernels),
+        untimed_(kernels, device_, bus_, urgent ? Rank::urgent : Rank::steps) {}
 
   ~CudaBackend() override { use_device_unchecked(device_.ordinal); }
 
   std::string name() const override { return device_.name; }
+
+  std::string kernels() override {
+    const std::lock_guard lock(choice_mutex_);
+    return choice_.text();
+  }
 
   Memory memory() const override {
     use_device(device_.ordinal);
@@ -60,7 +72,8 @@ class CudaBackend final : public groth16::Backend {
                                            const Progress& progress) override {
     require_form(source, plan);
     use_device(device_.ordinal);
-    auto key = std::make_unique<DeviceKey>(source, circuit, plan, bus_, progress);
+    Methods& methods = urgent_ || plan.device_bytes < kTrialBytes ? untimed_ : timed_methods();
+    auto key = std::make_unique<DeviceKey>(source, circuit, plan, methods, bus_, progress);
     const std::lock_guard lock(generators_mutex_);
     generators_.reset();  // If that was a test key, give back the VRAM that made it.
     key->complete_arena();
@@ -69,14 +82,14 @@ class CudaBackend final : public groth16::Backend {
 
   std::future<Timed<G1>> quotient(groth16::LoadedKey& loaded, const r1cs::Witness& witness) override {
     auto& key = dynamic_cast<DeviceKey&>(loaded);
-    return step<G1>(key, std::array{&witness},
-                    [&](Step started) { return start_quotient(std::move(started), twiddles_); });
+    return step<G1>(key, std::array{&witness}, {0, key.circuit.host().variables()},
+                    [&](Step started) { return start_quotient(std::move(started)); });
   }
 
   std::future<Timed<G1>> quotient_of_rows(groth16::LoadedKey& loaded, const groth16::RowValues& rows) override {
     auto& key = dynamic_cast<DeviceKey&>(loaded);
     require_official(key.plan.form);
-    return step<G1>(key, {}, [&](Step started) { return start_quotient(std::move(started), twiddles_, &rows); });
+    return step<G1>(key, {}, {}, [&](Step started) { return start_quotient(std::move(started), &rows); });
   }
 
   std::future<Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey& loaded,
@@ -87,7 +100,7 @@ class CudaBackend final : public groth16::Backend {
         range.end > key.circuit.host().variables()) {
       fail(Fault::internal, "no sums for {} witnesses over [{}, {})", witnesses.size(), range.begin, range.end);
     }
-    return step<std::vector<groth16::Sums>>(key, witnesses,
+    return step<std::vector<groth16::Sums>>(key, witnesses, range,
                                             [&](Step started) { return start_sums(std::move(started), range); });
   }
 
@@ -102,10 +115,22 @@ class CudaBackend final : public groth16::Backend {
   }
 
  private:
+  // The card must be the current one.
+  Methods& timed_methods() {
+    const std::lock_guard lock(choice_mutex_);
+    if (!timed_) {
+      choice_ = choose_by_trial(choice_, device_, bus_);
+      timed_.emplace(choice_, device_, bus_, Rank::steps);
+      log::info("GPU {} uses the kernels {}", device_.ordinal, choice_.text());
+    }
+    return *timed_;
+  }
+
   // A record that comes back before its step has ended is safe to lend again, since the next step follows in the
   // stream.
   template <class T, class Start>
-  std::future<Timed<T>> step(DeviceKey& key, std::span<const r1cs::Witness* const> witnesses, const Start& start) {
+  std::future<Timed<T>> step(DeviceKey& key, std::span<const r1cs::Witness* const> witnesses,
+                             groth16::VariableRange range, const Start& start) {
     use_device(device_.ordinal);
     for (const r1cs::Witness* witness : witnesses) {
       const Mask& wide = *key.circuit.host().wide();
@@ -114,7 +139,7 @@ class CudaBackend final : public groth16::Backend {
       }
     }
     auto record = records_.borrow();
-    std::vector<WitnessView> views = key.slots.acquire(witnesses);
+    std::vector<WitnessView> views = key.slots.acquire(witnesses, range);
     record->began.record(stream_);
     const Arena results({record->results.template as<std::byte>(), kStepResultBytes});
     Later<T> result = start(Step{stream_, bus_, key, witnesses, std::move(views), results});
@@ -128,26 +153,41 @@ class CudaBackend final : public groth16::Backend {
   }
 
   Device device_;
+  bool urgent_;
   Stream stream_;
   Bus bus_;
-  TwiddleTables twiddles_;
+  std::mutex choice_mutex_;
+  KernelChoice choice_;
+  Methods untimed_;  // for small keys
+  std::optional<Methods> timed_;
   std::mutex generators_mutex_;
   std::shared_ptr<Generators> generators_;
   Lender<StepRecord> records_{[] { return std::make_unique<StepRecord>(); }};
 };
 
+// Also makes it the current one.
+Device open_device(int ordinal) {
+  const Devices devices = find_devices();
+  if (devices.usable.empty()) fail(Fault::device, "{}", devices.why_none);
+  const auto device = std::ranges::find(devices.usable, ordinal, &Device::ordinal);
+  if (device == devices.usable.end()) fail(Fault::device, "there is no usable GPU number {}", ordinal);
+  use_device(ordinal);
+  return *device;
+}
+
 }  // namespace
 
+KernelChoice choose_kernels(int ordinal, ThreadPool& pool, const KernelChoice& setting) {
+  const Device device = open_device(ordinal);
+  Bus bus(ordinal, pool, Rank::transfers);
+  return choose_by_trial(setting, device, bus);
+}
+
 std::unique_ptr<groth16::Backend> make_backend(int ordinal, ThreadPool& pool, Urgency urgency,
-                                               std::optional<uint64_t> upload_limit) {
-  const Devices devices = find_devices();
-  for (const Device& device : devices.usable) {
-    if (device.ordinal != ordinal) continue;
-    use_device(ordinal);
-    return std::make_unique<CudaBackend>(device, pool, urgency == Urgency::urgent, upload_limit);
-  }
-  if (devices.usable.empty()) fail(Fault::device, "{}", devices.why_none);
-  fail(Fault::device, "there is no usable GPU number {}", ordinal);
+                                               std::optional<uint64_t> upload_limit, const KernelChoice& kernels) {
+  Device device = open_device(ordinal);
+  if (urgency == Urgency::urgent) load_kernels();
+  return std::make_unique<CudaBackend>(std::move(device), pool, urgency == Urgency::urgent, upload_limit, kernels);
 }
 
 }  // namespace filprove::cuda

@@ -39,14 +39,14 @@ void Bases::load_pinned(List list, Arena arena, const Advance& advance) {
   pieces.resize(ceil_div(total, plan_.piece_bytes));
   auto* points = arena.take<std::byte>(plan_.piece_bytes);
   std::mutex turn;
-  bus_.for_pieces(total, plan_.piece_bytes, [&](Ferry& ferry, size_t offset, size_t bytes) {
+  bus_.for_pieces(total, plan_.piece_bytes, [&](Staging& staging, size_t offset, size_t bytes) {
     const uint64_t first = plan_[list].resident + offset / size;
     pieces[offset / plan_.piece_bytes] = host_piece(source_, list, first * size, bytes, [&](void* piece) {
-      source_.read(list, first, {ferry.cargo(), bytes});
+      source_.read(list, first, {staging.data(), bytes});
       const std::lock_guard lock(turn);
-      land(ferry, list, first, bytes, points);
-      bus_.copy(ferry.stream, piece, points, bytes);
-      ferry.stream.finish();
+      land(staging, list, first, bytes, points);
+      bus_.copy(staging.stream, piece, points, bytes);
+      staging.stream.finish();
     });
     advance(bytes);
   });
@@ -55,36 +55,46 @@ void Bases::load_pinned(List list, Arena arena, const Advance& advance) {
 // From the source into VRAM. Returns when they are there.
 void Bases::read(List list, uint64_t first, uint64_t count, void* points, const Advance& advance) {
   const size_t size = point_bytes(list);
-  bus_.for_pieces(count * size, Ferry::kBytes, [&](Ferry& ferry, size_t offset, size_t bytes) {
-    source_.read(list, first + offset / size, {ferry.cargo(), bytes});
-    land(ferry, list, first + offset / size, bytes, static_cast<std::byte*>(points) + offset);
+  bus_.for_pieces(count * size, Staging::kBytes, [&](Staging& staging, size_t offset, size_t bytes) {
+    source_.read(list, first + offset / size, {staging.data(), bytes});
+    land(staging, list, first + offset / size, bytes, static_cast<std::byte*>(points) + offset);
     if (advance) advance(bytes);
   });
 }
 
-// Uploads the points that a ferry holds, and decodes them where they land.
-void Bases::land(Ferry& ferry, List list, uint64_t first, size_t bytes, void* points) {
+// Uploads the points that a staging buffer holds, and decodes them where they land.
+void Bases::land(Staging& staging, List list, uint64_t first, size_t bytes, void* points) {
   const auto count = uint32_t(bytes / point_bytes(list));
-  *ferry.verdict() = count;
-  bus_.copy(ferry.stream, points, ferry.cargo(), bytes);
+  *staging.bad_point() = count;
+  bus_.copy(staging.stream, points, staging.data(), bytes);
   if (list == List::b_g2) {
-    KeyPoints<2>::decode(ferry.stream, static_cast<StoredAffine<2>*>(points), count, ferry.verdict());
+    KeyPoints<2>::decode(staging.stream, static_cast<StoredAffine<2>*>(points), count, staging.bad_point());
   } else {
-    KeyPoints<1>::decode(ferry.stream, static_cast<StoredAffine<1>*>(points), count, ferry.verdict());
+    KeyPoints<1>::decode(staging.stream, static_cast<StoredAffine<1>*>(points), count, staging.bad_point());
   }
-  ferry.stream.finish();
-  if (*ferry.verdict() != count) reject_point(source_, list, first + *ferry.verdict());
+  staging.stream.finish();
+  if (*staging.bad_point() != count) reject_point(source_, list, first + *staging.bad_point());
 }
 
 // Resident and streamed chunks take turns, so that the bus has the time of the whole pass for its work.
-void Bases::for_chunks(cudaStream_t stream, Arena arena, List list, uint64_t begin, uint64_t end, const Use& use) {
-  const size_t size = point_bytes(list);
+Bases::Cut Bases::cut(List list, uint64_t begin, uint64_t end) const {
   const uint64_t resident_end = std::clamp(plan_[list].resident, begin, end);
   const uint64_t pinned_end = std::clamp(plan_[list].resident + plan_[list].pinned, begin, end);
-  const uint64_t chunk_points = std::min<uint64_t>(plan_.chunk_bytes / size, plan_.sort_entries);
+  const uint64_t chunk = std::clamp<uint64_t>(plan_.chunk_bytes / point_bytes(list), 1, plan_.sort_entries);
+  const uint64_t turns = std::max<uint64_t>(ceil_div(end - resident_end, chunk), 1);
+  return {resident_end, pinned_end,
+          std::clamp<uint64_t>(ceil_div(resident_end - begin, turns), chunk, plan_.sort_entries), chunk};
+}
 
-  const uint64_t turns = resident_end == end ? 1 : ceil_div(end - resident_end, chunk_points);
-  const uint64_t share = std::clamp<uint64_t>(ceil_div(resident_end - begin, turns), chunk_points, plan_.sort_entries);
+uint64_t Bases::count_chunks(List list, uint64_t begin, uint64_t end) const {
+  const Cut sizes = cut(list, begin, end);
+  return ceil_div(sizes.resident_end - begin, sizes.resident_chunk) +
+         ceil_div(end - sizes.resident_end, sizes.streamed_chunk);
+}
+
+void Bases::for_chunks(cudaStream_t stream, Arena arena, List list, uint64_t begin, uint64_t end, const Use& use) {
+  const size_t size = point_bytes(list);
+  const auto [resident_end, pinned_end, share, chunk_points] = cut(list, begin, end);
   for (Buffer& buffer : buffers_) {
     buffer.points = arena.take<std::byte>(plan_.chunk_bytes);
     buffer.used.record(stream);  // Earlier work may have borrowed this part of the arena.

@@ -22,7 +22,15 @@ class Bases {
   // A share in every pinned piece.
   std::shared_ptr<const void> host_copy() const;
 
+  uint64_t count_chunks(groth16::List list, uint64_t begin, uint64_t end) const;
+
  private:
+  // Where a range's resident and pinned points end, and how many of either kind make a chunk.
+  struct Cut {
+    uint64_t resident_end, pinned_end, resident_chunk, streamed_chunk;
+  };
+  Cut cut(groth16::List list, uint64_t begin, uint64_t end) const;
+
   struct Stored {
     DeviceMemory resident;
     std::vector<std::shared_ptr<const std::byte>> pinned;
@@ -36,7 +44,7 @@ class Bases {
   using Advance = std::function<void(size_t bytes)>;
   void load_pinned(groth16::List list, Arena arena, const Advance& advance);
   void read(groth16::List list, uint64_t first, uint64_t count, void* points, const Advance& advance = {});
-  void land(Ferry& ferry, groth16::List list, uint64_t first, size_t bytes, void* points);
+  void land(Staging& staging, groth16::List list, uint64_t first, size_t bytes, void* points);
   void upload(Buffer& buffer, groth16::List list, uint64_t first, uint64_t count);
 
   const groth16::KeySource& source_;  // after loading, alive only if the plan rereads

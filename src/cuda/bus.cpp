@@ -9,7 +9,7 @@ namespace filprove::cuda {
 Bus::Bus(int ordinal, ThreadPool& pool, Rank rank, std::optional<uint64_t> upload_limit)
     : ordinal_(ordinal),
       pool_(pool),
-      ferries_([rank] { return std::make_unique<Ferry>(rank); }),
+      stagings_([rank] { return std::make_unique<Staging>(rank); }),
       upload_limit_(upload_limit) {}
 
 void Bus::throttled(cudaStream_t stream, size_t bytes, const std::function<void()>& upload) const {
@@ -29,14 +29,14 @@ void Bus::throttled(cudaStream_t stream, size_t bytes, const std::function<void(
   check(cudaLaunchHostFunc(stream, end, pause), "limiting an upload");
 }
 
-void Bus::for_pieces(size_t bytes, size_t piece_bytes, const Carry& carry) {
+void Bus::for_pieces(size_t bytes, size_t piece_bytes, const Move& move) {
   constexpr size_t kMostThreads = 16;  // More would only pin more memory.
   std::atomic<size_t> next = 0;
   pool_.for_each(std::min(kMostThreads, ceil_div(bytes, piece_bytes)), [&](size_t) {
     use_device(ordinal_);
     for (size_t offset = 0; (offset = next.fetch_add(piece_bytes)) < bytes;) {
       try {
-        carry(*ferries_.borrow(), offset, std::min(piece_bytes, bytes - offset));
+        move(*stagings_.borrow(), offset, std::min(piece_bytes, bytes - offset));
       } catch (...) {
         next = bytes;
         throw;
@@ -46,10 +46,10 @@ void Bus::for_pieces(size_t bytes, size_t piece_bytes, const Carry& carry) {
 }
 
 void Bus::upload(void* to, std::span<const std::byte> from) {
-  for_pieces(from.size(), Ferry::kBytes, [&](Ferry& ferry, size_t offset, size_t bytes) {
-    std::memcpy(ferry.cargo(), &from[offset], bytes);
-    copy(ferry.stream, static_cast<std::byte*>(to) + offset, ferry.cargo(), bytes);
-    ferry.stream.finish();
+  for_pieces(from.size(), Staging::kBytes, [&](Staging& staging, size_t offset, size_t bytes) {
+    std::memcpy(staging.data(), &from[offset], bytes);
+    copy(staging.stream, static_cast<std::byte*>(to) + offset, staging.data(), bytes);
+    staging.stream.finish();
   });
 }
 

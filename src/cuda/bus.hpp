@@ -12,13 +12,13 @@
 namespace filprove::cuda {
 
 // One thread's pinned buffer, with a stream for the copies and kernels that use it.
-struct Ferry {
+struct Staging {
   static constexpr size_t kBytes = groth16::kMaxPieceBytes;
 
-  explicit Ferry(Rank rank) : stream(rank), memory(kBytes + sizeof(uint32_t)) {}
+  explicit Staging(Rank rank) : stream(rank), memory(kBytes + sizeof(uint32_t)) {}
 
-  uint8_t* cargo() const { return memory.as<uint8_t>(); }
-  uint32_t* verdict() const { return reinterpret_cast<uint32_t*>(cargo() + kBytes); }  // for a kernel to write
+  uint8_t* data() const { return memory.as<uint8_t>(); }
+  uint32_t* bad_point() const { return reinterpret_cast<uint32_t*>(data() + kBytes); }  // for a kernel to write
 
   Stream stream;
   PinnedMemory memory;
@@ -42,9 +42,9 @@ class Bus {
   // Makes the copies that `upload` puts on the stream last as long as the upload limit asks, if there is one.
   void throttled(cudaStream_t stream, size_t bytes, const std::function<void()>& upload) const;
 
-  // Cuts `bytes` into pieces of at most `piece_bytes` and calls `carry` for each, in parallel, with the card current.
-  using Carry = std::function<void(Ferry& ferry, size_t offset, size_t bytes)>;
-  void for_pieces(size_t bytes, size_t piece_bytes, const Carry& carry);
+  // Cuts `bytes` into pieces of at most `piece_bytes` and calls `move` for each, in parallel, with the card current.
+  using Move = std::function<void(Staging& staging, size_t offset, size_t bytes)>;
+  void for_pieces(size_t bytes, size_t piece_bytes, const Move& move);
 
   // Returns when the data has arrived.
   void upload(void* to, std::span<const std::byte> from);
@@ -60,7 +60,7 @@ class Bus {
  private:
   int ordinal_;
   ThreadPool& pool_;
-  Lender<Ferry> ferries_;
+  Lender<Staging> stagings_;
   std::optional<uint64_t> upload_limit_;
   std::atomic<uint64_t> bytes_moved_ = 0;
 };

@@ -8,9 +8,9 @@ namespace {
 
 class DerivedScalars {
  public:
-  DerivedScalars(const Step& step, const TwiddleTables& twiddles, Arena arena)
+  DerivedScalars(const Step& step, Arena arena)
       : step_(step),
-        twiddles_(twiddles),
+        transforms_(step.key.methods.transforms),
         circuit_(step.key.circuit.host()),
         log2_(circuit_.domain_log2()),
         n_(1U << log2_),
@@ -39,10 +39,8 @@ class DerivedScalars {
     });
   }
 
-  // Puts the scalars into the order of the rows, which leaves the padding behind, and appends the inputs.
-  void finish() const {
+  void append_inputs() const {
     const auto inputs = std::as_bytes(step_.witnesses[0]->wide().first(circuit_.inputs()));
-    reverse_order(step_.stream, x_, log2_);
     if (step_.views.empty()) {
       step_.stream.finish();
       step_.bus.upload(x_ + circuit_.rows(), inputs);
@@ -52,15 +50,17 @@ class DerivedScalars {
   }
 
  private:
+  // Each transform serves as the other, so that the values stay in the order of the rows. Evaluating them gives n times
+  // coefficient −k in the place of value k.
   void differentiate(Scalar* vector) const {
-    interpolate(step_.stream, vector, log2_, Points::domain, twiddles_.inverse());
-    multiply_by_index(step_.stream, vector, n_, to_device(Fr(2).pow_vartime(256) * Fr(n_).inverse()));
-    evaluate(step_.stream, vector, log2_, Points::domain, twiddles_.forward());
+    transforms_.evaluate(step_.stream, vector, log2_, Points::domain);
+    multiply_by_degree(step_.stream, vector, log2_, to_device(Fr(2).pow_vartime(256) * Fr(n_).inverse()));
+    transforms_.interpolate(step_.stream, vector, log2_, Points::domain);
     step_.stream.pace();
   }
 
   const Step& step_;
-  const TwiddleTables& twiddles_;
+  const Transforms& transforms_;
   const r1cs::Circuit& circuit_;
   uint32_t log2_, n_;
   Arena arena_;
@@ -69,10 +69,10 @@ class DerivedScalars {
 
 }  // namespace
 
-void start_derived_scalars(const Step& step, const TwiddleTables& twiddles, Arena arena) {
-  DerivedScalars scalars(step, twiddles, arena);
+void start_derived_scalars(const Step& step, Arena arena) {
+  DerivedScalars scalars(step, arena);
   step.key.plan.parks ? scalars.with_one_vector(step.key.parked) : scalars.with_two_vectors();
-  scalars.finish();
+  scalars.append_inputs();
 }
 
 }  // namespace filprove::cuda

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "cuda/backend.hpp"
 #include "cuda/check.hpp"
@@ -34,10 +33,6 @@ std::string explain(cudaError_t status) {
   return fmt::format("the NVIDIA driver serves CUDA {}, and this build needs CUDA {}", driver, CUDART_VERSION / 1000);
 }
 
-// Loading a kernel at its first launch waits for the whole card, which an urgent backend must never do. This runs
-// before main(), while there is only one thread.
-[[maybe_unused]] const int eager_loading = setenv("CUDA_MODULE_LOADING", "EAGER", 0);
-
 }  // namespace
 
 std::vector<int> architectures() { return {kArchitectures.begin(), kArchitectures.end()}; }
@@ -54,7 +49,8 @@ Devices find_devices() {
     if (has_kernels(card)) {
       const std::string address =
           fmt::format("{:04x}:{:02x}:{:02x}.0", card.pciDomainID, card.pciBusID, card.pciDeviceID);
-      devices.usable.push_back({ordinal, card.name, card.totalGlobalMem, address});
+      devices.usable.push_back({ordinal, card.name, card.totalGlobalMem, address, 10 * card.major + card.minor,
+                                uint32_t(card.multiProcessorCount)});
     } else {
       devices.why_none =
           fmt::format("this build has no kernels for the {} (sm_{}{})", card.name, card.major, card.minor);

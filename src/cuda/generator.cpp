@@ -11,11 +11,11 @@ namespace {
 constexpr size_t kWorkspaces = 4;  // enough for copies and the kernels' serial tails to overlap
 
 template <int D>
-constexpr size_t kPiecePoints = Ferry::kBytes / sizeof(StoredAffine<D>);
+constexpr size_t kPiecePoints = Staging::kBytes / sizeof(StoredAffine<D>);
 
 template <int D>
 std::unique_ptr<DeviceMemory> make_workspace() {
-  return std::make_unique<DeviceMemory>(kPiecePoints<D> * (sizeof(Scalar) + sizeof(StoredXyzz<D>)) + Ferry::kBytes);
+  return std::make_unique<DeviceMemory>(kPiecePoints<D> * (sizeof(Scalar) + sizeof(StoredXyzz<D>)) + Staging::kBytes);
 }
 
 }  // namespace
@@ -42,21 +42,22 @@ void Generator<D>::build_table() {
 template <int D>
 void Generator<D>::multiply(std::span<const Fr> scalars, std::span<uint8_t> encoded) {
   std::call_once(built_, [this] { build_table(); });
-  bus_.for_pieces(encoded.size(), Ferry::kBytes, [&](Ferry& ferry, size_t offset, size_t bytes) {
+  bus_.for_pieces(encoded.size(), Staging::kBytes, [&](Staging& staging, size_t offset, size_t bytes) {
     const auto piece = scalars.subspan(offset / sizeof(StoredAffine<D>), bytes / sizeof(StoredAffine<D>));
-    std::memcpy(ferry.cargo(), piece.data(), piece.size_bytes());
+    std::memcpy(staging.data(), piece.data(), piece.size_bytes());
     {
       const auto workspace = workspaces_.borrow();
       Arena arena(workspace->bytes());
       auto* device_scalars = arena.take<Scalar>(piece.size());
       auto* scratch = arena.take<StoredXyzz<D>>(piece.size());
       auto* points = arena.take<StoredAffine<D>>(piece.size());
-      bus_.copy(ferry.stream, device_scalars, ferry.cargo(), piece.size_bytes());
-      KeyPoints<D>::generate(ferry.stream, table_.as<StoredAffine<D>>(), device_scalars, piece.size(), scratch, points);
-      bus_.copy(ferry.stream, ferry.cargo(), points, bytes);
-      ferry.stream.finish();
+      bus_.copy(staging.stream, device_scalars, staging.data(), piece.size_bytes());
+      KeyPoints<D>::generate(staging.stream, table_.as<StoredAffine<D>>(), device_scalars, piece.size(), scratch,
+                             points);
+      bus_.copy(staging.stream, staging.data(), points, bytes);
+      staging.stream.finish();
     }
-    std::memcpy(&encoded[offset], ferry.cargo(), bytes);
+    std::memcpy(&encoded[offset], staging.data(), bytes);
   });
 }
 

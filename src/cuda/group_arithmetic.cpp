@@ -73,10 +73,10 @@ class CudaGroupArithmetic final : public groth16::GroupArithmetic {
   void download(std::span<EncodedPoint> encoded) {
     KeyPoints<1>::encode(stream_, points(), encoded.size(), affine());
     stream_.finish();
-    bus_.for_pieces(encoded.size_bytes(), Ferry::kBytes, [&](Ferry& ferry, size_t offset, size_t bytes) {
-      bus_.copy(ferry.stream, ferry.cargo(), affine_.as<std::byte>() + offset, bytes);
-      ferry.stream.finish();
-      std::memcpy(&encoded[offset / sizeof(EncodedPoint)], ferry.cargo(), bytes);
+    bus_.for_pieces(encoded.size_bytes(), Staging::kBytes, [&](Staging& staging, size_t offset, size_t bytes) {
+      bus_.copy(staging.stream, staging.data(), affine_.as<std::byte>() + offset, bytes);
+      staging.stream.finish();
+      std::memcpy(&encoded[offset / sizeof(EncodedPoint)], staging.data(), bytes);
     });
   }
 

@@ -12,6 +12,10 @@ using groth16::Windows;
 
 namespace {
 
+Entries take_entries(Arena& arena, uint32_t count) {
+  return {arena.take<uint32_t>(count), arena.take<uint32_t>(round_up(count, kAffineGroup * kLongestAffineSlice))};
+}
+
 template <int D>
 StoredXyzz<D>* take_buckets(Stream& stream, Arena& arena, size_t count) {
   auto* buckets = arena.take<StoredXyzz<D>>(count);
@@ -36,27 +40,55 @@ HostPoint<D> join_planes(Windows windows, const StoredJacobian<D>* planes) {
 
 }  // namespace
 
-Accumulator::Accumulator(Stream& stream, Arena& arena, uint32_t capacity)
+Accumulator::Accumulator(Stream& stream, Arena& arena, uint32_t capacity, AffineAdder* affine)
     : stream_(stream),
       capacity_(capacity),
-      entries_{arena.take<uint32_t>(capacity), arena.take<uint32_t>(capacity)},
-      spare_{arena.take<uint32_t>(capacity), arena.take<uint32_t>(capacity)},
-      scratch_bytes_(groth16::sort_scratch_bytes(capacity)),
-      scratch_(arena.take<std::byte>(scratch_bytes_)) {
-  size_t slices = ceil_div(capacity, kSliceEntries);
-  for (Carries<2>& carries : carries_) {
-    carries = {arena.take<uint32_t>(slices), arena.take<StoredXyzz<2>>(slices)};
-    slices = ceil_div(slices, kSliceCarries);
-  }
+      affine_(affine),
+      entries_(take_entries(arena, capacity)),
+      scratch_(arena.take<std::byte>(groth16::scratch_bytes(capacity)), groth16::scratch_bytes(capacity)),
+      spare_(take_entries(arena, capacity)) {}
+
+Windows::Costs Accumulator::costs(uint64_t terms, uint64_t chunks) const {
+  chunks = std::max({chunks, ceil_div(terms, capacity_), uint64_t{1}});
+  const uint64_t pass_entries = std::min<uint64_t>(terms / chunks * Windows::kFewest, capacity_);
+  return affine_ != nullptr && affine_->suits(pass_entries) ? Windows::affine_costs(chunks) : Windows::kXyzzCosts;
 }
 
 template <int D>
-void Accumulator::add(uint32_t count, uint32_t max_key, const StoredAffine<D>* points, StoredXyzz<D>* buckets) {
-  const auto carries = [this](size_t i) {
-    return Carries<D>{carries_[i].keys, reinterpret_cast<StoredXyzz<D>*>(carries_[i].points)};
-  };
-  const Entries sorted = sort(stream_, entries_, spare_, count, std::bit_width(max_key), scratch_, scratch_bytes_);
-  Buckets<D>::accumulate(stream_, sorted, count, points, buckets, carries(0), carries(1));
+void Accumulator::add(uint32_t count, const Lister& list, const StoredAffine<D>* points, StoredXyzz<D>* buckets,
+                      uint32_t bucket_count) {
+  if (points != pass_.points || buckets != pass_.buckets_end || count > capacity_ - pass_.count) {
+    flush();
+    pass_ = {.points = points, .run = [=, this] { run_pass(points, buckets); }};
+  }
+  list({{entries_.keys + pass_.count, entries_.points + pass_.count}, pass_.bucket_count});
+  pass_.count += count;
+  pass_.bucket_count += bucket_count;
+  pass_.buckets_end = buckets + bucket_count;
+  if (!together_) flush();
+}
+
+void Accumulator::together(const std::function<void()>& work) {
+  together_ = true;
+  work();
+  together_ = false;
+  flush();
+}
+
+void Accumulator::flush() {
+  if (pass_.count != 0) pass_.run();
+  pass_ = {};
+}
+
+template <int D>
+void Accumulator::run_pass(const StoredAffine<D>* points, StoredXyzz<D>* buckets) {
+  const Entries sorted = sort(stream_, entries_, spare_, pass_.count, std::bit_width(pass_.bucket_count), scratch_);
+  const std::span lower(reinterpret_cast<std::byte*>(entries_.keys), std::to_address(scratch_.end()));
+  const Arena unused(sorted.keys == spare_.keys ? lower : std::span(scratch_.data(), lower.size()));
+  if (affine_ == nullptr ||
+      !affine_->try_add(stream_, sorted, pass_.count, pass_.bucket_count, points, buckets, unused)) {
+    Buckets<D>::accumulate(stream_, sorted, pass_.count, points, buckets, unused);
+  }
   stream_.pace();
 }
 
@@ -74,9 +106,9 @@ void Msm<D>::add(Terms terms, const StoredAffine<D>* points) {
     part.count = std::min(terms_end - part.first, accumulator_.capacity());
     for (uint32_t begin = 0, end = 0; begin < windows_.count; begin = end) {
       end = std::min(begin + accumulator_.capacity() / part.count, windows_.count);
-      list_digits(accumulator_.stream(), part, windows_, begin, end, accumulator_.entries());
-      accumulator_.add(part.count * (end - begin), windows_.first_bucket(end) - windows_.first_bucket(begin), points,
-                       buckets_ + windows_.first_bucket(begin));
+      const auto list = [&](EntryList out) { list_digits(accumulator_.stream(), part, windows_, begin, end, out); };
+      accumulator_.add(part.count * (end - begin), list, points, buckets_ + windows_.first_bucket(begin),
+                       windows_.first_bucket(end) - windows_.first_bucket(begin));
     }
   }
 }
@@ -105,8 +137,8 @@ RepeatedTerms<D>::RepeatedTerms(Accumulator& accumulator, Arena& arena, const Sc
 template <int D>
 void RepeatedTerms<D>::add(const Pick* picks, uint32_t count, const StoredAffine<D>* points) {
   if (count == 0) return;
-  list_repeats(accumulator_.stream(), picks, count, first_, period_, accumulator_.entries());
-  accumulator_.add(count, period_, points, buckets_);
+  const auto list = [&](EntryList out) { list_repeats(accumulator_.stream(), picks, count, first_, period_, out); };
+  accumulator_.add(count, list, points, buckets_, period_);
 }
 
 template <int D>
@@ -123,8 +155,8 @@ BitSums<D>::BitSums(Accumulator& accumulator, Arena& arena, const BatchBits& bat
 
 template <int D>
 void BitSums<D>::add(Stretch stretch, uint32_t count, const StoredAffine<D>* points) {
-  list_patterns(accumulator_.stream(), stretch, batch_, accumulator_.entries());
-  accumulator_.add(count, (1U << batch_.count) - 1, points, buckets_ + 1);  // Key k goes to bucket k.
+  const auto list = [&](EntryList out) { list_patterns(accumulator_.stream(), stretch, batch_, out); };
+  accumulator_.add(count, list, points, buckets_ + 1, (1U << batch_.count) - 1);  // Pattern k goes to bucket k.
 }
 
 template <int D>

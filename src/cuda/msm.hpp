@@ -8,6 +8,7 @@
 
 #include <functional>
 
+#include "cuda/affine_adder.hpp"
 #include "cuda/host_types.hpp"
 #include "cuda/kernels/buckets.hpp"
 #include "cuda/runtime.hpp"
@@ -17,23 +18,48 @@ namespace filprove::cuda {
 // Room to sort and accumulate up to `capacity` entries at a time. All sums of a step share it.
 class Accumulator {
  public:
-  Accumulator(Stream& stream, Arena& arena, uint32_t capacity);
+  // Without `affine`, all additions are in XYZZ coordinates.
+  Accumulator(Stream& stream, Arena& arena, uint32_t capacity, AffineAdder* affine);
 
   Stream& stream() const { return stream_; }
   uint32_t capacity() const { return capacity_; }
-  Entries entries() const { return entries_; }
 
-  // Adds the first `count` of entries(), whose keys are at most `max_key`, to their buckets.
+  // For MSMs that have that many terms together, which come in that many chunks.
+  groth16::Windows::Costs costs(uint64_t terms, uint64_t chunks) const;
+
+  // Adds the `count` entries that `list` writes to their buckets, of which there are `bucket_count`.
+  using Lister = std::function<void(EntryList out)>;
   template <int D>
-  void add(uint32_t count, uint32_t max_key, const StoredAffine<D>* points, StoredXyzz<D>* buckets);
+  void add(uint32_t count, const Lister& list, const StoredAffine<D>* points, StoredXyzz<D>* buckets,
+           uint32_t bucket_count);
+
+  // The calls of add() that `work` makes share a pass if they fit, have the same points, and have buckets that follow
+  // one another. A large pass is faster than many small ones.
+  void together(const std::function<void()>& work);
 
  private:
+  // Entries that are listed, and not yet added.
+  struct Pass {
+    uint32_t count = 0, bucket_count = 0;
+    const void *points = nullptr, *buckets_end = nullptr;
+    std::function<void()> run;
+  };
+
+  template <int D>
+  void run_pass(const StoredAffine<D>* points, StoredXyzz<D>* buckets);
+  void flush();
+
   Stream& stream_;
   uint32_t capacity_;
-  Entries entries_, spare_;
-  size_t scratch_bytes_;
-  std::byte* scratch_;
-  std::array<Carries<2>, 2> carries_;
+  AffineAdder* affine_;
+
+  // In this order in memory, so that the scratch and whichever of the others a sort leaves unused are one piece.
+  Entries entries_;
+  std::span<std::byte> scratch_;
+  Entries spare_;
+
+  Pass pass_;
+  bool together_ = false;
 };
 
 // What a sum leaves for the host. Call it once the stream has come that far.

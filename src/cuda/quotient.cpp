@@ -18,9 +18,9 @@ namespace {
 class Quotient {
  public:
   // It leaves h at the start of the arena.
-  Quotient(const Step& step, const TwiddleTables& twiddles, const groth16::RowValues* given, Arena arena)
+  Quotient(const Step& step, const groth16::RowValues* given, Arena arena)
       : step_(step),
-        twiddles_(twiddles),
+        transforms_(step.key.methods.transforms),
         given_(given),
         log2_(step.key.circuit.host().domain_log2()),
         n_(1U << log2_),
@@ -60,11 +60,18 @@ class Quotient {
   }
 
  private:
+  // In bit-reversed order.
   void rows(RowVectors out) const {
-    if (given_ == nullptr) return step_.evaluate_rows(arena_, out);
-    upload(given_->a, out.a);
-    upload(given_->b, out.b);
-    upload(given_->c, out.product);
+    if (given_ == nullptr) {
+      step_.evaluate_rows(arena_, out);
+    } else {
+      upload(given_->a, out.a);
+      upload(given_->b, out.b);
+      upload(given_->c, out.product);
+    }
+    for (Scalar* vector : {out.a, out.b, out.product}) {
+      if (vector != nullptr) reverse_order(step_.stream, vector, log2_);
+    }
   }
 
   void upload(std::span<const Fr> values, Scalar* vector) const {
@@ -72,21 +79,20 @@ class Quotient {
     step_.stream.finish();  // Earlier kernels use this memory.
     step_.bus.upload(vector, std::as_bytes(values));
     step_.stream.clear(vector + values.size(), (n_ - values.size()) * sizeof(Scalar));
-    reverse_order(step_.stream, vector, log2_);
   }
 
   void to_coefficients(Scalar* vector, Points points) const {
-    interpolate(step_.stream, vector, log2_, points, twiddles_.inverse());
+    transforms_.interpolate(step_.stream, vector, log2_, points);
     step_.stream.pace();
   }
 
   void move_to_coset(Scalar* vector) const {
     to_coefficients(vector, Points::domain);
-    evaluate(step_.stream, vector, log2_, Points::coset, twiddles_.forward());
+    transforms_.evaluate(step_.stream, vector, log2_, Points::coset);
   }
 
   const Step& step_;
-  const TwiddleTables& twiddles_;
+  const Transforms& transforms_;
   const groth16::RowValues* given_;
   uint32_t log2_, n_;
   Arena arena_;
@@ -95,20 +101,21 @@ class Quotient {
 
 }  // namespace
 
-Later<G1> start_quotient(Step step, const TwiddleTables& twiddles, const groth16::RowValues* given) {
+Later<G1> start_quotient(Step step, const groth16::RowValues* given) {
   DeviceKey& key = step.key;
   Arena arena(key.arena.bytes());
   if (key.plan.form == groth16::Form::derived) {
-    start_derived_scalars(step, twiddles, arena);
+    start_derived_scalars(step, arena);
   } else {
-    Quotient quotient(step, twiddles, given, arena);
+    Quotient quotient(step, given, arena);
     key.plan.parks ? quotient.with_one_vector(key.parked) : quotient.with_two_vectors();
   }
 
   const uint64_t points = length(key.circuit.host(), List::h, key.plan.form);
   const Scalar* h = arena.take<Scalar>(points);
-  Accumulator accumulator(step.stream, arena, key.plan.sort_entries);
-  Msm<1> msm(accumulator, arena, Windows::best(points, key.plan.quotient_bucket_bytes / sizeof(StoredXyzz<1>)));
+  Accumulator accumulator(step.stream, arena, key.plan.sort_entries, key.methods.affine.get());
+  const Windows::Costs costs = accumulator.costs(points, key.bases.count_chunks(List::h, 0, points));
+  Msm<1> msm(accumulator, arena, Windows::best(points, key.plan.quotient_bucket_bytes / sizeof(StoredXyzz<1>), costs));
   key.bases.for_chunks(step.stream, arena, List::h, 0, points, [&](uint64_t first, uint32_t count, const void* chunk) {
     msm.add({h + first, nullptr, 0, count}, static_cast<const StoredAffine<1>*>(chunk));
   });

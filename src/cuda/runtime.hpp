@@ -71,6 +71,8 @@ class Arena {
     return reinterpret_cast<T*>(take_bytes(count * sizeof(T)));
   }
 
+  size_t left() const { return free_.size(); }
+
  private:
   std::byte* take_bytes(size_t bytes);
 

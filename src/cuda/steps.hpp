@@ -4,9 +4,9 @@
 
 #include "cuda/bases.hpp"
 #include "cuda/device_circuit.hpp"
+#include "cuda/methods.hpp"
 #include "cuda/msm.hpp"
 #include "cuda/parked_vector.hpp"
-#include "cuda/twiddles.hpp"
 #include "cuda/witness_slots.hpp"
 #include "groth16/backend.hpp"
 
@@ -15,9 +15,10 @@ namespace filprove::cuda {
 // A computed key starts with only the arena that loading needs, so that the generators have the rest of its VRAM.
 struct DeviceKey : groth16::LoadedKey {
   DeviceKey(const groth16::KeySource& source, const std::shared_ptr<const r1cs::Circuit>& host_circuit,
-            const groth16::Plan& its_plan, Bus& bus, const Progress& progress)
+            const groth16::Plan& its_plan, Methods& its_methods, Bus& bus, const Progress& progress)
       : ordinal(bus.ordinal()),
         plan(its_plan),
+        methods(its_methods),
         arena(source.is_computed() ? round_up(plan.piece_bytes, Arena::kAlignment) : plan.arena_bytes),
         circuit_memory(plan.circuit_bytes),
         unplaced(circuit_memory.bytes()),
@@ -38,6 +39,7 @@ struct DeviceKey : groth16::LoadedKey {
 
   const int ordinal;
   const groth16::Plan plan;
+  Methods& methods;
   DeviceMemory arena, circuit_memory;
   Arena unplaced;  // what is left of circuit_memory
   DeviceCircuit circuit;
@@ -66,10 +68,10 @@ inline constexpr size_t kStepResultBytes =
     (groth16::kMaxBatch + 1) * groth16::Windows::kBits * (3 * sizeof(StoredJacobian<1>) + sizeof(StoredJacobian<2>));
 
 // From the step's one witness, unless the rows are given.
-Later<G1> start_quotient(Step step, const TwiddleTables& twiddles, const groth16::RowValues* given = nullptr);
+Later<G1> start_quotient(Step step, const groth16::RowValues* given = nullptr);
 
 // The part of start_quotient that a derived key changes. It leaves the scalars of h at the start of the arena.
-void start_derived_scalars(const Step& step, const TwiddleTables& twiddles, Arena arena);
+void start_derived_scalars(const Step& step, Arena arena);
 
 Later<std::vector<groth16::Sums>> start_sums(Step step, groth16::VariableRange range);
 

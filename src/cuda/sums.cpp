@@ -14,13 +14,12 @@ static_assert(groth16::kMaxBatch <= BatchBits::kCapacity);
 namespace {
 
 // For a batch that the slots cannot hold. The arena is free only once the last step has ended.
-std::vector<WitnessView> upload_witnesses(const Step& step, Arena& arena) {
+std::vector<WitnessView> upload_witnesses(const Step& step, groth16::VariableRange range, Arena& arena) {
   step.stream.finish();
   std::vector<WitnessView> views;
   views.reserve(step.witnesses.size());
   for (const r1cs::Witness* witness : step.witnesses) {
-    views.push_back({step.bus.place(arena, witness->bits().words()),
-                     reinterpret_cast<const Scalar*>(step.bus.place(arena, witness->wide()))});
+    views.push_back(DeviceWitness(witness->wide_mask(), arena).fetch(*witness, range, step.bus));
   }
   return views;
 }
@@ -31,7 +30,7 @@ class WideSum {
  public:
   // `terms` are the wide variables that the list has a point for.
   WideSum(Accumulator& accumulator, Arena& arena, const r1cs::Witness& witness, const Scalar* values, const Mask& terms,
-          groth16::VariableRange range, uint64_t max_buckets)
+          groth16::VariableRange range, uint64_t max_buckets, Windows::Costs costs)
       : values_(values), terms_(terms) {
     const auto [begin, stride, end] = witness.padding();
     const auto first = uint32_t(witness.wide_mask().rank(begin));
@@ -46,7 +45,7 @@ class WideSum {
       msm_terms -= padded - period;
       max_buckets -= room;
     }
-    msm_.emplace(accumulator, arena, Windows::best(msm_terms, max_buckets));
+    msm_.emplace(accumulator, arena, Windows::best(msm_terms, max_buckets, costs));
   }
 
   // `picks` are the stretch's terms, in order.
@@ -82,7 +81,7 @@ Later<std::vector<HostPoint<D>>> start_list(const Step& step, List list, groth16
   const std::vector<WitnessView>& witnesses = step.views;
   const auto& [all, wide] = key.circuit.density(list);
 
-  Accumulator accumulator(stream, arena, key.plan.sort_entries);
+  Accumulator accumulator(stream, arena, key.plan.sort_entries, key.methods.affine.get());
   auto* picks = arena.take<Pick>(std::min<size_t>(accumulator.capacity(), wide.host->count()));
 
   BatchBits batch{};
@@ -90,10 +89,13 @@ Later<std::vector<HostPoint<D>>> start_list(const Step& step, List list, groth16
   BitSums<D> bit_sums(accumulator, arena, batch);
 
   const uint64_t max_buckets = key.plan.sums_bucket_bytes / (witnesses.size() * sizeof(StoredXyzz<D>));
+  const uint64_t begin = all.host->rank(range.begin), end = all.host->rank(range.end);
+  const uint64_t terms = witnesses.size() * (wide.host->rank(range.end) - wide.host->rank(range.begin));
+  const Windows::Costs costs = accumulator.costs(terms, key.bases.count_chunks(list, begin, end));
   std::vector<WideSum<D>> msms;
   msms.reserve(witnesses.size());
   for (size_t w = 0; w < witnesses.size(); ++w) {
-    msms.emplace_back(accumulator, arena, *step.witnesses[w], witnesses[w].wide, *wide.host, range, max_buckets);
+    msms.emplace_back(accumulator, arena, *step.witnesses[w], witnesses[w].wide, *wide.host, range, max_buckets, costs);
   }
 
   const auto add_chunk = [&](uint64_t first, uint32_t count, const void* chunk) {
@@ -102,9 +104,11 @@ Later<std::vector<HostPoint<D>>> start_list(const Step& step, List list, groth16
                           uint32_t(first)};
     bit_sums.add(stretch, count, points);
     pick_wide(stream, stretch, key.circuit.wide(), wide.device, picks);
-    for (WideSum<D>& msm : msms) msm.add(stretch, picks, points);
+    accumulator.together([&] {
+      for (WideSum<D>& msm : msms) msm.add(stretch, picks, points);
+    });
   };
-  key.bases.for_chunks(stream, arena, list, all.host->rank(range.begin), all.host->rank(range.end), add_chunk);
+  key.bases.for_chunks(stream, arena, list, begin, end, add_chunk);
 
   std::vector<Later<HostPoint<D>>> wide_sums;
   wide_sums.reserve(msms.size());
@@ -120,7 +124,7 @@ Later<std::vector<HostPoint<D>>> start_list(const Step& step, List list, groth16
 
 Later<std::vector<groth16::Sums>> start_sums(Step step, groth16::VariableRange range) {
   Arena arena(step.key.arena.bytes());
-  if (step.views.empty()) step.views = upload_witnesses(step, arena);
+  if (step.views.empty()) step.views = upload_witnesses(step, range, arena);
 
   auto l = start_list<1>(step, List::l, range, arena, step.results);
   auto a = start_list<1>(step, List::a, range, arena, step.results);

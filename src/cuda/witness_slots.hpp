@@ -3,26 +3,45 @@
 
 #include "cuda/bus.hpp"
 #include "cuda/layout.hpp"
-#include "r1cs/witness.hpp"
+#include "groth16/backend.hpp"
 
 namespace filprove::cuda {
+
+// Room for one witness, which may arrive range by range.
+class DeviceWitness {
+ public:
+  DeviceWitness(const Mask& wide, Arena& arena);
+
+  // Uploads what a step over that range reads, unless it is there already.
+  WitnessView fetch(const r1cs::Witness& witness, groth16::VariableRange range, Bus& bus);
+
+  uint64_t serial() const { return serial_; }
+
+ private:
+  void upload_missing(const r1cs::Witness& witness, groth16::VariableRange range, Bus& bus);
+
+  uint64_t* bits_;
+  Scalar* wide_;
+  uint64_t serial_ = 0;
+  std::vector<groth16::VariableRange> missing_;
+};
 
 class WitnessSlots {
  public:
   WitnessSlots(const Mask& wide, uint32_t count, Bus& bus, Arena& arena);
 
-  // Uploads the witnesses that no slot holds yet. They stay for the work that is put on the stream until release().
-  // Empty if there are more of them than slots.
-  std::vector<WitnessView> acquire(std::span<const r1cs::Witness* const> witnesses);
+  // Uploads what no slot holds yet of that range. The witnesses stay for the work that is put on the stream until
+  // release(). Empty if there are more of them than slots.
+  std::vector<WitnessView> acquire(std::span<const r1cs::Witness* const> witnesses, groth16::VariableRange range);
   void release(cudaStream_t stream);
 
  private:
   struct Slot {
-    uint64_t* bits;
-    Scalar* wide;
-    uint64_t serial = 0;  // of the witness that it holds
-    uint64_t step = 0;    // that acquired it last
+    DeviceWitness witness;
+    uint64_t step = 0;  // that acquired it last
     Event used;
+
+    uint64_t serial() const { return witness.serial(); }
   };
 
   Slot& slot_for(const r1cs::Witness& witness);

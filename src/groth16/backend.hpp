@@ -77,7 +77,7 @@ class Backend {
   // "NVIDIA H100 80GB HBM3", "CPU (16 threads)".
   virtual std::string name() const = 0;
 
-  // The methods that its kernels use, where it has a choice: "affine,tensor". It may time them first.
+  // The methods that its kernels use, where it has a choice: "affine,tensor", or "auto" while it has made none.
   virtual std::string kernels() { return {}; }
 
   // The device's memory, as all processes see it. Zeros for the CPU.

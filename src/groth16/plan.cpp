@@ -13,17 +13,16 @@
 namespace filprove::groth16 {
 namespace {
 
-constexpr uint64_t kEntryBytes = 23;  // a key and an index, twice over, and a share of the slices' carries
 constexpr uint64_t kPickBytes = 8;
-constexpr uint64_t kMaxEntries = uint64_t{1} << 27, kMinEntries = 256;
+constexpr uint64_t kMinEntries = 256;
 constexpr uint64_t kMaxChunkPoints = uint64_t{1} << 23;
 constexpr uint64_t kWindowValues = uint64_t{1} << 23;
 constexpr uint64_t kPaddingBytes = 16 * kKiB;  // for aligning the arrays of one step, section or witness
-constexpr unsigned kMaxThrift = 6;
+constexpr unsigned kMaxThrift = 8;
 
 // The model: a fast card on PCIe 4, and a key file in the page cache or on a fast disk.
 constexpr double kMultiplicationsPerSecond = 25e9, kBusBytesPerSecond = 24e9, kFileBytesPerSecond = 5e9;
-constexpr double kSecondsPerSort = 1e-3;  // its launches, and the tails of its kernels
+constexpr double kSecondsPerSort = 3e-3;  // its launches, and the tails of its kernels
 
 constexpr uint64_t bucket_bytes(List list) { return 2 * point_bytes(list); }
 constexpr uint64_t less(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
@@ -103,7 +102,7 @@ class Planner {
  private:
   void size_msms(Plan& plan, const Choice& choice) const {
     const uint64_t digits = std::max<uint64_t>(n_, circuit_.variables()) * windows_[size_t(List::h)][0].count;
-    plan.sort_entries = uint32_t(std::max(std::min(digits, kMaxEntries) >> choice.sort_thrift, kMinEntries));
+    plan.sort_entries = uint32_t(std::max(std::min(digits, kMaxSortEntries) >> choice.sort_thrift, kMinEntries));
     for (const List list : kLists) {
       const uint64_t bytes = windows_[size_t(list)][choice.bucket_thrift].buckets() * bucket_bytes(list);
       if (list == List::h) {
@@ -120,14 +119,14 @@ class Planner {
 
   uint64_t arena_bytes(const Plan& plan) const {
     const uint64_t vector = std::max(n_, msm_points_[size_t(List::h)]) * sizeof(Fr);
-    const uint64_t msm = kEntryBytes * plan.sort_entries + sort_scratch_bytes(plan.sort_entries) + 2 * plan.chunk_bytes;
+    const uint64_t msm = kSortEntryBytes * plan.sort_entries + scratch_bytes(plan.sort_entries) + 2 * plan.chunk_bytes;
     const uint64_t transforms = (plan.parks ? 0 : vector) + (plan.witness_slots == 0 ? window_bytes_ : 0);
     const uint64_t quotient = vector + std::max(transforms, msm + plan.quotient_bucket_bytes);
 
     const uint64_t picks = kPickBytes * std::min<uint64_t>(plan.sort_entries, circuit_.wide()->count());
     const uint64_t witnesses = plan.witness_slots < plan.batch ? plan.batch * witness_bytes_ : 0;
     const uint64_t sums = witnesses + msm + picks + plan.sums_bucket_bytes + (bucket_bytes(List::b_g2) << plan.batch);
-    return std::max(quotient, sums) + kPaddingBytes;
+    return std::max(quotient, sums) + 3 * kPaddingBytes;
   }
 
   // In the file's order, which puts h first: every partition reads it, while a batch reads the other lists once.

@@ -70,9 +70,6 @@ struct Plan {
   bool rereads() const { return key_bytes().reread != 0; }
 };
 
-// What the radix sort may use beside its entries.
-constexpr uint64_t sort_scratch_bytes(uint64_t entries) { return entries + 64 * kKiB; }
-
 // How many wide values, from the first on, cover the inputs and all that any section imports.
 uint32_t shared_wide_values(const r1cs::Circuit& circuit);
 

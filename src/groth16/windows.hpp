@@ -1,6 +1,7 @@
 // The geometry of a GPU's MSM, which the memory plan and the kernels share.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace filprove::groth16 {
@@ -21,10 +22,19 @@ struct Windows {
   }
   constexpr uint32_t buckets() const { return first_bucket(count); }
 
-  // The cheapest cut for that many points within `max_buckets`; the one with the fewest buckets if none fits. A digit
-  // costs one addition of an affine point and its share of a sort, and a bucket two general additions.
-  static constexpr Windows best(uint64_t points, uint64_t max_buckets) {
-    const auto cost = [points](Windows cut) { return 10 * points * cut.count + 28 * uint64_t{cut.buckets()}; };
+  // In multiplications. A digit costs one addition of an affine point and its share of a sort, and a bucket two general
+  // additions.
+  struct Costs {
+    uint64_t digit, bucket;
+  };
+  static constexpr Costs kXyzzCosts{10, 28};
+
+  // Batch-affine additions are cheaper, but each chunk of the points then adds to each bucket once in XYZZ.
+  static constexpr Costs affine_costs(uint64_t chunks) { return {7, 21 + 11 * chunks}; }
+
+  // The cheapest cut for that many points within `max_buckets`; the one with the fewest buckets if none fits.
+  static constexpr Windows best(uint64_t points, uint64_t max_buckets, Costs costs = kXyzzCosts) {
+    const auto cost = [&](Windows cut) { return costs.digit * points * cut.count + costs.bucket * cut.buckets(); };
     Windows best{kMost};
     for (Windows cut{kMost}; cut.count >= kFewest; --cut.count) {
       if (cut.buckets() <= max_buckets && cost(cut) < cost(best)) best = cut;
@@ -35,5 +45,11 @@ struct Windows {
  private:
   constexpr uint32_t wider_before(uint32_t window) const { return window < wider() ? window : wider(); }
 };
+
+// An entry is a digit's bucket and its point's index. An MSM sorts up to this many at a time, between two copies.
+inline constexpr uint64_t kMaxSortEntries = uint64_t{1} << 29, kSortEntryBytes = 16;
+
+// What it takes beside them: first for the radix sort, then, with the copy that is left over, for the sums of slices.
+constexpr uint64_t scratch_bytes(uint64_t entries) { return std::min<uint64_t>(8 * entries + 65536, 1U << 30); }
 
 }  // namespace filprove::groth16

@@ -51,7 +51,12 @@ class Backends : public Gpu {
  protected:
   void SetUp() override {
     Gpu::SetUp();
-    if (!IsSkipped()) gpu = make_backend(ordinal, pool);
+    if (!IsSkipped()) gpu = make_backend(ordinal, pool, Urgency::normal, {}, KernelChoice::parse("xyzz,plain"));
+  }
+
+  std::unique_ptr<groth16::Backend> make_affine_backend() {
+    return make_backend(ordinal, pool, Urgency::normal, {},
+                        {.affine = true, .tensor = !kEmulated, .at_any_size = true});
   }
 
   void prepare(const test::CircuitShape& shape, size_t count) {
@@ -111,6 +116,58 @@ TEST_F(Backends, AgreeOnCircuitsOfAwkwardShapes) {
     SCOPED_TRACE(testing::Message() << shape.copies << " copies of " << shape.block_aux);
     prepare(shape, 2);
     check(*gpu, gpu->plan(*circuit, 2, kAmple), circuit->variables() / 3);
+  }
+}
+
+// On a card the domain is large enough for the tensor cores.
+TEST_F(Backends, AgreeByTheOtherMethodsResidentAndStreamed) {
+  prepare({.copies = 4, .block_aux = kEmulated ? 15U : 20'000U, .wide_percent = 50}, 3);
+  const auto backend = make_affine_backend();
+  Plan plan = gpu->plan(*circuit, 3, kAmple);
+  check(*backend, plan, circuit->variables() / 3);
+
+  plan.piece_bytes = (kEmulated ? 8 : 2000) * point_bytes(List::b_g2);
+  plan.chunk_bytes = 2 * plan.piece_bytes;
+  plan.arena_bytes += 2 * kMiB;
+  for (groth16::Placement& list : plan.lists) list = {list.resident / 3, list.resident - list.resident / 3, 0};
+  check(*backend, plan, 1);
+}
+
+TEST_F(Backends, NeitherReadNorSumB1UnderAPlanWithoutIt) {
+  prepare({}, 2);
+  const uint64_t whole = gpu->plan(*circuit, 2, kAmple).key_bytes().resident;
+  for (groth16::Sums& expected : sums) expected.b1.reset();
+  source->bytes_read = 0;
+  check(*gpu, gpu->plan(*circuit, 2, {.device_bytes = kTiB, .with_b1 = false}), 9);
+  EXPECT_EQ(source->bytes_read, whole - source->lists[size_t(List::b_g1)].size());
+}
+
+// The values outside a range are wrong until its step has begun, as those of a witness in the making are.
+TEST_F(Backends, TakeAWitnessRangeByRangeAndUploadEachPartOnce) {
+  prepare({.copies = 9, .block_aux = kEmulated ? 30U : 900U, .wide_percent = 70}, 2);
+  const r1cs::Witness& whole = witnesses[0];
+  const auto rank = [&](uint32_t variable) { return circuit->wide()->rank(variable); };
+  for (const uint32_t slots : {1U, 0U}) {
+    Plan plan = gpu->plan(*circuit, 1, kAmple);
+    plan.witness_slots = slots;
+    plan.arena_bytes += kMiB;
+    const auto key = gpu->load(*source, circuit, plan, {});
+    const uint64_t moved = gpu->bytes_moved();
+
+    r1cs::Witness growing(circuit->wide());
+    growing.bits() = witnesses[1].bits();
+    std::ranges::copy(witnesses[1].wide(), growing.wide().begin());
+    groth16::Sums total;
+    for (const auto [begin, end] : {groth16::VariableRange{64, 128}, {128, circuit->variables()}, {0, 64}}) {
+      std::copy_n(&whole.wide()[rank(begin)], rank(end) - rank(begin), &growing.wide()[rank(begin)]);
+      std::copy_n(&whole.bits().words()[begin / 64], ceil_div(end - begin, 64), &growing.bits().words()[begin / 64]);
+      total += gpu->sums(*key, std::array{&std::as_const(growing)}, {begin, end}).get().value[0];
+    }
+    expect_equal(total, sums[0]);
+    if (slots != 0) {
+      EXPECT_EQ(gpu->quotient(*key, growing).get().value, h);
+    }
+    EXPECT_EQ(gpu->bytes_moved() - moved, r1cs::Witness::bytes(*circuit->wide()));
   }
 }
 
@@ -238,6 +295,17 @@ TEST_F(Backends, AnUrgentOneWorksBesideANormalOne) {
   check(*gpu, plan, 2);
 }
 
+#ifdef FILPROVE_EMULATED
+TEST_F(Backends, AnUrgentOneLoadsEveryKernelBeforeItIsNeeded) {
+  prepare({}, 1);
+  loaded_kernels.clear();
+  const auto urgent = make_backend(ordinal, pool, Urgency::urgent);
+  launches_unloaded = 0;
+  check(*urgent, gpu->plan(*circuit, 1, kAmple), 1);
+  EXPECT_EQ(launches_unloaded, 0U);
+}
+#endif
+
 // A race in the sort or among the buckets shows once in many runs, and sooner when other kernels disturb the timing.
 TEST_F(Backends, GiveOneAnswerThousandsOfTimesUnderLoad) {
   prepare({.copies = kEmulated ? 1U : 8U, .block_aux = kEmulated ? 3U : 2000U}, 2);
@@ -250,7 +318,7 @@ TEST_F(Backends, GiveOneAnswerThousandsOfTimesUnderLoad) {
       for (size_t w = 0; w < batch.size(); ++w) expect_equal(got.at(w), sums[w]);
     }
   };
-  const auto other = make_backend(ordinal, pool);
+  const auto other = make_affine_backend();
   const std::jthread beside([&] { repeat(*other); });
   repeat(*gpu);
 }

@@ -1,8 +1,9 @@
 // The NTT, the MSM and the bit sums, against the CPU's and against closed forms.
 #include "cpu/msm.hpp"
 #include "cpu/ntt.hpp"
+#include "cuda/kernels/arbitrary.hpp"
 #include "cuda/msm.hpp"
-#include "cuda/twiddles.hpp"
+#include "cuda/transforms.hpp"
 #include "gpu.hpp"
 
 namespace filprove::cuda {
@@ -23,7 +24,7 @@ std::vector<Fr> bit_reversed(const std::vector<Fr>& values) {
 
 class Ntt : public Gpu {
  protected:
-  void check(uint32_t log2, Points points, const TwiddleTables& twiddles) {
+  void check(uint32_t log2, Points points, const Transforms& transforms) {
     SCOPED_TRACE(testing::Message() << "2^" << log2 << (points == Points::coset ? " on the coset" : ""));
     std::vector<Fr> coefficients = random_scalars(size_t{1} << log2);
     for (size_t i = 1; i < coefficients.size(); i += 5) coefficients[i] = i % 2 == 0 ? Fr{} : -Fr::one();
@@ -33,22 +34,55 @@ class Ntt : public Gpu {
     cpu::ntt(values, pool);
 
     const DeviceMemory data = upload(coefficients);
-    evaluate(*stream, data.as<Scalar>(), log2, points, twiddles.forward());
+    transforms.evaluate(*stream, data.as<Scalar>(), log2, points);
     EXPECT_TRUE(download<Fr>(data) == bit_reversed(values));
 
-    interpolate(*stream, data.as<Scalar>(), log2, points, twiddles.inverse());
+    transforms.interpolate(*stream, data.as<Scalar>(), log2, points);
     cpu::scale(coefficients, Fr(coefficients.size()), Fr::one(), pool);
     EXPECT_TRUE(download<Fr>(data) == coefficients);
   }
 };
 
 TEST_F(Ntt, EqualsTheCpusAtEverySize) {
-  const TwiddleTables twiddles(*bus);
+  const Transforms transforms(*bus, false);
   for (uint32_t log2 = 0; log2 <= (kEmulated ? 13 : 20); ++log2) {
-    check(log2, Points::domain, twiddles);
-    check(log2, Points::coset, twiddles);
+    check(log2, Points::domain, transforms);
+    check(log2, Points::coset, transforms);
   }
-  if (kEmulated) check(18, Points::coset, twiddles);  // the first size that needs the twiddles' upper level
+  if (kEmulated) check(18, Points::coset, transforms);  // the first size that needs the twiddles' upper level
+}
+
+// The sizes have every kind of pass: whole and partial ones, with and without the twist.
+TEST_F(Ntt, OnTheTensorCoresEqualsTheCpus) {
+  const Transforms transforms(*bus, true);
+  if (kEmulated) return check(kLeastTensorLog2, Points::coset, transforms);
+  for (uint32_t log2 = kLeastTensorLog2; log2 <= 22; ++log2) {
+    check(log2, log2 % 2 == 0 ? Points::domain : Points::coset, transforms);
+  }
+}
+
+// The CPU would take minutes for these.
+TEST_F(Ntt, OnTheTensorCoresEqualsThePlainOneUpToTheLargestSize) {
+  if (kEmulated) GTEST_SKIP() << "no GPU";
+  const Transforms plain(*bus, false), tensor(*bus, true);
+  for (uint32_t log2 = 23; log2 <= kMostTensorLog2; ++log2) {
+    constexpr size_t kCompared = 4096;  // Each depends on all values, through both transforms.
+    const DeviceMemory data(sizeof(Scalar) << log2);
+    const auto sample = [&](const Transforms& forward, const Transforms& back) {
+      fill_arbitrary(*stream, data.as<Words<4>>(), size_t{2} << log2);
+      forward.evaluate(*stream, data.as<Scalar>(), log2, Points::coset);
+      back.interpolate(*stream, data.as<Scalar>(), log2, Points::domain);
+      forward.evaluate(*stream, data.as<Scalar>(), log2, Points::domain);
+      back.interpolate(*stream, data.as<Scalar>(), log2, Points::coset);
+      std::vector<Fr> values(kCompared);
+      stream->copy(values.data(), data.as<Scalar>(), kCompared * sizeof(Fr));
+      stream->finish();
+      return values;
+    };
+    const std::vector<Fr> expected = sample(plain, plain);
+    EXPECT_TRUE(sample(tensor, plain) == expected) << "2^" << log2;
+    EXPECT_TRUE(sample(plain, tensor) == expected) << "2^" << log2;
+  }
 }
 
 std::vector<uint32_t> awkward_lengths() {
@@ -59,12 +93,25 @@ std::vector<uint32_t> awkward_lengths() {
   return lengths;
 }
 
-template <class Degree>
+template <int kDegree, bool kIsAffine>
+struct Method {
+  static constexpr int D = kDegree;
+  static constexpr bool kAffine = kIsAffine;
+};
+
+template <class M>
 class Sums : public Gpu {
  protected:
-  static constexpr int D = Degree::value;
+  static constexpr int D = M::D;
   using Group = HostGroup<D>;
   using Point = HostPoint<D>;
+
+  void SetUp() override {
+    Gpu::SetUp();
+    if (!IsSkipped() && M::kAffine) adder = std::make_unique<AffineAdder>(1, Rank::steps, true);
+  }
+
+  void TearDown() override { EXPECT_TRUE(!adder || adder->entries_added() != 0); }
 
   // Small multiples of the generator, so that sums have a closed form and often meet P + P, P − P and infinity.
   void draw_points(size_t count, int spread) {
@@ -98,7 +145,7 @@ class Sums : public Gpu {
     constexpr size_t kResultBytes = Windows::kBits * sizeof(StoredJacobian<D>);
     const PinnedMemory pinned(kResultBytes);
     Arena arena(memory.bytes()), results({pinned.as<std::byte>(), kResultBytes});
-    Accumulator accumulator(*stream, arena, capacity);
+    Accumulator accumulator(*stream, arena, capacity, adder.get());
     const DeviceMemory device_points = upload(points);
     const auto result = work(accumulator, arena, device_points.as<StoredAffine<D>>()).finish(results);
     stream->finish();
@@ -135,12 +182,13 @@ class Sums : public Gpu {
     });
   }
 
+  std::unique_ptr<AffineAdder> adder;
   std::vector<Fr> logarithms;
   std::vector<Affine<Group>> points;
 };
 
-using Degrees = testing::Types<std::integral_constant<int, 1>, std::integral_constant<int, 2>>;
-TYPED_TEST_SUITE(Sums, Degrees);
+using Methods = testing::Types<Method<1, false>, Method<2, false>, Method<1, true>, Method<2, true>>;
+TYPED_TEST_SUITE(Sums, Methods);
 
 TYPED_TEST(Sums, MsmEqualsTheCpusAtAwkwardLengths) {
   for (const uint32_t length : awkward_lengths()) {
@@ -175,6 +223,15 @@ TYPED_TEST(Sums, MsmSurvivesEqualScalarsOnEqualAndOppositePoints) {
     const std::vector<Fr> scalars(this->points.size(), scalar);
     EXPECT_EQ(this->msm(scalars, {40}), this->closed_form(scalars)) << scalar.hex();
   }
+}
+
+// There are more slices than teams, so that denominators share an inversion: among them zero's stand-ins, from equal,
+// opposite and absent points. The zero scalars fill whole groups of slices.
+TYPED_TEST(Sums, MsmHoldsWhenEachTeamHasManySlices) {
+  this->draw_points(kEmulated ? 1500 / TestFixture::D : 60'000, 5);
+  std::vector<Fr> scalars = this->awkward_scalars(this->points.size());
+  std::fill_n(scalars.begin(), scalars.size() / 5, Fr{});
+  EXPECT_EQ(this->msm(scalars, {51}), this->closed_form(scalars));
 }
 
 TYPED_TEST(Sums, BitSumsEqualTheCpusAtAwkwardLengths) {

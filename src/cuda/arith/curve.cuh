@@ -25,6 +25,8 @@ struct AffinePoint {
     return {cuda::load(from.x), {select(negate, (-y).words, y.words)}};
   }
 
+  DEVICE void store(StoredAffine<D>& to) const { cuda::store(to.x, x.words), cuda::store(to.y, y.words); }
+
   DEVICE bool is_infinity() const { return Team<D>::all(equal(y.words, {})); }
 };
 

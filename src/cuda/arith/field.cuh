@@ -27,20 +27,19 @@ constexpr Words<N> twice(Words<N> a) {
   return a;
 }
 
+// a − b, plus the modulus if that is negative.
+template <int N>
+constexpr Words<N> subtract(Words<N> a, const Words<N>& b, const Words<N>& modulus) {
+  int64_t borrow = 0, carry = 0;
+  for (int i = 0; i < N; ++i, borrow >>= 32) a[i] = uint32_t(borrow += int64_t{a[i]} - b[i]);
+  for (int i = 0; i < N && borrow != 0; ++i, carry >>= 32) a[i] = uint32_t(carry += int64_t{a[i]} + modulus[i]);
+  return a;
+}
+
 template <int N>
 constexpr Words<N> power_of_two(int exponent, const Words<N>& modulus) {
   Words<N> power{{1}};
-  while (exponent-- > 0) {
-    power = twice(power);
-    Words<N> less{};
-    uint64_t borrow = 0;
-    for (int i = 0; i < N; ++i) {
-      const uint64_t difference = uint64_t{power[i]} - modulus[i] - borrow;
-      less[i] = uint32_t(difference);
-      borrow = difference >> 63;
-    }
-    if (borrow == 0) power = less;
-  }
+  while (exponent-- > 0) power = subtract(twice(power), modulus, modulus);
   return power;
 }
 
@@ -101,7 +100,7 @@ struct PrimeField {
     constexpr bool kSparse = Modulus::value()[0] == 1 && Modulus::value()[1] == ~0U;
     const Words<N> result =
         kSparse ? montgomery_reduce_sparse(sum, modulus(), row) : montgomery_reduce(sum, modulus(), kFactor, row);
-    return {Modulus::kLazy ? result : reduce_once(result, bound())};
+    return PrimeField{Modulus::kLazy ? result : reduce_once(result, bound())}.checked();
   }
 
   static DEVICE PrimeField reduce(const Words<N>& low) {
@@ -112,19 +111,29 @@ struct PrimeField {
     return reduce({}, [&](ProductSum<N>& sum, int i) { sum.add_row(i, a.words, b.words[i]); });
   }
 
-  DEVICE Words<N> integer() const { return reduce(words).canonical(); }
-  DEVICE Words<N> canonical() const { return Modulus::kLazy ? reduce_once(words, modulus()) : words; }
-  DEVICE bool is_zero() const { return equal(words, {}) || (Modulus::kLazy && equal(words, modulus())); }
-
-  friend DEVICE PrimeField operator+(PrimeField a, const PrimeField& b) {
-    add_to(a.words, b.words);
-    return {reduce_once(a.words, bound())};
+  // With FILPROVE_CHECKED, as the emulator has it, an element past its bound stops the program.
+  DEVICE PrimeField checked() const {
+#ifdef FILPROVE_CHECKED
+    if (Words<N> excess = words; subtract_from(excess, bound()) == 0) __trap();
+#endif
+    return *this;
   }
 
-  friend DEVICE PrimeField operator-(PrimeField a, const PrimeField& b) {
-    const uint32_t negative = subtract_from(a.words, b.words);
-    add_to(a.words, masked(bound(), negative));
-    return a;
+  DEVICE Words<N> integer() const { return reduce(words).canonical(); }
+  DEVICE Words<N> canonical() const { return Modulus::kLazy ? reduce_once(checked().words, modulus()) : words; }
+  DEVICE bool is_zero() const { return equal(words, {}) || (Modulus::kLazy && equal(words, modulus())); }
+
+  friend DEVICE PrimeField operator+(const PrimeField& a, const PrimeField& b) {
+    Words<N> sum = a.checked().words;
+    add_to(sum, b.checked().words);
+    return {reduce_once(sum, bound())};
+  }
+
+  friend DEVICE PrimeField operator-(const PrimeField& a, const PrimeField& b) {
+    Words<N> difference = a.checked().words;
+    const uint32_t negative = subtract_from(difference, b.checked().words);
+    add_to(difference, masked(bound(), negative));
+    return {difference};
   }
 
   DEVICE PrimeField operator-() const { return PrimeField{} - *this; }
@@ -143,7 +152,7 @@ OUTLINED Fp fp_square(Fp a) {
   const Words<24> whole = square(a.words);
   Fp result = Fp::reduce(slice<12>(whole, 0));
   add_to(result.words, slice<12>(whole, 12));
-  return result;
+  return result.checked();
 }
 
 DEVICE Fp operator*(const Fp& a, const Fp& b) { return fp_mul(a, b); }
@@ -160,19 +169,6 @@ DEVICE Fp dot(const Fp& a, const Fp& b, const Fp& c, const Fp& d) {
 DEVICE Fp from_integer(const Words<12>& integer) {
   constexpr Words<12> kRSquared = constant::power_of_two(2 * 384, FpModulus::value());
   return Fp{integer} * Fp{kRSquared};
-}
-
-// x^(p − 2). It takes about 600 multiplications: share one among many elements.
-DEVICE Fp inverse(const Fp& x) {
-  Words<12> exponent = Fp::modulus();
-  subtract_from(exponent, Words<1>{{2}});
-  Fp power = Fp::one();
-#pragma unroll 1
-  for (int bit = 0; bit < 384; ++bit) {
-    power = squared(power);
-    if (add_to(exponent, Words<12>(exponent)) != 0) power = power * x;
-  }
-  return power;
 }
 
 }  // namespace filprove::cuda

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "cuda/arith/curve.cuh"
+#include "cuda/kernels/affine.cuh"
 #include "cuda/kernels/buckets.hpp"
 #include "cuda/kernels/launch.cuh"
 
@@ -42,6 +43,20 @@ struct CarriedPoints {
   DEVICE XyzzPoint<D> operator[](uint32_t i) const { return XyzzPoint<D>::load(points[i]); }
 };
 
+template <int D>
+struct SliceSums {
+  static constexpr uint32_t kSlice = kSliceCarries;
+  SliceStates* states;
+
+  DEVICE AffinePoint<D> operator[](uint32_t i) const { return affine::SliceState<D>(states, i).sum(); }
+};
+
+template <int D>
+struct Carries {
+  uint32_t* keys;
+  StoredXyzz<D>* points;
+};
+
 template <int D, class Addends>
 __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
     add_slices(const uint32_t* keys, Addends addends, uint32_t count, StoredXyzz<D>* buckets, Carries<D> carries) {
@@ -63,6 +78,18 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
     if (key != 0) sum += addends[i];
   }
   if (key != 0) sum.store(*home);
+}
+
+template <int D>
+__global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
+    add_one_each(const StoredAffine<D>* points, uint32_t count, StoredXyzz<D>* buckets) {
+  const uint32_t i = Team<D>::index();
+  if (i >= count) return;
+  const auto point = AffinePoint<D>::load(points[i], false);
+  if (point.is_infinity()) return;
+  XyzzPoint<D> sum = XyzzPoint<D>::load(buckets[i]);
+  sum += point;
+  sum.store(buckets[i]);
 }
 
 template <int D>
@@ -91,21 +118,38 @@ __global__ void __launch_bounds__(kThreads)
   store(out[i].z, point.zz.canonical());
 }
 
+template <int D, class Addends>
+void add_with_carries(cudaStream_t stream, const uint32_t* keys, Addends addends, uint32_t count,
+                      StoredXyzz<D>* buckets, Arena scratch) {
+  const auto take = [&](size_t size) {
+    return Carries<D>{scratch.take<uint32_t>(size), scratch.take<StoredXyzz<D>>(size)};
+  };
+  auto slices = uint32_t(ceil_div(count, Addends::kSlice));
+  Carries<D> carries = take(slices), spare = take(ceil_div(slices, kSliceCarries));
+  launch<add_slices<D, Addends>, kThreads>(D * slices, stream, keys, addends, count, buckets, carries);
+  while (slices > 1) {
+    count = std::exchange(slices, uint32_t(ceil_div(slices, kSliceCarries)));
+    launch<add_slices<D, CarriedPoints<D>>, kThreads>(D * slices, stream, carries.keys,
+                                                      CarriedPoints<D>{carries.points}, count, buckets, spare);
+    std::swap(carries, spare);
+  }
+}
+
 }  // namespace buckets
 
 template <int D>
 void Buckets<D>::accumulate(cudaStream_t stream, Entries sorted, uint32_t count, const StoredAffine<D>* points,
-                            StoredXyzz<D>* buckets, Carries<D> carries, Carries<D> spare) {
+                            StoredXyzz<D>* buckets, Arena scratch) {
   using namespace buckets;
-  auto slices = uint32_t(ceil_div(count, kSliceEntries));
-  launch<kThreads>(add_slices<D, SignedPoints<D>>, D * slices, stream, sorted.keys,
-                   SignedPoints<D>{sorted.points, points}, count, buckets, carries);
-  while (slices > 1) {
-    count = std::exchange(slices, uint32_t(ceil_div(slices, kSliceCarries)));
-    launch<kThreads>(add_slices<D, CarriedPoints<D>>, D * slices, stream, carries.keys,
-                     CarriedPoints<D>{carries.points}, count, buckets, spare);
-    std::swap(carries, spare);
-  }
+  add_with_carries(stream, sorted.keys, SignedPoints<D>{sorted.points, points}, count, buckets, scratch);
+}
+
+template <int D>
+void Buckets<D>::accumulate(cudaStream_t stream, const AffineSlices<D>& slices, uint32_t max_key,
+                            StoredXyzz<D>* buckets, Arena scratch) {
+  using namespace buckets;
+  launch<add_one_each<D>, kThreads>(D * max_key, stream, slices.ended, max_key, buckets);
+  add_with_carries(stream, slices.last_keys, SliceSums<D>{slices.states}, slices.count, buckets, scratch);
 }
 
 template <int D>
@@ -113,9 +157,9 @@ void Buckets<D>::reduce(cudaStream_t stream, StoredXyzz<D>* buckets, uint32_t se
                         StoredJacobian<D>* out) {
   using namespace buckets;
   for (uint32_t step = 0; step < bits; ++step) {
-    launch<kThreads>(halve<D>, (D * sets * (step + 1)) << (bits - 1 - step), stream, buckets, sets, bits, step);
+    launch<halve<D>, kThreads>((D * sets * (step + 1)) << (bits - 1 - step), stream, buckets, sets, bits, step);
   }
-  launch<kThreads>(collect<D>, D * sets * (bits + 1), stream, buckets, sets, bits, out);
+  launch<collect<D>, kThreads>(D * sets * (bits + 1), stream, buckets, sets, bits, out);
 }
 
 }  // namespace filprove::cuda

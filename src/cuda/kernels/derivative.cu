@@ -10,9 +10,9 @@ namespace {
 // Index bits at each end that neighbouring threads run through, so that both sides of a swap are runs of 256 bytes.
 constexpr uint32_t kRunBits = 3;
 
-__global__ void index_products(Scalar* data, uint32_t count, Scalar factor) {
-  const uint32_t j = thread_index();
-  if (j < count) data[j] = (Fr32{data[j]} * (Fr32{factor} * Fr32{{{j}}})).words;
+__global__ void degree_products(Scalar* data, uint32_t log2, Scalar factor) {
+  const uint32_t i = thread_index(), j = (0 - reverse_bits(i, log2)) % (1U << log2);
+  if (i >> log2 == 0) data[i] = (Fr32{data[i]} * (Fr32{factor} * Fr32{{{j}}})).words;
 }
 
 // An index is (high, middle, low), and its partner (low, middle, high) with each part reversed. 64 threads share a
@@ -30,12 +30,12 @@ __global__ void swap_reversed(Scalar* data, uint32_t log2, uint32_t run_bits) {
 
 }  // namespace
 
-void multiply_by_index(cudaStream_t stream, Scalar* data, uint32_t count, const Scalar& factor) {
-  launch(index_products, count, stream, data, count, factor);
+void multiply_by_degree(cudaStream_t stream, Scalar* data, uint32_t log2, const Scalar& factor) {
+  launch<degree_products>(uint64_t{1} << log2, stream, data, log2, factor);
 }
 
 void reverse_order(cudaStream_t stream, Scalar* data, uint32_t log2) {
-  launch(swap_reversed, uint64_t{1} << log2, stream, data, log2, log2 < 2 * kRunBits ? 0U : kRunBits);
+  launch<swap_reversed>(uint64_t{1} << log2, stream, data, log2, log2 < 2 * kRunBits ? 0U : kRunBits);
 }
 
 }  // namespace filprove::cuda

@@ -7,8 +7,9 @@
 
 namespace filprove::cuda {
 
-// data[j] ← data[j]·j·factor/2^256. The index is used as it is, which in Montgomery form stands for j/2^256.
-void multiply_by_index(cudaStream_t stream, Scalar* data, uint32_t count, const Scalar& factor);
+// Multiplies the element in the place of value k by j·factor/2^256, where j = −k mod n. The integer j is used as it is,
+// which in Montgomery form stands for j/2^256.
+void multiply_by_degree(cudaStream_t stream, Scalar* data, uint32_t log2, const Scalar& factor);
 
 // From bit-reversed order to natural order, or back, in place.
 void reverse_order(cudaStream_t stream, Scalar* data, uint32_t log2);

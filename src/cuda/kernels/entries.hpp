@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <cstddef>
+#include <span>
 
 #include "cuda/layout.hpp"
 #include "groth16/windows.hpp"
@@ -15,6 +16,17 @@ struct Entries {
 
   uint32_t* keys;    // the bucket plus one, or zero for no addition
   uint32_t* points;  // the point's index, with kNegate
+};
+
+// Where entries are written, after those for `earlier_buckets` other buckets.
+struct EntryList {
+  Entries entries;
+  uint32_t earlier_buckets;
+
+  constexpr void set(uint32_t i, uint32_t key, uint32_t point) const {
+    entries.keys[i] = key == 0 ? 0 : earlier_buckets + key;
+    entries.points[i] = point;
+  }
 };
 
 // One term of an MSM.
@@ -30,10 +42,12 @@ struct Terms {
 };
 
 // Lists the terms' digits in the windows [begin, end), window after window. Buckets count from the first of those.
-void list_digits(cudaStream_t stream, Terms terms, groth16::Windows windows, uint32_t begin, uint32_t end, Entries out);
+void list_digits(cudaStream_t stream, Terms terms, groth16::Windows windows, uint32_t begin, uint32_t end,
+                 EntryList out);
 
 // Lists one entry for each pick, whose scalar is number `first` or later. Those `period` apart share a bucket.
-void list_repeats(cudaStream_t stream, const Pick* picks, uint32_t count, uint32_t first, uint32_t period, Entries out);
+void list_repeats(cudaStream_t stream, const Pick* picks, uint32_t count, uint32_t first, uint32_t period,
+                  EntryList out);
 
 // A run of variables, and the points that one list of the key has for them. Those count from `first_point`.
 struct Stretch {
@@ -53,10 +67,10 @@ struct BatchBits {
 };
 
 // Lists one entry for each point. Bit w of its key is its variable's bit in witness w.
-void list_patterns(cudaStream_t stream, Stretch stretch, const BatchBits& batch, Entries out);
+void list_patterns(cudaStream_t stream, Stretch stretch, const BatchBits& batch, EntryList out);
 
 // Sorts by the lowest `key_bits` of the keys. Returns `entries` or `spare`, whichever holds the result.
-Entries sort(cudaStream_t stream, Entries entries, Entries spare, uint32_t count, uint32_t key_bits, void* scratch,
-             size_t scratch_bytes);
+Entries sort(cudaStream_t stream, Entries entries, Entries spare, uint32_t count, uint32_t key_bits,
+             std::span<std::byte> scratch);
 
 }  // namespace filprove::cuda

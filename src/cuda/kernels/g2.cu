@@ -1,9 +1,11 @@
 // The kernels of G2. Each group has a file, so that the two compile side by side.
+#include "cuda/kernels/affine.cuh"
 #include "cuda/kernels/buckets.cuh"
 #include "cuda/kernels/key_points.cuh"
 
 namespace filprove::cuda {
 
+template struct AffineRounds<2>;
 template struct Buckets<2>;
 template struct KeyPoints<2>;
 

@@ -46,7 +46,8 @@ __global__ void __launch_bounds__(kThreads) decode(StoredAffine<D>* points, uint
   const bool infinity = Team<D>::all(equal(x_integer, infinity_flag<D>()) && equal(y_integer, {}));
   const bool reduced = Team<D>::all(below_modulus(x_integer) && below_modulus(y_integer));
 
-  const Field<D> x{from_integer(select(reduced, x_integer, {})).words}, y{from_integer(y_integer).words};
+  const Field<D> x{from_integer(select(reduced, x_integer, {})).words},
+      y{from_integer(select(reduced, y_integer, {})).words};
   const Fp two = Fp::one() + Fp::one();
   const Field<D> b{(two + two).words};  // 4, or 4 + 4i
   const bool on_curve = (squared(y) - squared(x) * x - b).is_zero();
@@ -105,7 +106,7 @@ __global__ void __launch_bounds__(kThreads)
     if (encoded) {
       store_encoded(out[i], affine);
     } else {
-      store(out[i].x, affine.x.words), store(out[i].y, affine.y.words);
+      affine.store(out[i]);
     }
   }
 }
@@ -114,25 +115,25 @@ __global__ void __launch_bounds__(kThreads)
 
 template <int D>
 void KeyPoints<D>::decode(cudaStream_t stream, StoredAffine<D>* points, uint32_t count, uint32_t* bad) {
-  launch<key_points::kThreads>(key_points::decode<D>, D * count, stream, points, count, bad);
+  launch<key_points::decode<D>, key_points::kThreads>(D * count, stream, points, count, bad);
 }
 
 template <int D>
 void KeyPoints<D>::encode(cudaStream_t stream, const StoredXyzz<D>* points, uint32_t count, StoredAffine<D>* encoded) {
   using namespace key_points;
-  launch<kThreads>(to_affine<D>, D * ceil_div(count, kInversionBatch), stream, points, count, true, encoded);
+  launch<to_affine<D>, kThreads>(D * ceil_div(count, kInversionBatch), stream, points, count, true, encoded);
 }
 
 template <int D>
 void KeyPoints<D>::make_affine(cudaStream_t stream, const StoredXyzz<D>* points, uint32_t count, StoredAffine<D>* out) {
   using namespace key_points;
-  launch<kThreads>(to_affine<D>, D * ceil_div(count, kInversionBatch), stream, points, count, false, out);
+  launch<to_affine<D>, kThreads>(D * ceil_div(count, kInversionBatch), stream, points, count, false, out);
 }
 
 template <int D>
 void KeyPoints<D>::generate(cudaStream_t stream, const StoredAffine<D>* table, const Scalar* scalars, uint32_t count,
                             StoredXyzz<D>* scratch, StoredAffine<D>* encoded) {
-  launch<key_points::kThreads>(key_points::multiply<D>, D * count, stream, table, scalars, count, scratch);
+  launch<key_points::multiply<D>, key_points::kThreads>(D * count, stream, table, scalars, count, scratch);
   encode(stream, scratch, count, encoded);
 }
 

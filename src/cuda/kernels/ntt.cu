@@ -15,12 +15,14 @@
 #include "cuda/arith/field.cuh"
 #include "cuda/kernels/launch.cuh"
 #include "cuda/kernels/ntt.hpp"
+#include "cuda/kernels/twiddle.cuh"
 
 namespace filprove::cuda {
 namespace {
 
 constexpr uint32_t kBlocksPerProcessor = 3;  // Leaves each thread 80 registers.
 constexpr uint32_t kTileBits = 10;
+constexpr uint32_t kSharedDepths = 7;  // Deeper twiddles are computed by the few threads that use them.
 static_assert(1U << kTileBits == 4 * kBlockThreads);
 
 // The levels whose butterflies join elements that differ in one of the index bits [low_bit, low_bit + levels).
@@ -29,28 +31,41 @@ struct Pass {
   uint32_t column_bits;  // A tile also spans this many of the lowest index bits, so that it reads whole cache lines.
 };
 
-// Scalars in shared memory, as two planes of 16 bytes. Each group of eight is permuted in one of four ways, so that the
-// eight threads that share a memory cycle meet no bank twice at any level.
-template <uint32_t kCount>
-struct SharedScalars {
-  Words<4> plane[2][kCount];
+// Passes a tile's elements between threads, half of each at a time. With the twiddles that is 20 KiB of shared memory,
+// so a processor with 64 KiB holds three blocks. Each group of eight places is permuted in one of four ways, so that
+// the eight threads that share a memory cycle meet no bank twice at any level.
+struct Exchange {
+  Words<4> halves[1U << kTileBits];
 
   static DEVICE uint32_t place(uint32_t i) { return i ^ (0x5630 >> (i >> 1 & 12) & 7); }
-
-  DEVICE Fr32 get(uint32_t i) const {
-    const Words<4> low = plane[0][place(i)], high = plane[1][place(i)];
-    return {{{low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]}}};
-  }
-
-  DEVICE void set(uint32_t i, const Fr32& value) {
-    plane[0][place(i)] = slice<4>(value.words, 0);
-    plane[1][place(i)] = slice<4>(value.words, 4);
-  }
 };
 
-DEVICE Fr32 twiddle(Twiddles twiddles, uint32_t node) {
-  const Fr32 low{twiddles.low[node % Twiddles::kLow]};
-  return node < Twiddles::kLow ? low : low * Fr32{twiddles.high[node / Twiddles::kLow]};
+// The four elements of a tile that a thread holds for two levels: a quarter of their node apart.
+struct Quartet {
+  uint32_t node, span_bits;
+
+  static DEVICE Quartet at(Pass pass, uint32_t depth) {
+    const uint32_t span_bits = pass.column_bits + pass.levels - depth;
+    return {4 * threadIdx.x >> span_bits, span_bits};
+  }
+
+  DEVICE uint32_t operator[](uint32_t k) const { return threadIdx.x + ((3 * node + k) << span_bits >> 2); }
+};
+
+DEVICE void regroup(Fr32 (&x)[4], Quartet from, Quartet to, Exchange& exchange) {
+#pragma unroll
+  for (int word = 0; word < 8; word += 4) {
+    if (word != 0) __syncthreads();
+#pragma unroll
+    for (uint32_t k = 0; k < 4; ++k) exchange.halves[Exchange::place(from[k])] = slice<4>(x[k].words, word);
+    __syncthreads();
+#pragma unroll
+    for (uint32_t k = 0; k < 4; ++k) {
+      const Words<4> half = exchange.halves[Exchange::place(to[k])];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) x[k].words[word + i] = half[i];
+    }
+  }
 }
 
 template <bool kInverse>
@@ -66,68 +81,59 @@ DEVICE void butterfly(Fr32& u, Fr32& v, const Fr32& w, bool w_is_one = false) {
 template <bool kInverse>
 __global__ void __launch_bounds__(kBlockThreads, kBlocksPerProcessor)
     transform(Scalar* data, uint32_t root, Pass pass, Twiddles twiddles) {
-  __shared__ SharedScalars<1U << kTileBits> tile;
-  __shared__ SharedScalars<1U << (kTileBits - 1)> shared_twiddles;  // a heap; the last level's are used only once
+  __shared__ Exchange exchange;
+  __shared__ Scalar shared_twiddles[1U << kSharedDepths];  // a heap
 
-  const uint32_t size = 1U << (pass.levels + pass.column_bits);
   const uint32_t gap_bits = pass.low_bit - pass.column_bits;
   const uint32_t subtree = blockIdx.x >> gap_bits;
   const uint32_t top_node = (root >> (pass.low_bit + pass.levels)) + subtree;
   data += subtree << (pass.low_bit + pass.levels) | (blockIdx.x - (subtree << gap_bits)) << pass.column_bits;
   const auto offset = [&](uint32_t i) { return i >> pass.column_bits << pass.low_bit | i % (1U << pass.column_bits); };
+  const bool has_elements = 4 * threadIdx.x >> (pass.levels + pass.column_bits) == 0;
 
-  for (uint32_t i = threadIdx.x; i < size; i += kBlockThreads) tile.set(i, {data[offset(i)]});
-  for (uint32_t i = threadIdx.x + 1; i < 1U << (pass.levels - 1); i += kBlockThreads) {
-    const uint32_t depth = 31 - __clz(int(i));
-    shared_twiddles.set(i, twiddle(twiddles, ((top_node - 1) << depth) + i));
+  // Levels go in pairs. With an odd number, the top one goes alone.
+  const uint32_t lone = pass.levels % 2, pairs = (pass.levels + 1) / 2;
+  const auto depth_of = [&](uint32_t pair) { return max(2 * (kInverse ? pairs - 1 - pair : pair), lone) - lone; };
+
+  Fr32 x[4] = {};
+  Quartet own = Quartet::at(pass, depth_of(0));
+#pragma unroll
+  for (uint32_t k = 0; k < 4 && has_elements; ++k) x[k] = {data[offset(own[k])]};
+
+  if (const uint32_t i = threadIdx.x; i != 0 && i >> min(pass.levels, kSharedDepths) == 0) {
+    shared_twiddles[i] = twiddle(twiddles, ((top_node - 1) << (31 - __clz(int(i)))) + i).words;
   }
   __syncthreads();
-
   const auto twiddle_at = [&](uint32_t depth, uint32_t node) {
-    return depth + 1 < pass.levels ? shared_twiddles.get((1U << depth) + node)
-                                   : twiddle(twiddles, (top_node << depth) + node);
+    return depth < kSharedDepths ? Fr32{shared_twiddles[(1U << depth) + node]}
+                                 : twiddle(twiddles, (top_node << depth) + node);
   };
 
-  // Levels go in pairs, four elements to a thread. With an odd number, the top one goes alone.
-  const uint32_t lone = pass.levels % 2;
-  const auto top_level = [&] {
-    const Fr32 w = twiddle(twiddles, top_node);
 #pragma unroll 1
-    for (uint32_t i = threadIdx.x; i < size / 2; i += kBlockThreads) {
-      Fr32 u = tile.get(i), v = tile.get(i + size / 2);
-      butterfly<kInverse>(u, v, w, top_node == 0);
-      tile.set(i, u), tile.set(i + size / 2, v);
+  for (uint32_t pair = 0; pair < pairs; ++pair) {
+    const uint32_t depth = depth_of(pair);
+    if (pair != 0) {
+      const Quartet next = Quartet::at(pass, depth);
+      regroup(x, own, next, exchange);
+      own = next;
     }
-    __syncthreads();
-  };
-
-  if (lone != 0 && !kInverse) top_level();
-  for (uint32_t pair = 0; pair < pass.levels / 2; ++pair) {
-    const uint32_t depth = kInverse ? pass.levels - 2 - 2 * pair : lone + 2 * pair;
-    const uint32_t stride_bits = pass.column_bits + pass.levels - 2 - depth;
-    const uint32_t node = threadIdx.x >> stride_bits, first = threadIdx.x + (3 * node << stride_bits);
-    if (first < size) {
-      Fr32 x[4];
-#pragma unroll
-      for (uint32_t k = 0; k < 4; ++k) x[k] = tile.get(first + (k << stride_bits));
-      const bool is_node_zero = (top_node | node) == 0;
-      const auto upper = [&] {
-        const Fr32 w = shared_twiddles.get((1U << depth) + node);
-        butterfly<kInverse>(x[0], x[2], w, is_node_zero);
-        butterfly<kInverse>(x[1], x[3], w, is_node_zero);
-      };
-      if (!kInverse) upper();
-      butterfly<kInverse>(x[0], x[1], twiddle_at(depth + 1, 2 * node), is_node_zero);
-      butterfly<kInverse>(x[2], x[3], twiddle_at(depth + 1, 2 * node + 1));
-      if (kInverse) upper();
-#pragma unroll
-      for (uint32_t k = 0; k < 4; ++k) tile.set(first + (k << stride_bits), x[k]);
+    if (!has_elements) continue;
+    const bool is_node_zero = (top_node | own.node) == 0;
+    const auto upper = [&] {
+      const Fr32 w = twiddle_at(depth, own.node);
+      butterfly<kInverse>(x[0], x[2], w, is_node_zero);
+      butterfly<kInverse>(x[1], x[3], w, is_node_zero);
+    };
+    if (!kInverse) upper();
+    if (depth != 0 || lone == 0) {
+      butterfly<kInverse>(x[0], x[1], twiddle_at(depth + 1, 2 * own.node), is_node_zero);
+      butterfly<kInverse>(x[2], x[3], twiddle_at(depth + 1, 2 * own.node + 1));
     }
-    __syncthreads();
+    if (kInverse) upper();
   }
-  if (lone != 0 && kInverse) top_level();
 
-  for (uint32_t i = threadIdx.x; i < size; i += kBlockThreads) data[offset(i)] = tile.get(i).words;
+#pragma unroll
+  for (uint32_t k = 0; k < 4 && has_elements; ++k) data[offset(own[k])] = x[k].words;
 }
 
 // From the leaves up: one pass on contiguous tiles, then as few as leave each tile two columns.
@@ -147,7 +153,7 @@ void run_passes(cudaStream_t stream, Scalar* data, uint32_t log2, Points points,
   if (!kInverse) std::reverse(list.begin(), list.end());
   for (const Pass& pass : list) {
     const dim3 tiles(1U << (log2 - pass.levels - pass.column_bits));
-    launch_grid(transform<kInverse>, tiles, kBlockThreads, stream, data, uint32_t(points) << log2, pass, twiddles);
+    launch_grid<transform<kInverse>>(tiles, kBlockThreads, stream, data, uint32_t(points) << log2, pass, twiddles);
   }
 }
 
@@ -172,11 +178,11 @@ void interpolate(cudaStream_t stream, Scalar* data, uint32_t log2, Points points
 }
 
 void multiply_pointwise(cudaStream_t stream, Scalar* a, const Scalar* b, uint32_t count) {
-  launch(products, count, stream, a, b, count);
+  launch<products>(count, stream, a, b, count);
 }
 
 void combine(cudaStream_t stream, Scalar* a, const Scalar& alpha, const Scalar* b, const Scalar& beta, uint32_t count) {
-  launch(combinations, count, stream, a, alpha, b, beta, count);
+  launch<combinations>(count, stream, a, alpha, b, beta, count);
 }
 
 }  // namespace filprove::cuda

@@ -107,16 +107,16 @@ __global__ void __launch_bounds__(kThreads) sums(StoredXyzz<1>* points, uint32_t
 }  // namespace
 
 void widen_points(cudaStream_t stream, const StoredAffine<1>* points, uint32_t count, StoredXyzz<1>* out) {
-  launch(widen, count, stream, points, count, out);
+  launch<widen>(count, stream, points, count, out);
 }
 
 void multiply_points(cudaStream_t stream, StoredXyzz<1>* points, uint32_t count, uint32_t run_bits,
                      const Scalar* scalars, const Coordinate<1>& beta) {
-  launch<kThreads>(products, run_bits == 0 ? count : count / 2, stream, points, count, run_bits, scalars, beta);
+  launch<products, kThreads>(run_bits == 0 ? count : count / 2, stream, points, count, run_bits, scalars, beta);
 }
 
 void add_and_subtract(cudaStream_t stream, StoredXyzz<1>* points, uint32_t count, uint32_t run_bits) {
-  launch<kThreads>(sums, count / 2, stream, points, count, run_bits);
+  launch<sums, kThreads>(count / 2, stream, points, count, run_bits);
 }
 
 }  // namespace filprove::cuda

@@ -46,10 +46,9 @@ struct CopyView {
 };
 
 DEVICE void store_row(RowVectors out, uint32_t row, const Fr32& a, const Fr32& b) {
-  const uint32_t at = reverse_bits(row, out.log2);
-  if (out.a != nullptr) out.a[at] = a.words;
-  if (out.b != nullptr) out.b[at] = b.words;
-  if (out.product != nullptr) out.product[at] = (a * b).words;
+  if (out.a != nullptr) out.a[row] = a.words;
+  if (out.b != nullptr) out.b[row] = b.words;
+  if (out.product != nullptr) out.product[row] = (a * b).words;
 }
 
 DEVICE groth16::RowTerms terms_of(MatrixView matrix, uint32_t row) {
@@ -59,7 +58,7 @@ DEVICE groth16::RowTerms terms_of(MatrixView matrix, uint32_t row) {
 // Most rows have a zero factor, and then need not fetch the other.
 DEVICE void store_cross(RowVectors out, const CopyView& view, uint32_t row) {
   const SectionView& section = view.section;
-  const uint32_t at = reverse_bits(section.first_row + view.copy * section.rows + row, out.log2);
+  const uint32_t at = section.first_row + view.copy * section.rows + row;
   Fr32 sum{};
   if (out.db != nullptr) {
     Fr32 a = view.evaluate(section.a, row);
@@ -99,13 +98,14 @@ void evaluate_rows(cudaStream_t stream, const SectionView& section, MaskView wid
   if (section.copies == 0) return;
   const uint64_t group_threads = uint64_t{section.rows} * std::min(kGroupCopies, section.copies);
   const dim3 blocks(ceil_div(group_threads, kBlockThreads), ceil_div(section.copies, kGroupCopies));
-  launch_grid(out.cross != nullptr ? evaluate<true> : evaluate<false>, blocks, kBlockThreads, stream, section, wide,
-              witness, out);
+  if (out.cross != nullptr)
+    return launch_grid<evaluate<true>>(blocks, kBlockThreads, stream, section, wide, witness, out);
+  launch_grid<evaluate<false>>(blocks, kBlockThreads, stream, section, wide, witness, out);
 }
 
 void pad_rows(cudaStream_t stream, uint32_t first_row, RowVectors out) {
   if (out.cross != nullptr) return;
-  launch(pad, (uint64_t{1} << out.log2) - first_row, stream, first_row, out);
+  launch<pad>((uint64_t{1} << out.log2) - first_row, stream, first_row, out);
 }
 
 }  // namespace filprove::cuda

@@ -23,7 +23,7 @@ struct SectionView {
   uint32_t first_row, first_input, first_aux;
 };
 
-// Vectors of 2^log2 rows, in bit-reversed order. Those that are not wanted are null.
+// Vectors of 2^log2 rows. Those that are not wanted are null.
 struct RowVectors {
   uint32_t log2;
   Scalar* a = nullptr;

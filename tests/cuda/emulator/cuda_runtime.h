@@ -14,6 +14,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <set>
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's.
 #define CUDART_VERSION 12090
@@ -30,13 +31,26 @@ struct dim3 {
   unsigned x, y, z;
 };
 
-inline dim3 threadIdx(0, 0, 0), blockIdx, blockDim;
+inline dim3 threadIdx(0, 0, 0), blockIdx, blockDim, gridDim;
 
 void __syncthreads();
 uint32_t __shfl_xor_sync(uint32_t mask, uint32_t value, int lanes);
 
+// The lane's four sums of a warp's m16n8 product of bytes, from its three words of two rows and of one column.
+void emulate_mma(uint32_t (&sums)[4], const uint32_t (&upper)[3], const uint32_t (&lower)[3],
+                 const uint32_t (&column)[3]);
+
+struct [[gnu::may_alias]] uint2 {
+  uint32_t x, y;
+};
+
+inline uint32_t __funnelshift_l(uint32_t low, uint32_t high, uint32_t shift) {
+  return uint32_t((uint64_t{high} << 32 | low) << shift >> 32);
+}
+
 using std::abs, std::max, std::min;
 inline int __popcll(uint64_t x) { return std::popcount(x); }
+inline void __trap() { std::abort(); }
 inline int __clz(int x) { return std::countl_zero(uint32_t(x)); }
 
 inline uint32_t __brev(uint32_t x) {
@@ -66,7 +80,7 @@ using cudaEvent_t = struct EmulatedEvent*;
 
 struct cudaDeviceProp {
   const char* name = "emulated GPU";
-  int major = 9, minor = 0;
+  int major = 9, minor = 0, multiProcessorCount = 1;
   size_t totalGlobalMem = size_t{1} << 32;
   int pciDomainID = 0, pciBusID = 0, pciDeviceID = 0;
 };
@@ -78,8 +92,17 @@ struct cudaLaunchConfig_t {
 
 void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
 
+struct cudaFuncAttributes {};
+inline std::set<const void*> loaded_kernels;
+inline std::atomic<size_t> launches_unloaded = 0;  // A card would load those kernels then.
+
+inline cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void* kernel) {
+  return loaded_kernels.insert(kernel), cudaSuccess;
+}
+
 template <class Kernel, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel kernel, const Arguments&... arguments) {
+  if (!loaded_kernels.contains(reinterpret_cast<const void*>(kernel))) ++launches_unloaded;
   run_grid(*config, [&] { kernel(arguments...); });
   return cudaSuccess;
 }

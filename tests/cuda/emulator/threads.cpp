@@ -3,6 +3,7 @@
 
 #include <array>
 #include <mutex>
+#include <numeric>
 
 // Saves the callee-saved registers and the stack pointer, and resumes another stack. swapcontext() would make a system
 // call each time, and G2 switches at every word that its threads exchange.
@@ -85,11 +86,30 @@ uint32_t __shfl_xor_sync(uint32_t, uint32_t value, int lanes) {
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
+// All of a block's warps must make the same calls, since the operands are passed at a barrier.
+void emulate_mma(uint32_t (&sums)[4], const uint32_t (&upper)[3], const uint32_t (&lower)[3],
+                 const uint32_t (&column)[3]) {
+  struct Warp {
+    uint8_t rows[16][48], columns[8][48];
+  };
+  static Warp operands[2][threads.size() / 32];
+  Warp& warp = operands[threads[threadIdx.x].barriers % 2][threadIdx.x / 32];
+  const unsigned quad = threadIdx.x % 32 / 4, member = threadIdx.x % 4;
+  std::memcpy(&warp.rows[quad][12 * member], upper, sizeof upper);
+  std::memcpy(&warp.rows[quad + 8][12 * member], lower, sizeof lower);
+  std::memcpy(&warp.columns[quad][12 * member], column, sizeof column);
+  __syncthreads();
+  for (unsigned i = 0; i < 4; ++i) {
+    const uint8_t* row = warp.rows[quad + 8 * (i / 2)];
+    sums[i] = std::inner_product(row, row + 48, warp.columns[2 * member + i % 2], sums[i]);
+  }
+}
+
 void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   body = &thread;
-  blockDim = config.blockDim;
+  blockDim = config.blockDim, gridDim = config.gridDim;
   for (blockIdx.y = 0; blockIdx.y < config.gridDim.y; ++blockIdx.y) {
     for (blockIdx.x = 0; blockIdx.x < config.gridDim.x; ++blockIdx.x) run_block();
   }
