@@ -58,6 +58,7 @@ void filprove_error_free(filprove_error* error);
  *
  *   backend        auto, cuda or cpu. auto warns on standard error if it falls back to the CPU
  *   devices        CUDA ordinals, such as 0,2. By default every card
+ *   kernels        affine or xyzz, and tensor or plain, such as xyzz,tensor. By default each card times them
  *   threads        by default one for each core
  *   memory_budget  RAM for keys and witnesses, such as 100GiB
  *   vram_budget    the most to take of each card. By default what is free, less 2 GiB

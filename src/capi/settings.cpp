@@ -21,6 +21,8 @@ void set(Settings& settings, Level level, std::string_view name, std::string_vie
     settings.hardware.backend = machine::parse_backend(value);
   } else if (name == "devices") {
     settings.hardware.devices = machine::parse_devices(value);
+  } else if (name == "kernels") {
+    settings.hardware.kernels = cuda::KernelChoice::parse(value);
   } else if (name == "threads") {
     settings.hardware.threads = machine::parse_threads(value);
   } else if (name == "memory_budget") {
@@ -35,7 +37,8 @@ void set(Settings& settings, Level level, std::string_view name, std::string_vie
     if (value != "true" && value != "false") fail(Fault::usage, "\"{}\" is not true or false", value);
     settings.test_keys = value == "true";
   } else {
-    fail(Fault::usage, "the settings are backend, devices, threads, memory_budget, vram_budget, idle_release{}",
+    fail(Fault::usage,
+         "the settings are backend, devices, kernels, threads, memory_budget, vram_budget, idle_release{}",
          level == Level::filecoin ? ", params, test_keys" : "");
   }
 }

@@ -13,6 +13,7 @@ machine::HardwareOptions DaemonFlags::hardware_options(const server::Config& set
   machine::HardwareOptions options = hardware;
   if (options.threads == 0) options.threads = settings.threads;
   if (options.devices.empty()) options.devices = settings.devices;
+  if (!options.kernels) options.kernels = settings.kernels;
   return options;
 }
 

@@ -38,6 +38,8 @@ void declare_hardware_flags(Command& command, machine::HardwareOptions& options)
                  [&options](const std::string& text) { options.backend = machine::parse_backend(text); });
   command.option("--devices", "N,N...", "The GPUs to use, one lane each. Default: all",
                  [&options](const std::string& text) { options.devices = machine::parse_devices(text); });
+  command.option("--kernels", "LIST", "affine or xyzz, and tensor or plain. Default: auto, what each card finds faster",
+                 [&options](const std::string& text) { options.kernels = cuda::KernelChoice::parse(text); });
   command.option("--threads", "N", "CPU threads. Default: all the cores that this process may use",
                  [&options](const std::string& text) { options.threads = machine::parse_threads(text); });
 }

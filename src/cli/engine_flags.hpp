@@ -34,7 +34,7 @@ struct MemoryFlags {
 // Reads a size above zero, such as 1.5GiB, into `target`.
 Command::Take take_size(std::optional<uint64_t>& target);
 
-// --backend, --devices and --threads.
+// --backend, --devices, --kernels and --threads.
 void declare_hardware_flags(Command& command, machine::HardwareOptions& options);
 
 }  // namespace filprove::cli

@@ -44,7 +44,7 @@ std::pair<std::string, double> activity(const filecoin::Status& status) {
 class LocalProver final : public Prover {
  public:
   LocalProver(filecoin::EngineOptions options, machine::Hardware hardware)
-      : engine_(std::move(options), std::move(hardware)) {}
+      : first_card_(*hardware.lanes.front().backend), engine_(std::move(options), std::move(hardware)) {}
 
   Reply prove(std::shared_ptr<const filecoin::Request> request) override {
     const engine::Priority priority = filecoin::default_priority(request->kind);
@@ -63,7 +63,10 @@ class LocalProver final : public Prover {
 
   Reading read() override {
     const filecoin::Status status = engine_.status();
-    Reading reading{.device = status.lanes.front().device, .busy_seconds = 0, .peak_ram = peak_resident_bytes()};
+    Reading reading{.device = status.lanes.front().device,
+                    .kernels = first_card_.kernels(),
+                    .busy_seconds = 0,
+                    .peak_ram = peak_resident_bytes()};
     for (const auto& [ordinal, seconds] : status.card_busy_seconds) {
       *reading.busy_seconds += seconds / double(status.card_busy_seconds.size());
     }
@@ -82,6 +85,7 @@ class LocalProver final : public Prover {
   }
 
  private:
+  groth16::Backend& first_card_;  // the engine's
   filecoin::Engine engine_;
 };
 

@@ -1,1 +1,1 @@
-filprove_layer(machine PUBLIC filprove_groth16 PRIVATE filprove_cpu filprove_cuda)
+filprove_layer(machine PUBLIC filprove_cuda PRIVATE filprove_cpu)

@@ -72,7 +72,8 @@ Hardware Hardware::open(const HardwareOptions& options) {
   if (const std::vector<int> cards = choose_cards(options); !cards.empty()) {
     return open(cards, options.pool_size(), [&](int card, ThreadPool& pool, bool urgent) {
       return urgent ? cuda::make_backend(card, pool, cuda::Urgency::urgent)
-                    : cuda::make_backend(card, pool, cuda::Urgency::normal, options.link_speed);
+                    : cuda::make_backend(card, pool, cuda::Urgency::normal, options.link_speed,
+                                         options.kernels.value_or(cuda::KernelChoice{}));
     });
   }
   Hardware hardware = with_pools(options.pool_size());

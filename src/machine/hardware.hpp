@@ -9,6 +9,7 @@
 
 #include "base/sizes.hpp"
 #include "base/thread_pool.hpp"
+#include "cuda/kernel_choice.hpp"
 #include "groth16/backend.hpp"
 
 namespace filprove::machine {
@@ -19,10 +20,11 @@ enum class BackendChoice { automatic, cuda, cpu };
 
 struct HardwareOptions {
   BackendChoice backend = BackendChoice::automatic;
-  size_t threads = 0;                  // 0 for usable_cores()
-  std::vector<int> devices;            // CUDA ordinals, one lane each; if empty, every usable card
-  bool first_only = false;             // of those, for work that has no use for more
-  std::optional<uint64_t> link_speed;  // for benchmarks: a limit on streamed uploads, in bytes a second
+  size_t threads = 0;                         // 0 for usable_cores()
+  std::vector<int> devices;                   // CUDA ordinals, one lane each; if empty, every usable card
+  bool first_only = false;                    // of those, for work that has no use for more
+  std::optional<uint64_t> link_speed;         // for benchmarks: a limit on streamed uploads, in bytes a second
+  std::optional<cuda::KernelChoice> kernels;  // if empty, each card chooses
 
   size_t pool_size() const;
 };

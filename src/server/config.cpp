@@ -156,6 +156,7 @@ constexpr std::array kSettings{
     Setting{"memory.pinned_budget", nullptr, kOneBudget},
     Setting{"memory.working_memory_budget", nullptr, kOneBudget},
     Setting{"gpus.devices", read_devices},
+    Setting{"gpus.kernels", [](Config& c, const Value& v) { c.kernels = cuda::KernelChoice::parse(v.text()); }},
     Setting{"gpus.vram_budget", [](Config& c, const Value& v) { c.vram_budget = v.budget(); }},
     Setting{"gpus.vram_reserve", [](Config& c, const Value& v) { c.vram_reserve = v.size(); }},
     Setting{"gpus.idle_release", [](Config& c, const Value& v) { c.idle_release = v.duration(); }},

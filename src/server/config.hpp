@@ -10,6 +10,7 @@
 
 #include "base/log.hpp"
 #include "base/sizes.hpp"
+#include "cuda/kernel_choice.hpp"
 #include "filecoin/circuit_id.hpp"
 #include "server/address.hpp"
 #include "server/network.hpp"
@@ -34,6 +35,7 @@ struct Config {
 
   std::vector<int> devices;  // empty for all
   size_t threads = 0;        // 0 for every usable core
+  cuda::KernelChoice kernels;
 
   // If empty, the engine's defaults.
   std::optional<uint64_t> vram_budget, vram_reserve;

@@ -227,10 +227,11 @@ TEST_F(Groth16Calls, Settings) {
     return filprove_prover_open(std::array<const char*, 3>{"backend=cpu", setting}.data(), &prover);
   };
   for (const char* bad : {"", "threads", "threads=", "threads=-1", "backend=gpu", "devices=0,,1", "vram_budget=0",
-                          "idle_release=10m", "params=/", "Threads=1"}) {
+                          "idle_release=10m", "params=/", "Threads=1", "kernels=fast"}) {
     EXPECT_TRUE(misused(reopen_with(bad), "cannot set")) << bad;
     EXPECT_EQ(prover, nullptr);
   }
+  EXPECT_TRUE(ok(reopen_with("kernels=xyzz,plain")));
   ASSERT_TRUE(ok(reopen_with("memory_budget=1KiB")));
   ASSERT_TRUE(ok(reopen(circuit.path)));
   EXPECT_TRUE(refused(prove(assignment), FILPROVE_ERROR_MEMORY, "of RAM"));

@@ -127,8 +127,11 @@ TEST_F(Doctor, FailsWithoutAGpuAndTriesNoProofOnTheCpu) {
 TEST_F(Doctor, ProvesOnEachCard) {
   const cuda::Devices devices = cuda::find_devices();
   if (devices.usable.empty()) GTEST_SKIP() << "no GPU: " << devices.why_none;
-  const Ran ran = doctor({"--test-keys", "--full"});
+  const Ran ran = doctor({"--test-keys", "--full", "--kernels", "xyzz"});
   EXPECT_TRUE(succeeds(ran)) << ran.out;
+  if (ran.out.find("Another process") == std::string::npos) {
+    EXPECT_NE(ran.out.find("its kernels are xyzz,"), std::string::npos) << ran.out;
+  }
   EXPECT_NE(ran.out.find(devices.usable.back().name), std::string::npos) << ran.out;
   EXPECT_TRUE(finds(ran, "ok", "wpost-2k", {"proved and verified"}));
 }

@@ -117,6 +117,7 @@ TEST(Config, SharesTheCardAsToldAndOtherwiseLeavesItToTheEngine) {
   EXPECT_EQ(told.vram_budget, 15 * kGiB);
   EXPECT_EQ(told.vram_reserve, 0);
   EXPECT_EQ(told.idle_release, 0ms);
+  EXPECT_EQ(parse("gpus.kernels = 'Plain, XYZZ'").kernels.text(), "xyzz,plain");
   const Config silent = parse("gpus.vram_budget = 'auto'");
   EXPECT_FALSE(silent.vram_budget || silent.vram_reserve || silent.idle_release);
 }
@@ -137,6 +138,7 @@ TEST(Config, ABadValueIsAnErrorWithItsLine) {
                                    {"access.allowed_network", R"(["10.0.0.0/8"])"},
                                    {"access.tls_key", R"("key.pem")"},
                                    {"gpus.devices", "0"},
+                                   {"gpus.kernels", R"("fastest")"},
                                    {"gpus.devices", R"(["0"])"},
                                    {"synthesis.threads", "1.5"},
                                    {"srs.param_cache", R"("")"},

@@ -45,6 +45,7 @@ std::map<filecoin::CircuitId, Summary> summarise(const std::vector<Sample>& samp
 
 void Report::note(const Prover::Reading& reading) {
   device = reading.device;
+  kernels = reading.kernels;
   peak_ram = std::max(peak_ram, reading.peak_ram);
   key_ram = std::max(key_ram, reading.key_host_bytes);
   peak_vram = std::max(peak_vram, reading.vram_used);
@@ -62,6 +63,7 @@ void Report::print_text() const {
     fmt::print("\n");
   }
   fmt::print("device          {}\n", device);
+  if (!kernels.empty()) fmt::print("kernels         {}\n", kernels);
   fmt::print("speed           {:.3f} s a proof, {:.0f} an hour: {} in {:.2f} s at concurrency {}\n",
              seconds / double(samples.size()), 3600 * double(samples.size()) / seconds, samples.size(), seconds,
              concurrency);
@@ -90,6 +92,7 @@ void Report::print_json() const {
   }
   Json::object()
       .set("device", device)
+      .set("kernels", kernels.empty() ? Json() : Json(kernels))
       .set("count", samples.size())
       .set("concurrency", concurrency)
       .set("seconds", seconds)

@@ -16,7 +16,7 @@ struct Report {
   double seconds = 0;  // from the first request to the last proof
   std::map<filecoin::CircuitId, double> key_seconds;
 
-  std::string device;
+  std::string device, kernels;
   std::optional<double> busy_share;
   std::optional<double> cpu_seconds_per_proof;
   std::optional<uint64_t> bus_bytes_per_partition;

@@ -188,7 +188,11 @@ class Doctor {
     Finding finding{Grade::ok, lane.name, lane.backend->name() + " made a valid small proof"};
     if (!ordinal) return finding;
     finding.text += fmt::format("; {} of its {} is free", format_size(memory.free), format_size(memory.total));
-    if (memory.total - memory.free <= groth16::kContextBytes + options_.vram_reserve) return finding;
+    if (memory.total - memory.free <= groth16::kContextBytes + options_.vram_reserve) {
+      const cuda::KernelChoice setting = options.kernels.value_or(cuda::KernelChoice{});
+      finding.text += "; its kernels are " + cuda::choose_kernels(*ordinal, *hardware.pool, setting).text();
+      return finding;
+    }
     finding.grade = Grade::warning;
     finding.mend =
         "Another process holds the rest: see `nvidia-smi`. If it is a prover, stop it before `doctor --full`";
