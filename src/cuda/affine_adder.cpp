@@ -8,7 +8,7 @@
 namespace filprove::cuda {
 namespace {
 
-// A branch's round is one block for each processor, which holds three.
+// A branch's round is one block for each processor, which holds three or four.
 constexpr uint32_t kFewestBranches = 4, kMostBranches = 6;
 
 // With fewer slices a team waits for inversions. With more, their sums cost more than the longer rounds gain.

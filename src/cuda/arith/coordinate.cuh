@@ -44,16 +44,6 @@ struct Fp2 {
     return other;
   }
 
-  // (a0·b0 − a1·b1) + (a1·b0 + a0·b1)·i
-  static DEVICE Fp2 product(const Fp2& a, const Fp2& b) {
-    const Fp b_other = b.partner();
-    return {dot(a.own(), by_part(b.own(), b_other), a.partner(), by_part(-b_other, b.own())).words};
-  }
-
-  static DEVICE Fp by_part(const Fp& for_real, const Fp& for_imaginary) {
-    return {select(imaginary(), for_imaginary.words, for_real.words)};
-  }
-
   DEVICE bool is_zero() const { return Team<2>::all(own().is_zero()); }
   DEVICE Words<12> canonical() const { return own().canonical(); }
 
@@ -62,12 +52,20 @@ struct Fp2 {
   DEVICE Fp2 operator-() const { return {(-own()).words}; }
 };
 
-OUTLINED Fp2 operator*(Fp2 a, Fp2 b) { return Fp2::product(a, b); }
+DEVICE Fp by_part(const Fp& real, const Fp& imaginary) {
+  return {select(Fp2::imaginary(), imaginary.words, real.words)};
+}
+
+// (a0·b0 − a1·b1) + (a1·b0 + a0·b1)·i
+OUTLINED Fp2 operator*(Fp2 a, Fp2 b) {
+  const Fp b_other = b.partner();
+  return {dot(a.own(), by_part(b.own(), b_other), a.partner(), by_part(-b_other, b.own())).words};
+}
 
 // (a0 + a1)(a0 − a1) + 2·a0·a1·i
 OUTLINED Fp2 squared(Fp2 a) {
   const Fp other = a.partner();
-  return {((other + Fp2::by_part(a.own(), other)) * Fp2::by_part(a.own() - other, a.own())).words};
+  return {((other + by_part(a.own(), other)) * by_part(a.own() - other, a.own())).words};
 }
 
 DEVICE Fp2 dot(const Fp2& a, const Fp2& b, const Fp2& c, const Fp2& d) { return a * b + c * d; }
@@ -75,7 +73,7 @@ DEVICE Fp2 dot(const Fp2& a, const Fp2& b, const Fp2& c, const Fp2& d) { return 
 // (a0 − a1·i) / (a0² + a1²)
 DEVICE Fp2 inverse(const Fp2& a) {
   const Fp part = a.own() * inverse(dot(a.own(), a.own(), a.partner(), a.partner()));
-  return {Fp2::by_part(part, -part).words};
+  return {by_part(part, -part).words};
 }
 
 template <int D>

@@ -171,10 +171,14 @@ __global__ void __launch_bounds__(kAffineThreads)
   store(slices.totals[team], product.words);
 }
 
-// Three warps cannot hide the memory's latency from a scheduler, so each value is asked for a product before its use.
-// The products are inlined, because a call waits for every load that is under way.
+// A call waits for every load that is under way, so G1's products are inlined. G2's would crowd the instruction cache,
+// and it hides its loads behind a fourth block instead.
+DEVICE Fp times(const Fp& a, const Fp& b) { return Fp::product(a, b); }
+DEVICE Fp2 times(const Fp2& a, const Fp2& b) { return a * b; }
+
+// So few warps cannot hide the memory's latency from a scheduler, so each value is asked for a product before its use.
 template <int D>
-__global__ void __launch_bounds__(kAffineThreads, 3)
+__global__ void __launch_bounds__(kAffineThreads, D == 1 ? 3 : 4)
     add_round(const __grid_constant__ AffineSlices<D> slices, uint32_t first_team, uint32_t round) {
   using F = Field<D>;
   const uint32_t team = first_team + Team<D>::index();
@@ -189,25 +193,25 @@ __global__ void __launch_bounds__(kAffineThreads, 3)
   for (; walk.left != 0; walk.advance()) {
     const uint32_t later_step = walk.step(walk.slice, round + 1), next_step = walk.step(walk.next(), round);
     const uint32_t ended_key = (step & kNewRun) != 0 ? slices.sorted.keys[walk.slice * slices.length + round - 1] : 0;
-    const F over_divisor = F::product(inverse_so_far, prefix);
+    const F over_divisor = times(inverse_so_far, prefix);
 
     const F y1 = state.get(SliceStates::kY), y2 = load(walk.point(step).y);
-    inverse_so_far = F::product(inverse_so_far, denominator(x1, x2, [&] { return y1; }));
+    inverse_so_far = times(inverse_so_far, denominator(x1, x2, [&] { return y1; }));
 
     const AffinePoint<D> sum{x1, y1}, addend{x2, {select((step & Entries::kNegate) != 0, (-y2).words, y2.words)}};
     if (ended_key != 0) sum.store(slices.ended[ended_key - 1]);
     const Chord<D> chord = Chord<D>::through(sum, addend, step);
-    const F slope = F::product(chord.rise, over_divisor);
+    const F slope = times(chord.rise, over_divisor);
     const F x3 = squared(slope) - chord.x_total;
 
     const F later_x = load(walk.point(later_step).x);
-    const F y3 = F::product(slope, chord.x1 - x3) - chord.y1;
+    const F y3 = times(slope, chord.x1 - x3) - chord.y1;
     state.set(SliceStates::kX, x3), state.set(SliceStates::kY, y3), state.set(SliceStates::kPrefix, product);
     const F later_divisor = denominator(x3, later_x, [&] { return y3; });
 
     state = {slices.states, walk.next()}, step = next_step;
     x1 = state.get(SliceStates::kX), x2 = load(walk.point(step).x), prefix = state.get(SliceStates::kPrefix);
-    if (round + 1 != slices.length) product = F::product(product, later_divisor);
+    if (round + 1 != slices.length) product = times(product, later_divisor);
   }
   store(slices.totals[team], product.words);
 }

@@ -149,9 +149,16 @@ struct Twist {
   Fr32 factor[2];
 };
 
+// The twist waits on chains of carries, and gains from a third block where shared memory has room for one.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+constexpr int kTwistBlocks = 3;
+#else
+[[maybe_unused]] constexpr int kTwistBlocks = 2;
+#endif
+
 // A whole pass has six levels and no twist.
 template <bool kInverse, bool kWhole>
-__global__ void __launch_bounds__(kBlockThreads, 2)
+__global__ void __launch_bounds__(kBlockThreads, kWhole ? 2 : kTwistBlocks)
     transform(Scalar* data, Pass pass, Twiddles twiddles, const TwiddleMatrix* matrices) {
   __shared__ Tile tile;
   const Position at(pass, blockIdx.x);
