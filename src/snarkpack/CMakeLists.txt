@@ -1,0 +1,1 @@
+filprove_layer(snarkpack PUBLIC filprove_groth16 PRIVATE filprove_cpu)

@@ -1,0 +1,1 @@
+filprove_tests(snarkpack filprove_snarkpack)
