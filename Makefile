@@ -57,8 +57,12 @@ demo: filprove  ## Prove and verify a sealed 2 KiB sector under a test key
 	build/filprove demo --folder build/test-keys
 
 conformance: filprove library  ## Check against the Rust library, a Go client, and programs that embed the prover
-	$(CMAKE) --build build --target soak
+	$(CMAKE) --build build --target soak simulate_seals
 	conformance/run
+
+.PHONY: test-non-interactive
+test-non-interactive: filprove  ## Prove a non-interactive PoRep through a daemon, for the Rust library. Minutes without a GPU
+	conformance/non-interactive
 
 .PHONY: soak
 soak: configure  ## Have a daemon prove 2,000 small jobs among mishaps. Without a GPU it takes hours
@@ -75,7 +79,7 @@ clean:  ## Delete build/
 	rm -rf build
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 22
 	@echo
 	@echo 'CUDA=0                       Build without the GPU backend'
 	@echo 'CUDA_ARCHITECTURES="80;90"   Build for these cards. The default is those of this machine, or else 90'

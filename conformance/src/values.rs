@@ -39,7 +39,8 @@ fn type_name(number: usize, runs: &[(&str, &str)]) -> Result<serde_json::Value> 
 }
 
 pub fn seal_type(number: usize) -> Result<RegisteredSealProof> {
-    Ok(serde_json::from_value(type_name(number, &[("", "V1"), ("", "V1_1"), ("", "V1_1_Feat_SyntheticPoRep")])?)?)
+    let versions = ["V1", "V1_1", "V1_1_Feat_SyntheticPoRep", "V1_2_Feat_NonInteractivePoRep"];
+    Ok(serde_json::from_value(type_name(number, &versions.map(|version| ("", version)))?)?)
 }
 
 pub fn update_type(number: usize) -> Result<RegisteredUpdateProof> {

@@ -1,4 +1,4 @@
-//! The library's four verifiers.
+//! The library's verifiers.
 
 use std::{collections::BTreeMap, fs, path::Path, path::PathBuf};
 
@@ -8,6 +8,7 @@ use clap::{Args, Subcommand};
 use filecoin_proofs_api::{post, seal, update, ProverId, PublicReplicaInfo, RegisteredPoStProof, SectorId};
 use serde_json::{from_slice, from_value, Value};
 
+use crate::aggregate::{Batch, List, Seal, Version};
 use crate::values::{hex32, post_type, prover_id, read, seal_type, update_type, Bytes32};
 
 #[derive(Subcommand)]
@@ -20,6 +21,8 @@ pub enum Claim {
     WindowPost(Post),
     /// A block's sector
     WinningPost(Post),
+    /// Many seals in one proof
+    Aggregate(Aggregate),
     /// Any kind, from a folder of `filprove bench --save` with its public.json and proof.bin
     Saved { folder: PathBuf },
 }
@@ -43,32 +46,39 @@ impl Claim {
                 let replicas = claim.replicas(post_type(claim.proof_type)?)?;
                 post::verify_winning_post(&claim.randomness, &claim.proof.bytes()?, &replicas, claim.miner)
             }
-            Claim::Saved { folder } => Claim::saved(folder)?.verify(),
+            Claim::Aggregate(claim) => claim.list.read()?.0.verify(claim.proof.bytes()?),
+            Claim::Saved { folder } => {
+                let public: Value = from_slice(&read(&folder.join("public.json"))?)?;
+                let proof = ProofFiles { proof: vec![folder.join("proof.bin")] };
+                if public["mock_up"] != true {
+                    return Claim::saved(&public, proof)?.verify();
+                }
+                println!("a mock-up is no seal: this checks its aggregate, with challenges from its seed");
+                Batch { seals: vec![Seal::from_json(&public)?], version: Version::V2 }.verify(proof.bytes()?)
+            }
         }
     }
 
-    fn saved(folder: &Path) -> Result<Self> {
-        let public: Value = from_slice(&read(&folder.join("public.json"))?)?;
+    fn saved(public: &Value, proof: ProofFiles) -> Result<Self> {
         let number = |from: &Value, name| from[name].as_u64().with_context(|| format!("public.json lacks {name}"));
         let bytes = |from: &Value, name| hex32(from[name].as_str().unwrap_or("")).context(name);
-        let proof = ProofFiles { proof: vec![folder.join("proof.bin")] };
-        let proof_type = number(&public, "registered_proof")? as usize;
+        let proof_type = number(public, "registered_proof")? as usize;
         if public["kind"] == "snap" {
-            let [old, new, data] = ["comm_r_old", "comm_r_new", "comm_d_new"].map(|name| bytes(&public, name));
+            let [old, new, data] = ["comm_r_old", "comm_r_new", "comm_d_new"].map(|name| bytes(public, name));
             return Ok(Claim::Snap(Snap { proof_type, comm_r_old: old?, comm_r_new: new?, comm_d_new: data?, proof }));
         }
 
-        let miner = prover_id(&number(&public, "miner_id")?.to_string())?;
+        let miner = prover_id(&number(public, "miner_id")?.to_string())?;
         let listed = public["sectors"].as_array().into_iter().flatten();
         let sectors = listed.map(|s| Ok((number(s, "number")?, bytes(s, "comm_r")?))).collect::<Result<Vec<_>>>()?;
         if public["kind"] == "porep" {
             let &(sector, comm_r) = sectors.first().context("public.json lists no sector")?;
-            let [comm_d, ticket, seed] = ["comm_d", "ticket", "seed"].map(|name| bytes(&public, name));
+            let [comm_d, ticket, seed] = ["comm_d", "ticket", "seed"].map(|name| bytes(public, name));
             let values = Some(SealValues { proof_type, comm_r, comm_d: comm_d?, ticket: ticket?, seed: seed? });
             return Ok(Claim::Porep(Porep { c1: None, miner, sector: Some(sector), values, proof }));
         }
 
-        let randomness = bytes(&public, "randomness")?;
+        let randomness = bytes(public, "randomness")?;
         let post = Post { vanilla: Vec::new(), sector: sectors, proof_type, miner, randomness, proof };
         Ok(if public["kind"] == "wpost" { Claim::WindowPost(post) } else { Claim::WinningPost(post) })
     }
@@ -85,6 +95,14 @@ impl ProofFiles {
     fn bytes(&self) -> Result<Vec<u8>> {
         Ok(self.proof.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?.concat())
     }
+}
+
+#[derive(Args)]
+pub struct Aggregate {
+    #[command(flatten)]
+    list: List,
+    #[command(flatten)]
+    proof: ProofFiles,
 }
 
 #[derive(Args)]

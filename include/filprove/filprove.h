@@ -103,8 +103,8 @@ typedef struct filprove_request {
   uint64_t miner;  /* the actor's id; not for SnapDeals */
   uint64_t sector; /* PoRep. With FILPROVE_UNSET, the C1 output's wrapper must name it */
 
-  /* PoRep: one C1 output, as JSON. SnapDeals: one for each partition. WindowPoSt: one for each sector of the partition.
-   * WinningPoSt: one. Together at most 1 GiB. */
+  /* PoRep: one C1 output, as JSON or bincode. SnapDeals: one for each partition. WindowPoSt: one for each sector of
+   * the partition. WinningPoSt: one. Together at most 1 GiB. */
   const filprove_bytes* vanilla;
   size_t vanilla_count;
 
@@ -144,12 +144,17 @@ void filprove_engine_close(filprove_engine* engine);
 /* Copies the request, queues it and returns. What is wrong with its contents is told by filprove_job_wait. */
 filprove_error* filprove_engine_submit(filprove_engine* engine, const filprove_request* request, filprove_job** job);
 
-/* Returns NULL only for a valid proof, and FILPROVE_ERROR_INPUT for an invalid one. It needs only the .vk file. */
+/* The same, but a non-interactive PoRep gives its partitions' proofs, which can be aggregated with other sectors'. */
+filprove_error* filprove_engine_submit_unaggregated(filprove_engine* engine, const filprove_request* request,
+                                                    filprove_job** job);
+
+/* Returns NULL only for a valid proof, and FILPROVE_ERROR_INPUT for an invalid one. It needs only the .vk file; and for
+ * a non-interactive PoRep, whose proof is an aggregate, the SRS. */
 filprove_error* filprove_engine_verify(filprove_engine* engine, const filprove_statement* statement,
                                        filprove_bytes proof);
 
-/* Waits for the job's end; every call gives the same answer. The proof has FILPROVE_PROOF_BYTES for each partition.
- * `statement` may be NULL. What both point to lasts as long as the job. */
+/* Waits for the job's end; every call gives the same answer. The proof has FILPROVE_PROOF_BYTES for each partition,
+ * or is a non-interactive PoRep's aggregate. `statement` may be NULL. What both point to lasts as long as the job. */
 filprove_error* filprove_job_wait(filprove_job* job, filprove_bytes* proof, filprove_statement* statement);
 
 /* Returns at once. Unless the job has ended already, it ends soon with FILPROVE_ERROR_CANCELLED. Ignores NULL. */

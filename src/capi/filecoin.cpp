@@ -136,17 +136,32 @@ void filprove_engine_close(filprove_engine* engine) {
   delete engine;
 }
 
-filprove_error* filprove_engine_submit(filprove_engine* engine, const filprove_request* request, filprove_job** job) {
+namespace {
+
+filprove_error* submit(filprove_engine* engine, const filprove_request* request, bool unaggregated,
+                       filprove_job** job) {
   return guarded([&] {
     filprove_job*& out = cleared(job, "job");
     const auto promise = std::make_shared<std::promise<filecoin::Outcome>>();
     auto made = std::make_unique<filprove_job>(required(engine, "engine").shared, promise->get_future());
     const engine::Priority priority = priority_of(required(request, "request"));
-    made->id =
-        made->shared->engine->submit(std::make_shared<const filecoin::Request>(from_c(*request)), priority,
-                                     [promise](filecoin::Outcome outcome) { promise->set_value(std::move(outcome)); });
+    auto own = std::make_shared<filecoin::Request>(from_c(*request));
+    own->unaggregated = unaggregated;
+    made->id = made->shared->engine->submit(
+        std::move(own), priority, [promise](filecoin::Outcome outcome) { promise->set_value(std::move(outcome)); });
     out = made.release();
   });
+}
+
+}  // namespace
+
+filprove_error* filprove_engine_submit(filprove_engine* engine, const filprove_request* request, filprove_job** job) {
+  return submit(engine, request, false, job);
+}
+
+filprove_error* filprove_engine_submit_unaggregated(filprove_engine* engine, const filprove_request* request,
+                                                    filprove_job** job) {
+  return submit(engine, request, true, job);
 }
 
 filprove_error* filprove_engine_verify(filprove_engine* engine, const filprove_statement* statement,

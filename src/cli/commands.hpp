@@ -10,6 +10,8 @@ inline constexpr const char* kCircuitIdHelp =
 
 void add_prove(Command& program);
 void add_verify(Command& program);
+void add_aggregate(Command& program);
+void add_verify_aggregate(Command& verify_command);
 void add_circuit(Command& program);
 void add_plan(Command& program);
 void add_params(Command& program);

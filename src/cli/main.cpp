@@ -24,6 +24,7 @@ int main(int argc, char** argv) {
   return cli::run_program(arguments_of(argc, argv), [](cli::Command& program) {
     cli::add_prove(program);
     cli::add_verify(program);
+    cli::add_aggregate(program);
     cli::add_circuit(program);
     cli::add_plan(program);
     cli::add_params(program);

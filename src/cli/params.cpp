@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/progress_display.hpp"
+#include "filecoin/srs.hpp"
 #include "groth16/key_file.hpp"
 #include "groth16/test_key.hpp"
 
@@ -13,13 +14,43 @@ namespace {
 
 struct Generate {
   filecoin::CircuitId id{};
+  bool srs = false;
   filecoin::KeyFolder folder;
   machine::HardwareOptions hardware;
   bool test_keys = false;
   bool json = false;
 };
 
-int run(const Generate& flags) {
+constexpr const char* kCaution =
+    "Anyone can forge proofs under it, and the chain rejects them. Use it with --test-keys.";
+
+void make_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) fail(Fault::system, "cannot make the folder {}: {}", folder.string(), error.message());
+}
+
+int generate_srs(const Generate& flags) {
+  const Clock::time_point start = Clock::now();
+  make_folder(flags.folder.path);
+  const std::filesystem::path path = srs_path(flags.folder);
+  OutputFile output(path, Existing::refuse);
+  ThreadPool pool(flags.hardware.pool_size());
+  const Bytes bytes = snarkpack::test_srs(snarkpack::kTestSrsPowers, pool);
+  output.file().write_at(0, bytes);
+  output.commit();
+
+  const double seconds = seconds_between(start, Clock::now());
+  if (flags.json) {
+    Json::object().set("srs", path.string()).set("bytes", bytes.size()).set("seconds", seconds).print();
+  } else {
+    fmt::println("Made the test SRS in {:.1f} s: {} in {}\n{}", seconds, format_size(bytes.size()), path.string(),
+                 kCaution);
+  }
+  return 0;
+}
+
+int generate_key(const Generate& flags) {
   const Clock::time_point start = Clock::now();
   write_test_key(flags.id, flags.folder.path, machine::Hardware::open(flags.hardware));
   const double seconds = seconds_between(start, Clock::now());
@@ -37,7 +68,7 @@ int run(const Generate& flags) {
   } else {
     fmt::print("Made the test key for {} in {:.1f} s: {} in {}, and its .vk beside it\n", flags.id.name(), seconds,
                format_size(bytes), params.string());
-    fmt::print("Anyone can forge proofs under it, and the chain rejects them. Use it with --test-keys.\n");
+    fmt::println("{}", kCaution);
   }
   return 0;
 }
@@ -45,9 +76,7 @@ int run(const Generate& flags) {
 }  // namespace
 
 void write_test_key(filecoin::CircuitId id, const std::filesystem::path& folder, const machine::Hardware& hardware) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) fail(Fault::system, "cannot make the folder {}: {}", folder.string(), error.message());
+  make_folder(folder);
   const std::shared_ptr<const r1cs::Circuit> circuit = filecoin::circuit(id);
   groth16::KeyOutput output(filecoin::KeyFolder{folder}.params_path(id), *circuit);
 
@@ -64,20 +93,23 @@ void add_params(Command& program) {
   Command params = program.subcommand("params", "Work with keys");
   add_official_keys(params);
   add_derive(params);
-  Command command = params.subcommand("generate", "Make a circuit's test key");
+  Command command = params.subcommand("generate", "Make a circuit's test key, or a test SRS");
   command.footer(R"(A test key has the official file's name, so keep it away from the folders of Lotus and Curio.
 It never replaces a file. Its trapdoor is public, so anyone can forge proofs under it.
 
 Example:
   filprove params generate wpost-2k --params test-keys/)");
   const auto flags = std::make_shared<Generate>();
-  const auto take_id = [flags](const std::string& text) { flags->id = filecoin::CircuitId::parse(text); };
-  command.option("ID", "", kCircuitIdHelp, take_id).required();
+  const auto take_id = [flags](const std::string& text) {
+    flags->srs = text == filecoin::kSrsId;
+    if (!flags->srs) flags->id = filecoin::CircuitId::parse(text);
+  };
+  command.option("ID", "", std::string(kCircuitIdHelp) + ". Or srs", take_id).required();
   command.option("--params", "DIR", "The folder to write to. It has no default", flags->folder.path).required();
   command.flag("--test-keys", "Has no effect: the key is always a test key", flags->test_keys);
   declare_hardware_flags(command, flags->hardware);
   command.flag("--json", "Print JSON", flags->json);
-  command.action([flags] { return run(*flags); });
+  command.action([flags] { return flags->srs ? generate_srs(*flags) : generate_key(*flags); });
 }
 
 }  // namespace filprove::cli

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include "base/file.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress_display.hpp"
+#include "cli/proof_files.hpp"
 #include "cli/request_flags.hpp"
 #include "cli/statements.hpp"
 
@@ -20,25 +20,6 @@ struct Prove {
   ProverFlags prover;
   bool json = false;
 };
-
-// Unlike fs::equivalent, it compares pipes and terminals too.
-bool is_same_file(const fs::path& a, const fs::path& b) {
-  struct stat first{}, second{};
-  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
-}
-
-// So that no finished proof is lost to a typing mistake, and no input to its proof.
-void check_output(const Prove& flags) {
-  for (const fs::path& input : flags.request.files()) {
-    if (is_same_file(input, flags.output)) fail(Fault::usage, "the output would replace the input {}", input.string());
-  }
-  if (flags.json && is_same_file(flags.output, "/dev/stdout")) {
-    fail(Fault::usage, "--json takes standard output, so -o must name another file. The JSON holds the proof in hex");
-  }
-  std::error_code ignored;
-  if (!fs::is_other(fs::status(flags.output, ignored))) OutputFile(flags.output, Existing::replace);
-}
 
 void print_json(const Prove& flags, const Prover::Reply& reply, double seconds) {
   Json stages = Json::object();
@@ -61,9 +42,11 @@ Input read_input(const Prove& flags) {
 
 int run(const Prove& flags) {
   const Clock::time_point start = Clock::now();
-  check_output(flags);
+  check_output(flags.output, flags.request.files(), flags.json);
   Input input = read_input(flags);
   const std::unique_ptr<Prover> prover = flags.prover.open(flags.prover.keys.folder());
+  std::optional<filecoin::Request> kept;  // A daemon does not tell the public values.
+  if (flags.json && flags.prover.daemon.address) kept = input.request;
   Prover::Reply reply;
   try {
     reply = prove_showing_progress(*prover, std::move(input.request));
@@ -71,6 +54,10 @@ int run(const Prove& flags) {
     throw input.with_file_names(error);
   }
   write_file(flags.output, reply.proof);
+  if (kept) {
+    ThreadPool pool(flags.prover.hardware.pool_size());
+    reply.statement = filecoin::decode(*kept, pool)->statement();
+  }
 
   const double seconds = seconds_between(start, Clock::now());
   if (flags.json) {
@@ -98,7 +85,7 @@ void add_prove(Command& program) {
     Command command = prove.subcommand(std::string(names(kind).command), fmt::format("Prove a {}", names(kind).title));
     const auto flags = std::make_shared<Prove>(kind);
     flags->request.declare(command).required();
-    command.option("-o,--output", "PROOF", "Where the proof goes: 192 raw bytes a partition", flags->output).required();
+    command.option("-o,--output", "PROOF", "Where the proof goes, in raw bytes", flags->output).required();
     flags->prover.declare(command);
     command.flag("--json", "Print the proof, its public values and its timings as JSON", flags->json);
     command.action([flags] { return run(*flags); });

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/resources.hpp"
 #include "cli/prover.hpp"
+#include "filecoin/forms/files.hpp"
 #include "server/curio/client.hpp"
 #include "server/curio/wire.hpp"
 #include "service/metrics.hpp"
@@ -24,6 +26,18 @@ std::optional<double> total(const std::vector<double>& values) {
   return std::reduce(values.begin(), values.end());
 }
 
+pb::SubmitProofRequest to_submit(const filecoin::Request& request) {
+  if (request.is_mock_up) {
+    fail(Fault::usage,
+         "a daemon proves only a non-interactive sector that was sealed, and a synthetic one of {} is not: leave out "
+         "--server",
+         format_size(request.sector_size));
+  }
+  ThreadPool pool(request.kind == filecoin::Kind::porep ? usable_cores() : 1);
+  const std::optional<filecoin::Request> packed = filecoin::packed_to_send(request, pool);
+  return server::to_message(packed ? *packed : request, fmt::format("cli-{}", names(request.kind).prefix));
+}
+
 class RemoteProver final : public Prover {
  public:
   RemoteProver(const server::Address& address, const std::optional<server::Tls>& tls) : client_(address, tls) {
@@ -32,7 +46,7 @@ class RemoteProver final : public Prover {
 
   Reply prove(std::shared_ptr<const filecoin::Request> request) override {
     pb::ProveRequest message;
-    *message.mutable_submit() = server::to_message(*request, fmt::format("cli-{}", names(request->kind).prefix));
+    *message.mutable_submit() = to_submit(*request);
     const pb::AwaitProofResponse result = client_.call<pb::ProveResponse>("Prove", message, kPatient).result();
     if (result.status() != pb::AwaitProofResponse::COMPLETED) {
       fail(result.status() == pb::AwaitProofResponse::CANCELLED ? Fault::cancelled : Fault::system,

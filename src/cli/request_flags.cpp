@@ -105,6 +105,9 @@ Argument RequestFlags::declare(Command& command) {
   if (kind() == Kind::porep) {
     command.option("--miner", "ID", "The provider: 1000, f01000 or t01000. Default: the task's", take_miner);
     command.option("--sector", "N", "The sector's number. Default: the wrapper's or the task's", fields.sector);
+    command.flag("--unaggregated",
+                 "Non-interactive: the partitions' proofs, which `aggregate` takes, not their aggregate",
+                 fields.unaggregated);
     return paths;
   }
 

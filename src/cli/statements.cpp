@@ -23,6 +23,7 @@ Json to_json(const filecoin::Statement& statement) {
     json.set("comm_d", to_hex(statement.comm_d))
         .set("ticket", to_hex(statement.ticket))
         .set("seed", to_hex(statement.seed));
+    if (statement.is_mock_up) json.set("mock_up", true);
   } else {
     json.set("randomness", to_hex(statement.randomness));
   }

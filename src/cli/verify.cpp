@@ -2,23 +2,22 @@
 
 #include <algorithm>
 
-#include "base/file.hpp"
 #include "cli/commands.hpp"
 #include "cli/engine_flags.hpp"
+#include "cli/proof_files.hpp"
 #include "cli/request_flags.hpp"
 #include "cli/statements.hpp"
 #include "filecoin/forms/pasted.hpp"
-#include "filecoin/scheme.hpp"
+#include "filecoin/porep/porep.hpp"
 #include "filecoin/verify.hpp"
 #include "groth16/proof.hpp"
+#include "snarkpack/aggregate.hpp"
 
 namespace filprove::cli {
 namespace {
 
 using filecoin::Commitment;
 using filecoin::Kind;
-
-constexpr uint64_t kMostProofBytes = 1 * kMiB;  // 5,461 partitions
 
 struct Verify {
   explicit Verify(Kind kind) : request(kind) {}
@@ -88,7 +87,8 @@ filecoin::Statement statement_from_flags(const Verify& flags, const filecoin::Re
     statement.sectors = {{required(fields.sector, "--sector"), required(flags.comm_r, "--comm-r")}};
     statement.comm_d = required(flags.comm_d, "--comm-d");
     statement.ticket = required(flags.ticket, "--ticket");
-    statement.seed = required(flags.seed, "--seed");
+    const bool needs_seed = !filecoin::porep::is_non_interactive(filecoin::stated_type(fields));
+    statement.seed = needs_seed ? required(flags.seed, "--seed") : flags.seed.value_or(Bytes32());
   } else if (fields.kind != Kind::snap && flags.sectors.empty()) {
     fail(Fault::usage, "without VANILLA, --sector is required");
   }
@@ -100,15 +100,6 @@ filecoin::Statement statement_from_files(const Input& input, ThreadPool& pool) {
     return filecoin::decode(input.request, pool)->statement();
   } catch (const Error& error) {
     throw input.with_file_names(error);
-  }
-}
-
-Bytes read_proof(const std::filesystem::path& path) {
-  Bytes file = read_file(path, kMostProofBytes);
-  try {
-    return filecoin::proof_in(std::move(file));
-  } catch (const Error& error) {
-    fail(error.fault(), "cannot use the proof {}: {}", path.string(), error.what());
   }
 }
 
@@ -127,8 +118,16 @@ void refuse_several_partitions(const Verify& flags, ByteView proof) {
 filecoin::PublicInputs check(const Verify& flags, const Input& input, ByteView proof, ThreadPool& pool) {
   filecoin::PublicInputs inputs = filecoin::public_inputs(
       flags.request.has_paths() ? statement_from_files(input, pool) : statement_from_flags(flags, input.request));
+  if (input.request.unaggregated) inputs.aggregation.reset();
   const size_t expected = inputs.partitions.size() * groth16::kProofBytes;
-  if (proof.size() > expected && proof.size() % groth16::kProofBytes != 0) {
+  if (inputs.aggregation && proof.size() == expected) {
+    fail(Fault::input,
+         "the proof is that of {} partitions, and the chain takes only their aggregate. To check it as it is, pass "
+         "--unaggregated",
+         inputs.partitions.size());
+  }
+  if (!inputs.aggregation && !snarkpack::Aggregate::is_claimed_by(proof) && proof.size() > expected &&
+      proof.size() % groth16::kProofBytes != 0) {
     fail(Fault::input, "the proof has {} bytes: {:?} follows the {} that this {} proof takes", proof.size(),
          as_text(proof).substr(expected, 8), expected, inputs.circuit.name());
   }
@@ -188,7 +187,8 @@ int run(const Verify& flags) {
 
 void add_verify(Command& program) {
   Command verify = program.subcommand("verify", "Check a proof against its vanilla proofs or its public values");
-  verify.footer(R"(The exit status is 0 only for a valid proof. It needs the .vk file alone, and no GPU.
+  verify.footer(
+      R"(The exit status is 0 only for a valid proof. It needs no GPU, and only the .vk file, with the SRS for an aggregate.
 
 Examples:
   filprove verify porep c1.json --miner f01000 --proof proof.bin
@@ -201,13 +201,13 @@ Examples:
     const auto flags = std::make_shared<Verify>(kind);
     flags->request.declare(command);
     declare_public_values(command, *flags);
-    command.option("--proof", "PROOF", "The proof, 192 bytes a partition: raw, in hex or in base64", flags->proof)
-        .required();
+    command.option("--proof", "PROOF", "The proof: raw, in hex or in base64", flags->proof).required();
     flags->keys.declare(command);
     declare_hardware_flags(command, flags->hardware);
     command.flag("--json", "Print the verdict as JSON", flags->json);
     command.action([flags] { return run(*flags); });
   }
+  add_verify_aggregate(verify);
 }
 
 }  // namespace filprove::cli

@@ -1,4 +1,4 @@
 find_package(OpenSSL REQUIRED)
 find_package(simdjson REQUIRED)
 
-filprove_layer(filecoin PUBLIC filprove_derive filprove_engine filprove_gadgets PRIVATE OpenSSL::Crypto simdjson::simdjson)
+filprove_layer(filecoin PUBLIC filprove_derive filprove_engine filprove_gadgets filprove_snarkpack PRIVATE OpenSSL::Crypto simdjson::simdjson)

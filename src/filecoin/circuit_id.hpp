@@ -38,7 +38,7 @@ struct CircuitId {
   static std::vector<CircuitId> all();
 
   std::string name() const;    // "porep-32g"
-  size_t partitions() const;   // how many Groth16 proofs answer one request
+  size_t partitions() const;   // how many Groth16 proofs answer one request, unless it is non-interactive
   size_t max_sectors() const;  // how many sectors one request may hold: 1, but for WindowPoSt
 
   // The name of the ceremony's files, without ".params" or ".vk".

@@ -1,6 +1,10 @@
 #include "filecoin/engine.hpp"
 
+#include <atomic>
+
+#include "filecoin/aggregation.hpp"
 #include "filecoin/key_origin.hpp"
+#include "filecoin/srs.hpp"
 #include "filecoin/synthetic.hpp"
 #include "groth16/prover.hpp"
 #include "groth16/test_key.hpp"
@@ -24,6 +28,9 @@ class RequestWork final : public engine::Work {
       task_ = options_.decode(*request, pool);
       id_ = task_->circuit_id();
       proofs_.resize(task_->partitions());
+      if (task_->inputs().aggregation && !request->unaggregated) {
+        srs_ = open_srs(options_.keys, proofs_.size(), pool).for_proving(proofs_.size(), pool);
+      }
     }
     engine::Description description{key_origin(options_.keys, *id_), uint32_t(proofs_.size())};
     const Mask& wide = *description.key->circuit->wide();
@@ -39,25 +46,45 @@ class RequestWork final : public engine::Work {
   }
 
   bool accept(uint32_t partition, const groth16::VerifyingKey& key, const groth16::Points& points,
-              ThreadPool&) override {
+              ThreadPool& pool) override {
     proofs_[partition] = groth16::finish(key, task_->public_inputs(partition), points);
-    return proofs_[partition].has_value();
+    if (!proofs_[partition]) return false;
+    if (++accepted_ == proofs_.size() && srs_) aggregate_ = aggregate(task_->inputs(), decoded(), key, *srs_, pool);
+    return true;
   }
 
   Outcome outcome(engine::Outcome ended) const {
     Outcome outcome{std::move(ended), {}, id_};
     if (task_) outcome.statement = task_->statement();
     if (outcome.failure) return outcome;
-    for (const auto& proof : proofs_) outcome.proof.insert(outcome.proof.end(), proof.value().begin(), proof->end());
+    outcome.proof = srs_ ? aggregate_.value() : joined();
     return outcome;
   }
 
  private:
+  Bytes joined() const {
+    Bytes bytes;
+    for (const auto& proof : proofs_) bytes.insert(bytes.end(), proof.value().begin(), proof->end());
+    return bytes;
+  }
+
+  std::vector<groth16::Proof> decoded() const {
+    std::vector<groth16::Proof> points;
+    points.reserve(proofs_.size());
+    for (const auto& proof : proofs_) points.push_back(groth16::Proof::decode(proof.value()).value());
+    return points;
+  }
+
   const EngineOptions& options_;
   std::shared_ptr<const Request> request_;  // until it is decoded
   std::optional<CircuitId> id_;
   std::shared_ptr<const Task> task_;
   std::vector<std::optional<groth16::ProofBytes>> proofs_;
+  std::atomic<size_t> accepted_ = 0;
+
+  // If the proofs are to be aggregated. It is read before any is made, and whoever accepts the last one uses it.
+  std::optional<snarkpack::Srs> srs_;
+  std::optional<Bytes> aggregate_;
 };
 
 // The work's memory is free before its caller hears of it.

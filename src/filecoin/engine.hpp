@@ -25,7 +25,7 @@ struct EngineOptions : engine::Options {
 };
 
 struct Outcome : engine::Outcome {
-  Bytes proof;  // 192 verified bytes a partition; empty after a failure
+  Bytes proof;  // verified: 192 bytes a partition, or their aggregate; empty after a failure
 
   // Known once the request has been decoded.
   std::optional<CircuitId> circuit;

@@ -37,32 +37,31 @@ bool KeyFolder::has_derived(CircuitId id) const {
   return may_exist(derived_path(id)) || is_dangling_link(derived_path(id));  // so that opening it names the link
 }
 
-bool KeyFolder::must_make(CircuitId id) const {
-  return (test_keys == TestKeys::make_missing || test_keys == TestKeys::make_only) && !has_params(id);
+std::string KeyFolder::folder_advice() const { return advice(", or name the keys' folder with ", settings.folder); }
+
+std::string KeyFolder::test_keys_advice() const {
+  return advice(". If this is a test key and that is what you want, pass ", settings.test_keys);
 }
 
 void KeyFolder::require_params(CircuitId id) const {
   if (has_params(id) || must_make(id)) return;
   fail(Fault::key, "no key for {0}: {1}. Run `filprove params fetch {0}`{2}", id.name(), why_absent(params_path(id)),
-       advice(", or name the keys' folder with ", settings.folder));
+       folder_advice());
 }
 
 void KeyFolder::require_trusted(CircuitId id, const groth16::VerifyingKey& key, const fs::path& file) const {
-  if (test_keys == TestKeys::allow || test_keys == TestKeys::make_missing) return;
-  if (key.digest() == id.official_vk_digest()) return;
+  if (trusts_any() || key.digest() == id.official_vk_digest()) return;
   fail(Fault::key,
        "{} is not the ceremony's key for {}: its verifying key has the digest {}, not {}. The chain rejects proofs "
        "under any other key{}",
-       file.string(), id.name(), key.digest(), id.official_vk_digest(),
-       advice(". If this is a test key and that is what you want, pass ", settings.test_keys));
+       file.string(), id.name(), key.digest(), id.official_vk_digest(), test_keys_advice());
 }
 
 groth16::VerifyingKey KeyFolder::verifying_key(CircuitId id) const {
   const fs::path file = !may_exist(vk_path(id)) && has_params(id) ? params_path(id) : vk_path(id);
   if (!may_exist(file)) {
     fail(Fault::key, "no verifying key for {0}: {1}. Run `filprove params fetch {0} --vk-only`{2}", id.name(),
-         why_absent(is_dangling_link(params_path(id)) ? params_path(id) : file),
-         advice(", or name the keys' folder with ", settings.folder));
+         why_absent(is_dangling_link(params_path(id)) ? params_path(id) : file), folder_advice());
   }
   groth16::VerifyingKey key = groth16::VerifyingKey::read(file);
   require_trusted(id, key, file);

@@ -36,7 +36,14 @@ struct KeyFolder {
 
   bool has_params(CircuitId id) const;
   bool has_derived(CircuitId id) const;
-  bool must_make(CircuitId id) const;
+  bool must_make(CircuitId id) const { return makes_missing() && !has_params(id); }
+
+  bool makes_missing() const { return test_keys == TestKeys::make_missing || test_keys == TestKeys::make_only; }
+  bool trusts_any() const { return test_keys == TestKeys::allow || test_keys == TestKeys::make_missing; }
+
+  // What ends the message about a key that is absent, and about one that is not the ceremony's.
+  std::string folder_advice() const;
+  std::string test_keys_advice() const;
 
   // These fail with Fault::key.
   void require_params(CircuitId id) const;  // unless the key can be made

@@ -54,6 +54,7 @@ Bytes32 Request::content_hash() const {
   };
   for (const uint64_t value : {uint64_t(kind), sector_size, miner, uint64_t{partition_index}, vanilla.size()})
     number(value);
+  for (const bool flag : {unaggregated, is_mock_up}) number(flag);
   for (const std::optional<uint64_t>& value : {proof_type, sector}) {
     number(value.has_value());
     number(value.value_or(0));

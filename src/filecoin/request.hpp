@@ -11,7 +11,8 @@
 
 namespace filprove::filecoin {
 
-// The most that a request's vanilla proofs may hold together. Real ones stay under 64 MiB, until pretty-printed.
+// The most that a request's vanilla proofs may hold together. A non-interactive PoRep's have about 700 MiB at most, and
+// others 64 MiB, until pretty-printed.
 inline constexpr uint64_t kMaxVanillaBytes = kGiB;
 
 // A kind ignores the fields that it has no use for.
@@ -26,14 +27,22 @@ struct Request {
   uint64_t miner = 0;              // not for SnapDeals
   std::optional<uint64_t> sector;  // PoRep. If empty, the wrapper's SectorNum
 
-  // PoRep: one C1 output, bare or in its wrapper. SnapDeals: one for each partition. WindowPoSt: one for each sector.
-  // WinningPoSt: one. They may come in any order.
+  // PoRep: one C1 output, in bincode or in JSON, bare or wrapped. SnapDeals: one for each partition. WindowPoSt: one
+  // for each sector. WinningPoSt: one. They may come in any order.
   std::vector<Bytes> vanilla;
 
   Bytes randomness;              // PoSt: 32 bytes. The top two bits of the last are cleared, as on the chain
   uint32_t partition_index = 0;  // WindowPoSt
 
   Bytes comm_r_old, comm_r_new, comm_d_new;  // SnapDeals: 32 raw bytes each
+
+  // Non-interactive PoRep: asks for its partitions' proofs, which can join other sectors' in an aggregate, in place of
+  // its own aggregate.
+  bool unaggregated = false;
+
+  // Non-interactive PoRep: the seed stands in for comm_r in its challenges, so no verifier takes the proof for a seal.
+  // Only synthetic_request() sets it, and no file or protocol carries it.
+  bool is_mock_up = false;
 
   // Equal for two requests only if every field is. It takes about a millisecond a megabyte.
   Bytes32 content_hash() const;

@@ -44,6 +44,9 @@ struct Scheme {
 
   // Completes a request that has its kind, type, size and miner.
   void (*make_synthetic)(Request&, ProofType, const SyntheticOptions&, ThreadPool&);
+
+  // For a kind with types whose partitions the chain takes as one aggregate.
+  std::optional<snarkpack::Context> (*aggregation)(const Statement&, ProofType) = nullptr;
 };
 
 const Scheme& scheme(Kind kind);

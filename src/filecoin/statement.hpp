@@ -8,6 +8,7 @@
 #include "base/bytes.hpp"
 #include "filecoin/circuit_id.hpp"
 #include "math/fr.hpp"
+#include "snarkpack/context.hpp"
 
 namespace filprove::filecoin {
 
@@ -30,6 +31,7 @@ struct Statement {
   std::vector<SealedSector> sectors;
 
   Bytes32 comm_d{}, ticket{}, seed{};  // PoRep
+  bool is_mock_up = false;             // as in Request
 
   Bytes32 randomness{};          // PoSt
   uint32_t partition_index = 0;  // WindowPoSt: that of the first partition
@@ -41,7 +43,8 @@ struct Statement {
 
 struct PublicInputs {
   CircuitId circuit;
-  std::vector<std::vector<Fr>> partitions;  // one list for each Groth16 proof, without the constant one
+  std::vector<std::vector<Fr>> partitions;        // one list for each Groth16 proof, without the constant one
+  std::optional<snarkpack::Context> aggregation;  // if the chain takes those proofs as one aggregate
 };
 
 // Fails with Fault::input. Needs no circuit, and takes milliseconds.

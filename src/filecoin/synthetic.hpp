@@ -1,6 +1,9 @@
 // Valid requests at any sector size, without sealing. The trees are sparse: only the paths that get opened are
 // hashed, and only the challenged nodes have true labels. The prover's work is the same as on a real sector, and the
 // chain's verifier accepts the proof.
+//
+// A non-interactive PoRep's challenges follow from comm_r, so all its labels must be true before any is drawn: that is
+// what it proves. Up to 8 MiB they are. A larger one is a mock-up (see Request), with the same work for the prover.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +17,7 @@ namespace filprove::filecoin {
 struct SyntheticOptions {
   uint64_t seed = 0;  // decides the sectors, their contents and the randomness; the pool's size does not
   uint64_t miner = 1000;
-  std::optional<uint64_t> proof_type;  // if empty, the one that mainnet uses; for PoRep, V1 or V1_1
+  std::optional<uint64_t> proof_type;  // if empty, the one that mainnet uses; for PoRep, any but 10 to 14
 
   // WindowPoSt. With one seed, requests for different partitions share their randomness, and their sector numbers
   // rise with the partition, so that their proofs join into one proof of all the sectors.

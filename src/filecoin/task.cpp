@@ -23,7 +23,10 @@ void check_size(const Request& request) {
 
 PublicInputs public_inputs(const Statement& statement) {
   const ProofType type = resolve_type(statement.kind, statement.proof_type, statement.sector_size);
-  return {type.circuit, scheme(statement.kind).public_inputs(statement, type)};
+  const Scheme& rules = scheme(statement.kind);
+  PublicInputs inputs{type.circuit, rules.public_inputs(statement, type)};
+  if (rules.aggregation != nullptr) inputs.aggregation = rules.aggregation(statement, type);
+  return inputs;
 }
 
 Task::Task(Statement statement) : statement_(std::move(statement)), inputs_(filecoin::public_inputs(statement_)) {}

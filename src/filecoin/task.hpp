@@ -21,6 +21,7 @@ class Task {
   // With proof_type and sector_size both filled in.
   const Statement& statement() const { return statement_; }
 
+  const PublicInputs& inputs() const { return inputs_; }
   CircuitId circuit_id() const { return inputs_.circuit; }
   size_t partitions() const { return inputs_.partitions.size(); }
 
@@ -34,6 +35,7 @@ class Task {
 
  protected:
   explicit Task(Statement statement);
+  Task(Statement statement, PublicInputs inputs) : statement_(std::move(statement)), inputs_(std::move(inputs)) {}
 
  private:
   virtual void assign(size_t partition, r1cs::Witness& witness, ThreadPool& pool,

@@ -38,6 +38,7 @@ replay::Record to_record(const filecoin::Request& request, const std::string& la
   record.set_comm_r_old(as_text(request.comm_r_old));
   record.set_comm_r_new(as_text(request.comm_r_new));
   record.set_comm_d_new(as_text(request.comm_d_new));
+  record.set_unaggregated(request.unaggregated);
   if (request.kind == filecoin::Kind::porep && request.vanilla.size() == 1) {
     record.set_c1(as_text(request.vanilla[0]));
   } else {
@@ -57,6 +58,7 @@ filecoin::Request request_from(const replay::Record& record) {
       .comm_r_old = bytes_of(record.comm_r_old()),
       .comm_r_new = bytes_of(record.comm_r_new()),
       .comm_d_new = bytes_of(record.comm_d_new()),
+      .unaggregated = record.unaggregated(),
   };
   if (record.proof_type() != 0 || record.sector_size() == 0) request.proof_type = record.proof_type();
   if (record.sector() != 0) request.sector = record.sector();

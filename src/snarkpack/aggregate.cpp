@@ -26,13 +26,20 @@ void for_each_field(MaybeConstAggregate& proof, CountBytes count, const Visit& v
 }
 
 size_t stated_count(ByteView bytes) {
+  size_t count = 0;
+  for (size_t i = sizeof(CountBytes); i-- > 0;) count = count << 8 | bytes[kCountOffset + i];
+  return count;
+}
+
+bool is_possible(size_t count) { return count == padded_count(count) && count <= kMaxProofs; }
+
+size_t checked_count(ByteView bytes) {
   if (bytes.size() < Aggregate::encoded_bytes(2)) {
     fail(Fault::input, "an aggregate has at least {} bytes, and this has {}", Aggregate::encoded_bytes(2),
          bytes.size());
   }
-  size_t count = 0;
-  for (size_t i = sizeof(CountBytes); i-- > 0;) count = count << 8 | bytes[kCountOffset + i];
-  if (count != padded_count(count) || count > kMaxProofs) {
+  const size_t count = stated_count(bytes);
+  if (!is_possible(count)) {
     fail(Fault::input, "the aggregate claims {} proofs, which is not a power of two from 2 to {}", count, kMaxProofs);
   }
   if (bytes.size() != Aggregate::encoded_bytes(count)) {
@@ -57,9 +64,13 @@ Bytes Aggregate::encode() const {
   return bytes;
 }
 
+bool Aggregate::is_claimed_by(ByteView bytes) {
+  return bytes.size() >= kCountOffset + sizeof(CountBytes) && is_possible(stated_count(bytes));
+}
+
 Aggregate Aggregate::decode(ByteView bytes) {
   Aggregate proof{};
-  proof.rounds.resize(std::countr_zero(stated_count(bytes)));
+  proof.rounds.resize(std::countr_zero(checked_count(bytes)));
   size_t offset = 0;
   for_each_field(proof, {}, [&]<class Field>(Field& field) {
     if constexpr (std::is_same_v<Field, CountBytes>) {

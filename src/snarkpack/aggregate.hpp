@@ -56,6 +56,9 @@ struct Aggregate {
   static constexpr size_t encoded_bytes(size_t proofs) { return 2260 + 2976 * std::countr_zero(padded_count(proofs)); }
   Bytes encode() const;
 
+  // Whether the bytes have an aggregate's count in its place, which no text and no Groth16 proofs do.
+  static bool is_claimed_by(ByteView bytes);
+
   // Takes only what encode() can write, with every element in its group. Fails with Fault::input.
   static Aggregate decode(ByteView bytes);
 };

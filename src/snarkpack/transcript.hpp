@@ -3,17 +3,9 @@
 #pragma once
 
 #include "snarkpack/aggregate.hpp"
+#include "snarkpack/context.hpp"
 
 namespace filprove::snarkpack {
-
-// V2 also hashes the first round's cross terms, and what the last round leaves.
-enum class Version { v1 = 1, v2 = 2 };
-
-// What an aggregate is bound to, beside its proofs.
-struct Context {
-  Version version = Version::v2;
-  Bytes32 digest{};  // It must determine every public input, as the transcript does not hash those.
-};
 
 // No challenge is 0 or 1.
 class Transcript {

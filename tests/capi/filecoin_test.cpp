@@ -10,6 +10,7 @@
 #include "support/cases.hpp"
 #include "support/hollow_key.hpp"
 #include "support/paths.hpp"
+#include "support/seals.hpp"
 
 namespace filprove::capi {
 namespace {
@@ -77,6 +78,27 @@ class FilecoinCalls : public testing::Test {
   filprove_bytes proof{};
   filprove_statement statement{};
 };
+
+TEST_F(FilecoinCalls, ANonInteractivePorepIsAnAggregate) {
+  const Case sealed("porep-2k-non-interactive");
+  EXPECT_TRUE(refused(prove(sealed.request), FILPROVE_ERROR_KEY, "no SRS"));
+  filprove_job_free(job);
+  ASSERT_TRUE(ok(filprove_engine_submit_unaggregated(engine, &sealed.request, &job)));
+  EXPECT_TRUE(refused(filprove_job_wait(job, &proof, nullptr), FILPROVE_ERROR_KEY, "no key for porep-2k"));
+
+  ThreadPool pool(2);
+  const std::vector<filecoin::Seal> seals = test::simulated_seals(dir.path(), 15, 1, pool);
+  const Bytes bytes = aggregate(seals, snarkpack::Version::v2, {dir.path(), filecoin::TestKeys::allow}, pool);
+  filprove_sector sector{.number = 1};
+  statement = {.kind = FILPROVE_POREP, .proof_type = 15, .miner = 1000, .sectors = &sector, .sector_count = 1};
+  std::ranges::copy(seals[0].statement.sectors[0].comm_r, sector.comm_r);
+  std::ranges::copy(seals[0].statement.comm_d, statement.comm_d);
+  std::ranges::copy(seals[0].statement.ticket, statement.ticket);
+  const auto verify = [&] { return filprove_engine_verify(engine, &statement, {bytes.data(), bytes.size()}); };
+  EXPECT_TRUE(ok(verify()));
+  ++sector.number;
+  EXPECT_TRUE(refused(verify(), FILPROVE_ERROR_INPUT, "invalid"));
+}
 
 TEST_F(FilecoinCalls, ProveVerifyAndCancel) {
   make_key();

@@ -304,7 +304,6 @@ TEST_F(Refusal, OfABadC1File) {
   EXPECT_TRUE(refuses(porep(""), {"empty"}));
   EXPECT_TRUE(refuses(porep(wrapped.substr(0, wrapped.size() / 2)), {"cut"}));
   EXPECT_TRUE(refuses(porep(slurp(case_path("snap-2k/partition-0.bin"))), {"C1 output"}));
-  EXPECT_TRUE(refuses(porep(slurp(case_path("porep-2k-non-interactive/c1.json"))), {"non-interactive", "aggregat"}));
 
   const auto changed = [&](const char* pointer, const json& value) {
     json c1 = bare_c1();

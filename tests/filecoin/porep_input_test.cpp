@@ -119,11 +119,8 @@ TEST_F(PorepInput, IsRefusedForAnotherTypeOrSize) {
   EXPECT_TRUE(refused(request, {"32 GiB", "2 KiB"}));
 }
 
-TEST_F(PorepInput, IsRefusedIfNonInteractiveInEitherSpelling) {
-  request = test::case_request("porep-2k-non-interactive");
-  EXPECT_TRUE(refused(request, {"non-interactive", "aggregation"}));
-  EXPECT_TRUE(test::fails([&] { circuit_id(request); }, Fault::input, {"non-interactive"}));
-  EXPECT_TRUE(refused(with(replaced(bare, "V1_1", "V1_2_Feat_NiPoRep")), {"non-interactive"}));
+TEST_F(PorepInput, IsRefusedIfItOnlyClaimsToBeNonInteractive) {
+  EXPECT_TRUE(refused(with(replaced(bare, "V1_1", "V1_2_Feat_NiPoRep")), {"1 partitions instead of 13"}));
 }
 
 TEST_F(PorepInput, IsRefusedIfCutAnywhere) {

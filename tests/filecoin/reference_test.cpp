@@ -106,9 +106,10 @@ TEST_P(SealedCase, HasOneWitnessOnOneThreadOrMany) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, SealedCase,
-                         testing::Values("porep-2k-v1", "porep-2k-v1_1", "porep-2k-synthetic", "porep-8m-v1_1",
-                                         "snap-2k", "snap-8m", "wpost-2k-v1", "wpost-2k-v1_2", "wpost-2k-padded",
-                                         "wpost-8m", "winning-2k", "winning-8m"),
+                         testing::Values("porep-2k-v1", "porep-2k-v1_1", "porep-2k-synthetic",
+                                         "porep-2k-non-interactive", "porep-8m-v1_1", "snap-2k", "snap-8m",
+                                         "wpost-2k-v1", "wpost-2k-v1_2", "wpost-2k-padded", "wpost-8m", "winning-2k",
+                                         "winning-8m"),
                          [](const auto& each) { return identifier(each.param); });
 
 class FullSizeCase : public testing::TestWithParam<std::string> {};

@@ -83,6 +83,8 @@ TEST(ContentHash, ChangesWithEveryFieldAndEveryBoundary) {
       [](Request& r) { r.comm_r_old = {1}; },
       [](Request& r) { r.comm_r_new = {1}; },
       [](Request& r) { r.comm_d_new = {1}; },
+      [](Request& r) { r.unaggregated = true; },
+      [](Request& r) { r.is_mock_up = true; },
   };
   std::set<Bytes32> hashes{base.content_hash()};
   for (const auto& edit : edits) {

@@ -5,7 +5,7 @@ target_include_directories(filprove_fuzz_harness PUBLIC ${PROJECT_SOURCE_DIR}/te
 target_link_options(filprove_fuzz_harness PUBLIC -fsanitize=fuzzer)
 
 add_custom_target(fuzzers)
-foreach(name bincode c1 forms key_file words)
+foreach(name aggregate bincode c1 forms key_file words)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE filprove_fuzz_harness)
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -3,6 +3,7 @@
 #include "filecoin/forms/pasted.hpp"
 #include "filecoin/task.hpp"
 #include "harness.hpp"
+#include "snarkpack/aggregate.hpp"
 
 namespace filprove::fuzz {
 namespace {
@@ -17,12 +18,13 @@ Bytes seed(uint8_t choice, const std::string& name) {
   return file;
 }
 
-// What text gives is whole partitions, and the same again from their hex.
+// What text gives is whole partitions or an aggregate, and the same again from their hex.
 bool try_proof(const Bytes& file) {
   Bytes proof;
   if (!accepts(Fault::input, [&] { proof = proof_in(file); })) return false;
   const std::string hex = to_hex(proof);
-  require(proof == file || (proof.size() % 192 == 0 && proof_in({hex.begin(), hex.end()}) == proof));
+  const bool is_whole = proof.size() % 192 == 0 || snarkpack::Aggregate::is_claimed_by(proof);
+  require(proof == file || (is_whole && proof_in({hex.begin(), hex.end()}) == proof));
   return true;
 }
 

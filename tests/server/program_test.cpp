@@ -87,6 +87,23 @@ TEST_F(Program, UnderCuzksNameItTakesCuzksFlagsAndServesTcpWithoutAKeyOnDisk) {
   EXPECT_EQ(Process({"--version"}, {}, cuzk).wait(), 0);
 }
 
+// Each of these messages comes only after the daemon has decoded the request.
+TEST_F(Program, ANonInteractiveRequestReachesTheDaemonInEitherForm) {
+  Process served(serve());
+  ASSERT_TRUE(served.comes_to_log("keys from"));
+  const auto failure_of = [&](Strings arguments) {
+    arguments.insert(arguments.end(), {"--server", address.text()});
+    Process asked(arguments);
+    EXPECT_NE(asked.wait(), 0);
+    return asked.log();
+  };
+  Strings prove{"prove",           "porep", test::data_path("cases/porep-2k-non-interactive/c1.json"),
+                "--miner=1976196", "-o",    folder / "proof"};
+  EXPECT_TRUE(holds(failure_of(prove), {"the daemon's job", "no SRS"}));
+  prove.emplace_back("--unaggregated");
+  EXPECT_TRUE(holds(failure_of(prove), {"the daemon's job", "no key for porep-2k"}));
+}
+
 TEST_F(Program, SettingsRankAsDocumented) {
   configure(
       "logging.level = 'error'\nmemory.total_budget = '1.5GiB'\nmemory.pinned_budget = '1MiB'\ngpus.device = [0]");

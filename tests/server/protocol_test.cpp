@@ -28,7 +28,7 @@ TEST(Messages, HaveTheNamesAndNumbersThatCurioWasBuiltWith) {
             "1 request_id string, 2 proof_kind enum, 3 sector_size uint64, 4 registered_proof uint64, 5 priority enum, "
             "10 vanilla_proof bytes, 11 vanilla_proofs bytes*, 20 sector_number uint64, 21 miner_id uint64, "
             "22 randomness bytes, 23 partition_index uint32, 30 comm_r_old bytes, 31 comm_r_new bytes, "
-            "32 comm_d_new bytes"},
+            "32 comm_d_new bytes, 1000 unaggregated bool"},
            {"AwaitProofResponse",
             "1 job_id string, 2 status enum, 3 proof bytes, 4 error_message string, 10 queue_wait_ms uint64, "
             "11 srs_load_ms uint64, 12 synthesis_ms uint64, 13 gpu_compute_ms uint64, 14 total_ms uint64"},

@@ -89,7 +89,7 @@ void measure(Prover& prover, Report& report, ProgressDisplay& display) {
   report.note(after);
   if (before.bytes_moved && after.bytes_moved) {
     size_t partitions = 0;
-    for (const Sample& sample : report.samples) partitions += sample.requests.size() * sample.circuit.partitions();
+    for (const Sample& sample : report.samples) partitions += sample.partitions();
     report.bus_bytes_per_partition = (*after.bytes_moved - *before.bytes_moved) / partitions;
   }
   if (before.cpu_seconds && after.cpu_seconds) {

@@ -6,6 +6,8 @@
 
 #include "base/file.hpp"
 #include "cli/statements.hpp"
+#include "filecoin/porep/porep.hpp"
+#include "filecoin/srs.hpp"
 #include "groth16/test_key.hpp"
 
 namespace filprove::cli {
@@ -23,6 +25,14 @@ void save_verifying_key(const fs::path& root, filecoin::CircuitId id, const file
                                                         : groth16::test_verifying_key(*filecoin::circuit(id), pool);
   const fs::path path = filecoin::KeyFolder{root}.vk_path(id);
   if (!fs::exists(path) || groth16::VerifyingKey::read(path) != key) write_file(path, key.encode(), Existing::refuse);
+}
+
+filecoin::ProofType type_of(const Sample& sample) { return filecoin::stated_type(*sample.requests.front()); }
+
+void save_test_srs(const fs::path& root, const Sample& sample, const filecoin::KeyFolder& keys, ThreadPool& pool) {
+  const filecoin::KeyFolder saved{root};
+  if (!filecoin::porep::is_non_interactive(type_of(sample)) || has_srs(keys) || has_srs(saved)) return;
+  write_file(srs_path(saved), snarkpack::test_srs(snarkpack::kTestSrsPowers, pool), Existing::refuse);
 }
 
 void save_vanilla(const fs::path& folder, const filecoin::Request& request) {
@@ -56,6 +66,11 @@ Sample Sample::make(filecoin::CircuitId circuit, filecoin::SyntheticOptions opti
   return sample;
 }
 
+size_t Sample::partitions() const {
+  return circuit.kind == filecoin::Kind::porep ? filecoin::porep::partitions(type_of(*this))
+                                               : requests.size() * circuit.partitions();
+}
+
 void Sample::prove(Prover& prover) {
   const Clock::time_point start = Clock::now();
   for (const auto& request : requests) replies.push_back(prover.prove(request));
@@ -75,6 +90,7 @@ void save_inputs(const fs::path& folder, const std::vector<Sample>& samples, con
 
   for (const Sample& sample : samples) {
     const fs::path own = folder_of(folder, sample);
+    save_test_srs(folder, sample, keys, pool);
     for (size_t k = 0; k < sample.requests.size(); ++k) {
       save_vanilla(own / (k == 0 ? "vanilla" : fmt::format("vanilla-{}", k)), *sample.requests[k]);
     }

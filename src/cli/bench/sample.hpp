@@ -21,6 +21,8 @@ struct Sample {
   std::vector<Prover::Reply> replies;
   double seconds = 0;  // from the first request's bytes to the last verified proof
 
+  size_t partitions() const;  // of all its requests
+
   // One request after another.
   void prove(Prover& prover);
 };
@@ -28,6 +30,7 @@ struct Sample {
 // A folder with all that another verifier needs:
 //
 //   NAME.vk                   the verifying key of each circuit, under its official name
+//   NAME.srs                  for a non-interactive PoRep, if a test SRS was made in memory
 //   CIRCUIT-SEED/public.json  the public values
 //   CIRCUIT-SEED/proof.bin    with all partitions
 //   CIRCUIT-SEED/vanilla/     c1.json or N.bin; for the later partitions of a WindowPoSt, vanilla-1/ and so on

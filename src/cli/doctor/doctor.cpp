@@ -18,6 +18,7 @@
 #include "cuda/backend.hpp"
 #include "filecoin/engine.hpp"
 #include "filecoin/key_origin.hpp"
+#include "filecoin/srs.hpp"
 #include "filecoin/synthetic.hpp"
 #include "filecoin/verify.hpp"
 #include "groth16/key_file.hpp"
@@ -34,7 +35,7 @@ constexpr const char* kMendMemory = "Free the card or some RAM, or raise the bud
 
 struct DoctorFlags {
   DaemonFlags daemon;
-  std::vector<CircuitId> named;
+  KeyChoice named;
   bool full = false;
   bool json = false;
 };
@@ -114,6 +115,8 @@ class Doctor {
     for (const CircuitId id : choose_keys()) {
       if (attempt(id.name(), mend_key(id), [&] { return examine_key(id); })) sound.push_back(id);
     }
+    if (flags_.named.srs || flags_.named.empty())
+      attempt("srs", mend_key(filecoin::kSrsId), [&] { return examine_srs(); });
     if (!flags_.full) return;
     for (const CircuitId id : sound) {
       if (!cards_.empty()) {
@@ -201,7 +204,7 @@ class Doctor {
 
   // Those that were named, or else all that the daemon could be asked to use.
   std::vector<CircuitId> choose_keys() {
-    if (!flags_.named.empty()) return flags_.named;
+    if (!flags_.named.empty()) return flags_.named.circuits;
     const std::string folder = options_.keys.path.string();
     std::vector<CircuitId> chosen = CircuitId::all();
     std::erase_if(chosen, [&](CircuitId id) {
@@ -223,8 +226,10 @@ class Doctor {
     return chosen;
   }
 
-  std::string mend_key(CircuitId id) const {
-    return fmt::format("Run `filprove params fetch {} --params {}`, which replaces only what is wrong", id.name(),
+  std::string mend_key(CircuitId id) const { return mend_key(id.name()); }
+
+  std::string mend_key(std::string_view id) const {
+    return fmt::format("Run `filprove params fetch {} --params {}`, which replaces only what is wrong", id,
                        options_.keys.path.string());
   }
 
@@ -246,6 +251,20 @@ class Doctor {
     finding.text += fmt::format("; {} fits neither VRAM nor RAM, and is read at each use", format_size(reread));
     finding.mend = "Add RAM or raise memory.total_budget, or else keep the keys on a fast disk";
     return finding;
+  }
+
+  // Most providers never need one. It reads the powers that a 32 GiB non-interactive PoRep takes.
+  Finding examine_srs() const {
+    if (!flags_.named.srs && !has_srs(options_.keys)) {
+      return {Grade::ok, "srs", "there is none, and only non-interactive PoRep and `aggregate` need it"};
+    }
+    constexpr size_t kProofs = 128;
+    ThreadPool pool(hardware_.pool_size());
+    const snarkpack::SrsFile srs = open_srs(options_.keys, kProofs, pool);
+    srs.for_proving(kProofs, pool);
+    const bool official =
+        !options_.keys.trusts_any() || filecoin::file_digest(srs.file()) == filecoin::kOfficialSrsDigest;
+    return {Grade::ok, "srs", official ? "the ceremony's SRS" : "a test SRS"};
   }
 
   // On the largest good card, with nothing else on it. Fails with Fault::memory if the key cannot be used at all.
@@ -302,8 +321,8 @@ Examples:
   filprove doctor
   filprove doctor --full 32GiB)");
   const auto flags = std::make_shared<DoctorFlags>();
-  const auto take = [flags](const std::string& text) { choose_circuits(text, flags->named); };
-  command.option("ID|SIZE", "", kChoiceHelp, take).repeated();
+  const auto take = [flags](const std::string& text) { flags->named.add(text); };
+  command.option("ID|SIZE", "", KeyChoice::kHelp, take).repeated();
   command.flag("--full", "Also prove and verify a full-size synthetic input under each key", flags->full);
   flags->daemon.declare(command);
   command.flag("--json", "Print JSON", flags->json);

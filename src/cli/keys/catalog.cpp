@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/hash.hpp"
 #include "filecoin/request.hpp"
+#include "filecoin/srs.hpp"
 #include "groth16/verifying_key.hpp"
 
 namespace filprove::cli {
@@ -76,6 +76,17 @@ std::array<OfficialFile, 2> official_files(CircuitId id) {
           file(".vk", entry.vk_cid, id.official_vk_digest(), groth16::VerifyingKey::encoded_bytes(entry.inputs))};
 }
 
+OfficialFile official_srs() {
+  const auto file_bytes = [](uint64_t powers) { return 16 + 288 * powers; };
+  const uint64_t least = file_bytes(16384), most = file_bytes((1 << 20) + 1);
+  return {std::string(filecoin::kSrsId),
+          std::string(filecoin::kSrsFileName),
+          "Qmdq44DjcQnFfU3PJcdX7J49GCqcUYszr1TxMbHtAkvQ3g",
+          std::string(filecoin::kOfficialSrsDigest),
+          least,
+          most - least};
+}
+
 void choose_circuits(std::string_view text, std::vector<CircuitId>& chosen) {
   const auto add = [&](CircuitId id) {
     if (std::ranges::count(chosen, id) == 0) chosen.push_back(id);
@@ -85,19 +96,13 @@ void choose_circuits(std::string_view text, std::vector<CircuitId>& chosen) {
   for (const filecoin::Kind kind : filecoin::kKinds) add({kind, size});
 }
 
+void KeyChoice::add(std::string_view text) {
+  if (text != filecoin::kSrsId) return choose_circuits(text, circuits);
+  srs = true;
+}
+
 std::string file_digest(const std::filesystem::path& path, const Progress& progress) {
-  const File file = File::open(path, Fault::key);
-  const uint64_t size = file.size();
-  Hasher hasher = Hasher::blake2b512();
-  Bytes buffer(std::min(size, 4 * kMiB));
-  for (uint64_t done = 0; done < size;) {
-    const std::span<uint8_t> piece = std::span(buffer).first(std::min<uint64_t>(buffer.size(), size - done));
-    file.read_at(done, piece);
-    hasher.update(piece);
-    done += piece.size();
-    if (progress) progress(done, size);
-  }
-  return to_hex(hasher.finish()).substr(0, 32);
+  return filecoin::file_digest(File::open(path, Fault::key), progress);
 }
 
 }  // namespace filprove::cli

@@ -17,16 +17,32 @@ struct OfficialFile {
   std::string name;   // in a folder
   std::string cid;
   std::string digest;
-  uint64_t key_bytes = 0;  // The ceremony's transcript may follow these.
+  uint64_t key_bytes = 0;
+  uint64_t most_further_bytes = 16 * kMiB;  // The ceremony's transcript may follow, with 544 for each contribution.
 };
 
 // The .params file, and then the .vk file.
 std::array<OfficialFile, 2> official_files(filecoin::CircuitId id);
 
+// Its size is not listed anywhere, so key_bytes are those of the powers that the chain's largest aggregate takes.
+OfficialFile official_srs();
+
 // Adds the circuit that `text` names, or the four of a sector size, unless they are there. Fails with Fault::usage.
 void choose_circuits(std::string_view text, std::vector<filecoin::CircuitId>& chosen);
 inline constexpr const char* kChoiceHelp =
     "A sector size such as 32GiB, for its four circuits, or one such as porep-32g";
+
+// The same, or the SRS.
+struct KeyChoice {
+  static constexpr const char* kHelp =
+      "A sector size such as 32GiB, for its four circuits; one such as porep-32g; or srs, for aggregation";
+
+  std::vector<filecoin::CircuitId> circuits;
+  bool srs = false;
+
+  void add(std::string_view text);
+  bool empty() const { return circuits.empty() && !srs; }
+};
 
 // As parameters.json has it: the first 32 hex digits of the whole file's BLAKE2b-512. Progress is in bytes.
 std::string file_digest(const std::filesystem::path& path, const Progress& progress);

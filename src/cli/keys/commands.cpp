@@ -11,6 +11,7 @@
 #include "cli/keys/download.hpp"
 #include "cli/params.hpp"
 #include "cli/progress_display.hpp"
+#include "filecoin/srs.hpp"
 
 namespace filprove::cli {
 namespace {
@@ -19,13 +20,14 @@ namespace fs = std::filesystem;
 using filecoin::CircuitId;
 
 struct Flags {
-  std::vector<CircuitId> named;
+  KeyChoice named;
   std::optional<fs::path> params;
   bool vk_only = false;
   bool json = false;
 
   fs::path folder() const { return filecoin::KeyFolder::choose(params); }
-  std::vector<CircuitId> circuits() const { return named.empty() ? CircuitId::all() : named; }
+  std::vector<CircuitId> circuits() const { return named.empty() ? CircuitId::all() : named.circuits; }
+  bool wants_srs() const { return named.empty() || named.srs; }
 
   std::vector<OfficialFile> files() const {
     std::vector<OfficialFile> files;
@@ -34,22 +36,44 @@ struct Flags {
       if (!vk_only) files.push_back(key);
       files.push_back(vk);
     }
+    if (named.srs || (named.empty() && !vk_only)) files.push_back(official_srs());
     return files;
   }
 };
 
-// From the file's size and its verifying key alone.
-std::string_view glance(CircuitId id, const OfficialFile& file, const fs::path& folder) {
+// `judge` gives the state of a file that opens.
+std::string_view glance(const OfficialFile& file, const fs::path& folder,
+                        const std::function<std::string_view(File)>& judge) {
   const fs::path path = folder / file.name;
   if (is_dangling_link(path) || is_dangling_link(folder)) return "dangling";
   if (!fs::exists(path)) return fs::exists(partial_path(folder, file)) ? "partial" : "absent";
   try {
-    const File opened = File::open(path, Fault::key);
-    if (opened.size() < file.key_bytes) return "cut";
-    return groth16::VerifyingKey::read(opened).digest() == id.official_vk_digest() ? "official" : "unofficial";
+    return judge(File::open(path, Fault::key));
   } catch (const Error& error) {
     return error.fault() == Fault::key ? "damaged" : "unreadable";
   }
+}
+
+// From the file's size and its verifying key alone.
+std::string_view glance(CircuitId id, const OfficialFile& file, const fs::path& folder) {
+  return glance(file, folder, [&](const File& opened) {
+    if (opened.size() < file.key_bytes) return "cut";
+    return groth16::VerifyingKey::read(opened).digest() == id.official_vk_digest() ? "official" : "unofficial";
+  });
+}
+
+std::string_view judge_srs(File opened) {
+  const snarkpack::SrsFile srs(std::move(opened));
+  return filecoin::file_digest(srs.file()) == filecoin::kOfficialSrsDigest ? "official" : "unofficial";
+}
+
+Json describe(const OfficialFile& file, std::string_view state) {
+  return Json::object()
+      .set("file", file.name)
+      .set("state", state)
+      .set("key_bytes", file.key_bytes)
+      .set("cid", file.cid)
+      .set("digest", file.digest);
 }
 
 int list(const Flags& flags) {
@@ -60,21 +84,20 @@ int list(const Flags& flags) {
     const auto [params, vk] = official_files(id);
     const std::array states{glance(id, params, folder), glance(id, vk, folder)};
     table += fmt::format("{:<14}{:>10}  {:<12}{}\n", id.name(), format_size(params.key_bytes), states[0], states[1]);
-    const auto describe = [](const OfficialFile& file, std::string_view state) {
-      return Json::object()
-          .set("file", file.name)
-          .set("state", state)
-          .set("key_bytes", file.key_bytes)
-          .set("cid", file.cid)
-          .set("digest", file.digest);
-    };
     rows.push(Json::object()
                   .set("circuit", id.name())
                   .set("params", describe(params, states[0]))
                   .set("vk", describe(vk, states[1])));
   }
+  Json json = Json::object().set("folder", folder.string()).set("circuits", rows);
+  if (flags.wants_srs()) {
+    const OfficialFile srs = official_srs();
+    const std::string_view state = glance(srs, folder, judge_srs);
+    table += fmt::format("{:<14}{:>10}  {}\n", srs.label, format_size(srs.key_bytes + srs.most_further_bytes), state);
+    json.set("srs", describe(srs, state));
+  }
   if (flags.json) {
-    Json::object().set("folder", folder.string()).set("circuits", rows).print();
+    json.print();
   } else {
     fmt::print("Keys in {}\n{}", log::escape(folder.string()), table);
   }
@@ -148,8 +171,8 @@ int fetch(const Flags& flags) {
 // Returns the positional argument.
 Argument declare(Command command, int (*run)(const Flags&), const std::string& footer) {
   const auto flags = std::make_shared<Flags>();
-  const auto take = [flags](const std::string& text) { choose_circuits(text, flags->named); };
-  const Argument choice = command.option("ID|SIZE", "", kChoiceHelp, take).repeated();
+  const auto take = [flags](const std::string& text) { flags->named.add(text); };
+  const Argument choice = command.option("ID|SIZE", "", KeyChoice::kHelp, take).repeated();
   command.option("--params", "DIR", kParamsHelp, flags->params);
   if (run != list) command.flag("--vk-only", "Only the .vk files, which are all that `verify` needs", flags->vk_only);
   command.flag("--json", "Print JSON", flags->json);
@@ -162,7 +185,7 @@ Argument declare(Command command, int (*run)(const Flags&), const std::string& f
 
 void add_official_keys(Command& params) {
   declare(params.subcommand("list", "Show which keys the folder holds"), list,
-          "It looks only at each file's size and verifying key. `params verify` reads every byte.");
+          "Of a circuit's files it reads only the size and the verifying key. `params verify` reads every byte.");
   declare(params.subcommand("verify", "Check the keys against the ceremony's digests"), verify,
           "It checks all that the folder holds, unless some are named.");
   declare(params.subcommand("fetch", "Download the ceremony's keys"), fetch,
@@ -170,7 +193,7 @@ void add_official_keys(Command& params) {
 IPFS_GATEWAY names the source, such as https://example.org/ipfs/.
 
 Examples:
-  filprove params fetch 32GiB
+  filprove params fetch 32GiB srs
   filprove params fetch wpost-32g winning-32g --params /data/zk/params
   filprove params fetch 32GiB --vk-only)")
       .required();

@@ -20,8 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uint64_t kMostTranscriptBytes = 16 * kMiB;  // A contribution takes 544 bytes.
-constexpr unsigned kMostWrongFiles = 2;               // The first may be the fault of an earlier run.
+constexpr unsigned kMostWrongFiles = 2;  // The first may be the fault of an earlier run.
 constexpr long kRangeNotSatisfiable = 416;
 
 File open(const fs::path& path, int flags) {
@@ -125,7 +124,7 @@ class Download {
 
   // What is here already is passed over, so a server that begins again from the start loses us nothing.
   void append(const HttpBody& at, ByteView piece) {
-    const uint64_t end = at.offset + piece.size(), most = file_.key_bytes + kMostTranscriptBytes;
+    const uint64_t end = at.offset + piece.size(), most = file_.key_bytes + file_.most_further_bytes;
     const uint64_t total = std::max(at.file_size.value_or(file_.key_bytes), end);
     if (total < file_.key_bytes || total > most) {
       throw WrongReply(fmt::format("it offers {} bytes, and the key takes {}", total, file_.key_bytes));

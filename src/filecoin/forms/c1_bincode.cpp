@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "filecoin/bincode.hpp"
+#include "filecoin/endian.hpp"
 
 namespace filprove::filecoin::porep {
 namespace {
@@ -14,12 +15,14 @@ namespace {
 // What follows the length of a labeling or encoding proof: the parents' labels, a 32-bit layer and the node.
 constexpr size_t kLabelingBytes = 32 * kHashedParents + 4 + 8;
 
-ProofType type_by_height(BincodeReader in) {
-  in.take(8 + 8 + 4 + 32 + 32);  // two lengths; and the first opening's shape, root and leaf
+ProofType type_by_shape(BincodeReader in) {
+  const uint64_t count = in.number();
+  in.take(8 + 4 + 32 + 32);  // a length; and the first opening's shape, root and leaf
   const uint64_t height = in.number();
   const auto size = std::ranges::find(kSectorSizes, height, [](uint64_t bytes) { return data_tree(bytes).height; });
   if (size == kSectorSizes.end()) fail(Fault::input, "has a tree of {} levels, which no sector has", height);
-  return resolve_type(Kind::porep, {}, *size);
+  const ProofType non_interactive = types_of({Kind::porep, *size})[kNonInteractive];
+  return count == partitions(non_interactive) ? non_interactive : resolve_type(Kind::porep, {}, *size);
 }
 
 ColumnProof read_column(BincodeReader& in, const Shape& shape) {
@@ -47,9 +50,9 @@ ChallengeProof read_challenge(BincodeReader& in, const Shape& shape) {
 }
 
 C1 read(BincodeReader in) {
-  C1 c1{.type = type_by_height(in)};
+  C1 c1{.type = type_by_shape(in)};
   const Shape shape(c1.type.circuit);
-  c1.partitions.resize(c1.type.circuit.partitions());
+  c1.partitions.resize(partitions(c1.type));
   in.length(c1.partitions.size(), "partitions");
   for (std::vector<ChallengeProof>& partition : c1.partitions) {
     in.length(shape.challenges, "challenges");
@@ -86,12 +89,24 @@ void write_challenge(BincodeWriter& out, const ChallengeProof& proof, const Shap
 
 }  // namespace
 
+// It begins with the number of its partitions, and the number of challenges in the first.
+bool is_bincode_c1(ByteView bytes) {
+  const auto is_count = [&](size_t word) { return little_endian_word(bytes, word) - 1 < UINT8_MAX; };
+  return bytes.size() >= 16 && is_count(0) && is_count(1);
+}
+
 C1 read_bincode_c1(ByteView bytes) {
   try {
     return read(BincodeReader(bytes));
   } catch (const Error& error) {
     fail(Fault::input, "read as a C1 output in bincode, it {}", error.what());
   }
+}
+
+std::vector<ProofType> types_that_fit(const C1& c1) {
+  std::vector<ProofType> types = types_of(c1.type.circuit);
+  std::erase_if(types, [&](ProofType type) { return partitions(type) != c1.partitions.size(); });
+  return types;
 }
 
 Bytes write_bincode_c1(const C1& c1) {

@@ -6,9 +6,15 @@
 
 namespace filprove::filecoin::porep {
 
-// The height of its first tree gives the sector size, and its type is then the one that mainnet uses. Fails with
-// Fault::input, in words about "it".
+// From its first bytes.
+bool is_bincode_c1(ByteView bytes);
+
+// The height of its first tree gives the sector size. Its type is then the one that mainnet uses, or the
+// non-interactive one if it has that many partitions. Fails with Fault::input, in words about "it".
 C1 read_bincode_c1(ByteView bytes);
+
+// All that have its size and its number of partitions.
+std::vector<ProofType> types_that_fit(const C1& c1);
 
 // With zeros for the labeling and encoding proofs, which no reader here uses.
 Bytes write_bincode_c1(const C1& c1);

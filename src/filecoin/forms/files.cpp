@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "filecoin/base64.hpp"
-#include "filecoin/endian.hpp"
 #include "filecoin/forms/c1_bincode.hpp"
 #include "filecoin/json.hpp"
 #include "filecoin/porep/c1_json.hpp"
@@ -18,12 +17,6 @@ namespace {
 constexpr size_t kBincodeHead = 48;
 bool is_bincode(ByteView file) {
   return as_text(file).substr(0, kBincodeHead).find(std::string_view("\0\0\0\0", 4)) != std::string_view::npos;
-}
-
-// A C1 output begins with the number of its partitions, and the number of challenges in the first.
-bool is_bincode_c1(ByteView file) {
-  const auto is_count = [&](size_t word) { return little_endian_word(file, word) - 1 < UINT8_MAX; };
-  return file.size() >= 16 && is_count(0) && is_count(1);
 }
 
 bool is_json(ByteView file) {
@@ -65,7 +58,7 @@ class Reader {
 
   // A PoSt's decoder names all its bad vanilla proofs at once, so it gets whatever else there is.
   void binary(Bytes bytes) {
-    if (is_bincode_c1(bytes)) return bincode_c1(bytes, 0);
+    if (porep::is_bincode_c1(bytes)) return bincode_c1(bytes, 0);
     if (request_.kind == Kind::porep || (request_.kind == Kind::snap && !is_bincode(bytes))) {
       if (trimmed(as_text(bytes)).empty()) fail(Fault::input, "it is empty");
       refuse_unknown(as_text(bytes));
@@ -111,7 +104,7 @@ class Reader {
     const std::optional<uint64_t> sector = top.number_if_any("SectorNum");
     const uint64_t size = top.number_if_any("SectorSize").value_or(0);
     Bytes inner = json::base64_in(top.raw("Phase1Out"), "Phase1Out", pool_);
-    if (is_bincode_c1(inner)) {
+    if (porep::is_bincode_c1(inner)) {
       if (sector) name_sector(*sector);  // Its type is found from its sector.
       return bincode_c1(inner, size);
     }
@@ -177,7 +170,6 @@ class Reader {
     require_kind(Kind::porep);
     if (top.has("registered_proof")) {  // What it lacks, decode() will say.
       const ProofType type = porep::parse_type(top["registered_proof"].text());
-      porep::refuse_non_interactive(type);
       porep::require_sector_size(size, type);
       name_type(type);
     }
@@ -199,7 +191,7 @@ class Reader {
                               .sectors = {{request_.sector.value_or(0)}},
                               .comm_d = output.comm_d.le_bytes(),
                               .ticket = output.ticket};
-    const std::vector<ProofType> types = types_of(output.type.circuit);
+    const std::vector<ProofType> types = porep::types_that_fit(output);
     for (const ProofType type : types) {
       if (porep::replica_id(statement, type) == output.replica_id) return type;
     }
@@ -253,6 +245,11 @@ class Reader {
   const Givers& givers_;
 };
 
+bool is_non_interactive(const Request& request) {
+  return request.kind == Kind::porep && request.proof_type &&
+         porep::is_non_interactive(resolve_type(Kind::porep, request.proof_type, 0));
+}
+
 }  // namespace
 
 void add_file(Draft& draft, Bytes file, ThreadPool& pool, const Givers& givers) {
@@ -260,8 +257,20 @@ void add_file(Draft& draft, Bytes file, ThreadPool& pool, const Givers& givers) 
 }
 
 void wrap_as_curio_does(Request& request, ThreadPool& pool) {
-  if (request.kind != Kind::porep || !request.sector || request.sector_size == 0) return;
+  if (request.kind != Kind::porep || !request.sector || request.sector_size == 0 || is_non_interactive(request)) return;
   for (Bytes& c1 : request.vanilla) c1 = porep::wrap_c1(c1, *request.sector, request.sector_size, pool);
+}
+
+std::optional<Request> packed_to_send(const Request& request, ThreadPool& pool) {
+  if (!is_non_interactive(request) || request.vanilla.size() != 1 || porep::is_bincode_c1(request.vanilla[0]))
+    return {};
+  const porep::C1 c1 = porep::read_c1(request.vanilla[0], pool);
+  return Request{.proof_type = request.proof_type,
+                 .sector_size = request.sector_size,
+                 .miner = request.miner,
+                 .sector = request.sector ? request.sector : c1.sector,
+                 .vanilla = {porep::write_bincode_c1(c1)},
+                 .unaggregated = request.unaggregated};
 }
 
 }  // namespace filprove::filecoin

@@ -35,8 +35,12 @@ struct Draft {
 // value that the draft has. The vanilla proofs themselves are for decode() to check.
 void add_file(Draft& draft, Bytes file, ThreadPool& pool, const Givers& givers = {});
 
-// Puts the C1 output of such a request in its wrapper, which is the only form that cuzk takes. Other requests, and one
-// that lacks its sector or size, stay as they are.
+// Puts the C1 output of such a request in its wrapper, which is the only form that cuzk takes. Other requests, a
+// non-interactive one, and one that lacks its sector or size, stay as they are.
 void wrap_as_curio_does(Request& request, ThreadPool& pool);
+
+// A request of a non-interactive type, with its C1 output in bincode: at 32 GiB that fits a message, and JSON does not.
+// Empty for any other request, which goes as it is.
+std::optional<Request> packed_to_send(const Request& request, ThreadPool& pool);
 
 }  // namespace filprove::filecoin

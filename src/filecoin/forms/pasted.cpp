@@ -8,6 +8,7 @@
 #include "filecoin/base64.hpp"
 #include "filecoin/scheme.hpp"
 #include "filecoin/text.hpp"
+#include "snarkpack/aggregate.hpp"
 
 namespace filprove::filecoin {
 namespace {
@@ -47,6 +48,7 @@ Bytes32 parse_randomness(std::string_view text) {
 }
 
 Bytes proof_in(Bytes file) {
+  if (snarkpack::Aggregate::is_claimed_by(file)) return file;
   const std::string_view text = trimmed(as_text(file));
   require_unpacked(text, "it");
   if (!std::ranges::all_of(text.substr(0, 32), is_plain)) {
@@ -65,7 +67,7 @@ Bytes proof_in(Bytes file) {
          letters.substr(odd, 8), odd);
   }
   std::optional<Bytes> proof = from_letters(letters);
-  if (!proof || proof->size() % kPartitionBytes != 0) {
+  if (!proof || (proof->size() % kPartitionBytes != 0 && !snarkpack::Aggregate::is_claimed_by(*proof))) {
     const bool is_hex = letters.find_first_not_of("0123456789abcdefABCDEFxX") == std::string::npos;
     fail(Fault::input, "it is text of {} letters{}, but each partition of a proof is {} hex digits, or {} of base64",
          letters.size(), is_hex ? "" : ", not all hex", 2 * kPartitionBytes, kPartitionBytes / 3 * 4);

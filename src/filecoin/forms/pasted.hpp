@@ -10,8 +10,9 @@ namespace filprove::filecoin {
 // Randomness, a ticket or a seed. Fails with Fault::usage.
 Bytes32 parse_randomness(std::string_view text);
 
-// The raw bytes of a proof, from a file that holds those, or hex or base64 in any number of lines, perhaps in quotes. A
-// proof begins with a byte that no text does, so none can be mistaken. Fails with Fault::input, in words about "it".
+// The raw bytes of a proof or an aggregate, from a file that holds those, or hex or base64 in any number of lines,
+// perhaps in quotes. Both have bytes that no text does, so none can be mistaken. Fails with Fault::input, in words
+// about "it".
 Bytes proof_in(Bytes file);
 
 }  // namespace filprove::filecoin

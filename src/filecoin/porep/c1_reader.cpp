@@ -124,17 +124,16 @@ C1 read_bare(json::Object& top, const Proofs& proofs, ThreadPool& pool) {
         .ticket = top["ticket"].bytes32(),
         .seed = top["seed"].bytes32(),
         .has_limbs = top["replica_id"].is_limbs()};
-  refuse_non_interactive(c1.type);
 
   const CircuitId id = c1.type.circuit;
   if (proofs.key != proofs_key(id) && proofs.key != type_name(c1.type)) {
     fail(Fault::input, "its type is {}, but its proofs are for {:?}", type_name(c1.type), proofs.key.substr(0, 64));
   }
-  if (proofs.partitions.size() != id.partitions()) {
-    fail(Fault::input, "it has {} partitions instead of {}", proofs.partitions.size(), id.partitions());
+  if (proofs.partitions.size() != partitions(c1.type)) {
+    fail(Fault::input, "it has {} partitions instead of {}", proofs.partitions.size(), partitions(c1.type));
   }
-  c1.partitions.resize(id.partitions());
-  pool.for_each(id.partitions(),
+  c1.partitions.resize(partitions(c1.type));
+  pool.for_each(partitions(c1.type),
                 [&](size_t k) { c1.partitions[k] = read_partition(proofs.partitions[k], k, Shape(id)); });
   return c1;
 }

@@ -56,13 +56,6 @@ Bytes32 prover_id(uint64_t miner) {
   return id;
 }
 
-void refuse_non_interactive(ProofType type) {
-  if (type.version() != kNonInteractive) return;
-  fail(Fault::input,
-       "proof type {} is non-interactive PoRep, which needs aggregation; filprove does not aggregate proofs",
-       type.number);
-}
-
 Fr replica_id(const Statement& statement, ProofType type) {
   return gadgets::sha256_to_field({prover_id(statement.miner), big_endian(statement.sectors[0].number),
                                    statement.ticket, statement.comm_d, porep_id(type)});
@@ -74,30 +67,44 @@ std::vector<uint64_t> challenges(const Statement& statement, ProofType type, siz
   const Bytes32 replica = replica_id(statement, type).le_bytes();
   if (type.version() == kSynthetic) return synthetic_challenges(statement, replica, nodes, first, count);
 
+  const std::string_view tag = is_non_interactive(type) ? "filecoin.io|PoRep|1|NonInteractive|1" : "";
+  const bool is_from_comm_r = is_non_interactive(type) && !statement.is_mock_up;
+  const Bytes32& source = is_from_comm_r ? statement.sectors[0].comm_r : statement.seed;
   std::vector<uint64_t> result;
   for (size_t i = first; i < first + count; ++i) {
-    result.push_back(to_node(sha256({replica, statement.seed, little_endian(uint32_t(i))}), nodes));
+    result.push_back(to_node(sha256({as_bytes(tag), replica, source, little_endian(uint32_t(i))}), nodes));
   }
   return result;
 }
 
 // The replica id, comm_d and comm_r; then for each challenge the node, its parents, and the node three times more.
 InputLists public_inputs(const Statement& statement, ProofType type) {
-  refuse_non_interactive(type);
   if (statement.sectors.size() != 1)
     fail(Fault::input, "a PoRep is about one sector, not {}", statement.sectors.size());
   const std::vector head{replica_id(statement, type), require_field_element(statement.comm_d, "comm_d"),
                          require_field_element(statement.sectors[0].comm_r, "comm_r")};
   const Graph graph(type);
-  InputLists partitions(type.circuit.partitions(), head);
-  for (size_t k = 0; k < partitions.size(); ++k) {
+  InputLists lists(partitions(type), head);
+  for (size_t k = 0; k < lists.size(); ++k) {
     for (const uint64_t node : challenges(statement, type, k)) {
-      partitions[k].emplace_back(node);
-      for (const uint64_t parent : graph.parents(node)) partitions[k].emplace_back(parent);
-      partitions[k].insert(partitions[k].end(), 3, Fr(node));
+      lists[k].emplace_back(node);
+      for (const uint64_t parent : graph.parents(node)) lists[k].emplace_back(parent);
+      lists[k].insert(lists[k].end(), 3, Fr(node));
     }
   }
-  return partitions;
+  return lists;
+}
+
+Bytes aggregated_values(const Statement& statement, ProofType type) {
+  Bytes values;
+  if (!is_non_interactive(type)) std::ranges::copy(statement.seed, std::back_inserter(values));
+  std::ranges::copy(statement.sectors[0].comm_r, std::back_inserter(values));
+  return values;
+}
+
+std::optional<snarkpack::Context> aggregation(const Statement& statement, ProofType type) {
+  if (!is_non_interactive(type)) return std::nullopt;
+  return snarkpack::Context{snarkpack::Version::v2, sha256({aggregated_values(statement, type)})};
 }
 
 }  // namespace filprove::filecoin::porep

@@ -31,6 +31,16 @@ struct Shape {
   size_t challenges;  // in a partition
 };
 
+inline bool is_non_interactive(ProofType type) {
+  return type.circuit.kind == Kind::porep && type.version() == kNonInteractive;
+}
+
+// With no seed to wait for, a cheat may try again and again, so a non-interactive proof answers more challenges.
+inline size_t partitions(ProofType type) {
+  if (!is_non_interactive(type)) return type.circuit.partitions();
+  return type.circuit.sector_size >= 32 * kGiB ? 126 : 13;
+}
+
 struct ColumnProof {
   std::vector<Fr> labels;  // one for each layer
   Opening opening;
@@ -54,10 +64,11 @@ struct C1 {
 
 // challenges.cpp. A statement here is of one sector.
 Bytes32 prover_id(uint64_t miner);  // the miner's id in LEB128, and then zeros
-void refuse_non_interactive(ProofType type);
 Fr replica_id(const Statement& statement, ProofType type);
 std::vector<uint64_t> challenges(const Statement& statement, ProofType type, size_t partition);
 InputLists public_inputs(const Statement& statement, ProofType type);
+Bytes aggregated_values(const Statement& statement, ProofType type);  // what an aggregate's digest takes of each seal
+std::optional<snarkpack::Context> aggregation(const Statement& statement, ProofType type);
 
 // circuit.cpp
 void synthesize_blank(r1cs::Composer& composer, CircuitId id);

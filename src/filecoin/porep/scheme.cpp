@@ -25,6 +25,7 @@ constinit const Scheme kScheme{
     .circuit_id = circuit_id,
     .decode = decode,
     .make_synthetic = make_synthetic,
+    .aggregation = aggregation,
 };
 
 }  // namespace filprove::filecoin::porep

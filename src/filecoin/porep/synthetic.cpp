@@ -1,8 +1,10 @@
 // The challenges follow from the replica id and so from comm_d, which must be fixed first: all nodes of the data have
-// one value. Trees C and R come last, around the nodes that get opened.
+// one value. Trees C and R come last, around the nodes that get opened; or over all nodes, where the challenges
+// follow from their roots.
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "base/error.hpp"
@@ -14,6 +16,8 @@
 
 namespace filprove::filecoin::porep {
 namespace {
+
+constexpr uint64_t kLargestSealedWhole = 8 * kMiB;  // It takes seconds, and 512 MiB would take 64 times as long.
 
 enum Label : uint64_t { kSector, kTicket, kSeed, kData, kLabels, kTreeC, kTreeR };
 
@@ -49,8 +53,24 @@ Columns label_columns(const ParentsByNode& challenged, const Fr& replica_id, siz
   return columns;
 }
 
-// Fills in comm_r and the proofs of `nodes`, the challenges of all partitions.
-void seal(C1& c1, const std::vector<uint64_t>& nodes, const SparseTree& tree_d, Noise noise, ThreadPool& pool) {
+std::vector<uint64_t> all_challenges(const Statement& statement, ProofType type) {
+  std::vector<uint64_t> nodes;
+  for (size_t k = 0; k < partitions(type); ++k)
+    std::ranges::copy(challenges(statement, type, k), std::back_inserter(nodes));
+  return nodes;
+}
+
+// Those that are challenged, or may be once comm_r is known.
+std::vector<uint64_t> nodes_to_label(const Statement& statement, ProofType type) {
+  if (!is_non_interactive(type) || statement.is_mock_up) return all_challenges(statement, type);
+  std::vector<uint64_t> nodes(node_count(type.circuit.sector_size) - 1);
+  std::iota(nodes.begin(), nodes.end(), 1);
+  return nodes;
+}
+
+// Fills in comm_r and the proofs.
+void seal(C1& c1, Statement statement, const SparseTree& tree_d, Noise noise, ThreadPool& pool) {
+  std::vector<uint64_t> nodes = nodes_to_label(statement, c1.type);
   const Shape shape(c1.type.circuit);
   const Graph graph(c1.type);
   ParentsByNode challenged;
@@ -63,9 +83,11 @@ void seal(C1& c1, const std::vector<uint64_t>& nodes, const SparseTree& tree_d, 
   const SparseTree tree_c(shape.tree_r, std::move(hashes), noise[kTreeC], pool);
   const SparseTree tree_r(shape.tree_r, std::move(replica), noise[kTreeR], pool);
   c1.comm_r = gadgets::poseidon(std::array{tree_c.root(), tree_r.root()});
+  statement.sectors[0].comm_r = c1.comm_r.le_bytes();
+  nodes = all_challenges(statement, c1.type);
 
   const auto open_column = [&](uint64_t node) { return ColumnProof{columns.at(node), tree_c.open(node)}; };
-  c1.partitions.resize(c1.type.circuit.partitions());
+  c1.partitions.resize(partitions(c1.type));
   for (size_t i = 0; i < nodes.size(); ++i) {
     ChallengeProof proof{.data = tree_d.open(nodes[i]), .replica = tree_r.open(nodes[i]), .own = open_column(nodes[i])};
     std::ranges::transform(challenged.at(nodes[i]), proof.parents.begin(), open_column);
@@ -76,22 +98,20 @@ void seal(C1& c1, const std::vector<uint64_t>& nodes, const SparseTree& tree_d, 
 }  // namespace
 
 void make_synthetic(Request& request, ProofType type, const SyntheticOptions& options, ThreadPool& pool) {
-  if (type.version() != kV1 && type.version() != kV1_1) {
+  if (type.version() == kSynthetic) {
     fail(Fault::usage, "the challenges of {} follow from comm_r, so only sealing can make its input", type_name(type));
   }
   const Noise noise(options.seed);
   const SparseTree tree_d = uniform_tree(Shape(type.circuit).tree_d, noise[kData].field(), pool);
   request.sector = noise[kSector].number() % 1'000'000;
+  request.is_mock_up = is_non_interactive(type) && type.circuit.sector_size > kLargestSealedWhole;
 
   Statement statement = begin_statement(request, type);
   statement.sectors = {{.number = *request.sector}};
   statement.comm_d = tree_d.root().le_bytes();
   statement.ticket = noise[kTicket].field().le_bytes();
   statement.seed = noise[kSeed].field().le_bytes();
-
-  std::vector<uint64_t> nodes;
-  for (size_t k = 0; k < type.circuit.partitions(); ++k)
-    std::ranges::copy(challenges(statement, type, k), std::back_inserter(nodes));
+  statement.is_mock_up = request.is_mock_up;
 
   C1 c1{.type = type,
         .sector = request.sector,
@@ -99,7 +119,7 @@ void make_synthetic(Request& request, ProofType type, const SyntheticOptions& op
         .comm_d = tree_d.root(),
         .ticket = statement.ticket,
         .seed = statement.seed};
-  seal(c1, nodes, tree_d, noise, pool);
+  seal(c1, statement, tree_d, noise, pool);
   request.vanilla.push_back(write_c1(c1, pool));
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "filecoin/forms/c1_bincode.hpp"
 #include "filecoin/porep/c1_json.hpp"
 #include "filecoin/violations.hpp"
 
@@ -33,7 +34,12 @@ std::optional<uint64_t> stated_number(const Request& request) {
 
 C1 read(const Request& request, ThreadPool& pool) {
   if (request.vanilla.size() != 1) fail(Fault::input, "a PoRep takes one C1 output, not {}", request.vanilla.size());
-  return read_c1(request.vanilla[0], pool);
+  if (!is_bincode_c1(request.vanilla[0])) return read_c1(request.vanilla[0], pool);
+  C1 c1 = read_bincode_c1(request.vanilla[0]);
+  for (const ProofType type : types_that_fit(c1)) {
+    if (type.number == stated_number(request)) c1.type = type;
+  }
+  return c1;
 }
 
 void check_type(const Request& request, ProofType found) {
@@ -64,8 +70,8 @@ void check_openings(const Statement& statement, const C1& c1, size_t partition) 
     const auto check = [&](const Opening& opening, uint64_t node, std::string_view role) {
       if (opening.index == node) return;
       fail(Fault::input,
-           "the C1 output does not answer its seed: at partition {}, challenge {}, it opens node {} but the {} is {}",
-           partition, i, opening.index, role, node);
+           "the C1 output does not answer its {}: at partition {}, challenge {}, it opens node {} but the {} is {}",
+           is_non_interactive(c1.type) ? "comm_r" : "seed", partition, i, opening.index, role, node);
     };
     const ChallengeProof& proof = c1.partitions[partition][i];
     for (const Opening* own : {&proof.data, &proof.replica, &proof.own.opening})
@@ -82,9 +88,7 @@ CircuitId circuit_id(const Request& request) {
     ThreadPool pool(1);
     return read(request, pool).type.circuit;
   }
-  const ProofType type = resolve_type(Kind::porep, stated_number(request), request.sector_size);
-  refuse_non_interactive(type);
-  return type.circuit;
+  return resolve_type(Kind::porep, stated_number(request), request.sector_size).circuit;
 }
 
 std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool) {
@@ -96,6 +100,7 @@ std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool) {
   statement.comm_d = c1.comm_d.le_bytes();
   statement.ticket = c1.ticket;
   statement.seed = c1.seed;
+  statement.is_mock_up = request.is_mock_up;
 
   // The circuit holds for any replica id, but the chain derives it from the miner and the sector.
   if (replica_id(statement, c1.type) != c1.replica_id) {

@@ -40,6 +40,7 @@ filecoin::Request request_from(const pb::SubmitProofRequest& message) {
       .comm_r_old = bytes_of(message.comm_r_old()),
       .comm_r_new = bytes_of(message.comm_r_new()),
       .comm_d_new = bytes_of(message.comm_d_new()),
+      .unaggregated = message.unaggregated(),
   };
   if (message.registered_proof() != 0 || message.sector_size() == 0) request.proof_type = message.registered_proof();
   if (message.sector_number() != 0) request.sector = message.sector_number();
@@ -71,6 +72,7 @@ pb::SubmitProofRequest to_message(const filecoin::Request& request, const std::s
   message.set_comm_r_old(as_text(request.comm_r_old));
   message.set_comm_r_new(as_text(request.comm_r_new));
   message.set_comm_d_new(as_text(request.comm_d_new));
+  message.set_unaggregated(request.unaggregated);
   if (request.kind == Kind::porep && request.vanilla.size() == 1) {
     message.set_vanilla_proof(as_text(request.vanilla[0]));
   } else {
