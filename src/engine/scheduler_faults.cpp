@@ -42,9 +42,7 @@ void Scheduler::recover(Job& job, const Scene& scene, const Failure& failure) {
 
   if (scene.partition != nullptr) scene.partition->restart();
   if (remedy.next == fail_all) {
-    for (Job* other : jobs_.all()) {
-      if (other->needs(job.key(), lane)) fail(*other, failure);
-    }
+    while (Job* waiting = jobs_.claimant(job.key(), lane)) fail(*waiting, failure);
   }
   if (remedy.next == fail_job) return fail(job, failure);
   choose_lanes(job);
