@@ -21,5 +21,6 @@ void add_demo(Command& program);
 void add_serve(Command& program);
 void add_status(Command& program);
 void add_replay(Command& program);
+void add_damocles(Command& program);
 
 }  // namespace filprove::cli

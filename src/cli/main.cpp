@@ -34,5 +34,6 @@ int main(int argc, char** argv) {
     cli::add_serve(program);
     cli::add_status(program);
     cli::add_replay(program);
+    cli::add_damocles(program);
   });
 }

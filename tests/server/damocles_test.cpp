@@ -1,0 +1,204 @@
+// `filprove damocles`, as a child on real pipes. The daemon decodes each task in full, and then proves a small
+// WindowPoSt in its place.
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "harness.hpp"
+#include "support/process.hpp"
+
+namespace filprove::server {
+namespace {
+
+using nlohmann::json;
+
+class Child {
+ public:
+  Child(std::string stage, const Address& daemon) {
+    std::array<int, 2> in{}, out{};
+    EXPECT_EQ(pipe2(in.data(), O_CLOEXEC) + pipe2(out.data(), O_CLOEXEC), 0);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, in[0], STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, out[1], STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, (folder_ / "log").c_str(), O_WRONLY | O_CREAT, 0600);
+    std::array<std::string, 5> words{FILPROVE_PROGRAM, "damocles", std::move(stage), "--server", daemon.text()};
+    std::array<char*, 6> arguments{};
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+    EXPECT_EQ(posix_spawn(&id_, FILPROVE_PROGRAM, &actions, nullptr, arguments.data(), environ), 0);
+    posix_spawn_file_actions_destroy(&actions);
+    close(in[0]);
+    close(out[1]);
+    in_ = in[1];
+    out_ = out[0];
+    first_line = line();
+  }
+
+  ~Child() {
+    if (in_ >= 0) {
+      kill(id_, SIGKILL);
+      end();
+    }
+    close(out_);
+  }
+
+  void send(const std::string& text) const { EXPECT_EQ(write(in_, text.data(), text.size()), std::ssize(text)); }
+  json reply() const { return json::parse(line()); }
+
+  // Empty at the end of its output, and after a time that means a hang.
+  std::string line() const {
+    std::string text;
+    pollfd wanted{out_, POLLIN, 0};
+    for (char c = 0; poll(&wanted, 1, 180'000) == 1 && read(out_, &c, 1) == 1 && c != '\n';) text += c;
+    return text;
+  }
+
+  [[nodiscard]] bool comes_to_log(std::string_view words) const {
+    return test::eventually([&] { return test::slurp(folder_ / "log").find(words) != std::string::npos; });
+  }
+
+  // Ends its input, and returns its exit status.
+  int end() {
+    close(std::exchange(in_, -1));
+    int status = 0;
+    waitpid(id_, &status, 0);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  std::string first_line;
+
+ private:
+  test::TempDir folder_;
+  pid_t id_ = 0;
+  int in_ = -1, out_ = -1;
+};
+
+json task_of(const std::string& file) { return json::parse(test::slurp(test::data_path("forms/" + file)))["task"]; }
+json c2_task() { return task_of("damocles-c2-line.json"); }
+json snap_task() { return task_of("damocles-snap.json"); }
+std::string line_of(uint64_t id, const json& task) { return json{{"id", id}, {"task", task}}.dump() + '\n'; }
+
+class Damocles : public Harness {
+ protected:
+  Damocles() {
+    options.engine.decode = [this](const filecoin::Request& request, ThreadPool& pool) {
+      if (request.kind != filecoin::Kind::window_post) {
+        sealing_decodes.pass();
+        filecoin::decode(request, pool);
+      }
+      return filecoin::decode(request_from(stand_in), pool);
+    };
+  }
+  void TearDown() override { stop(); }
+
+  testing::AssertionResult is_proof(const json& reply, uint64_t id, const char* pointer) const {
+    if (reply.size() != 3 || reply.at("id") != id || !reply.at("err_msg").is_null()) {
+      return testing::AssertionFailure() << reply.dump();
+    }
+    Result result;
+    result.set_status(Result::COMPLETED);
+    result.set_proof(as_text(reply.at(json::json_pointer(pointer)).get<Bytes>()));
+    return proves(result, stand_in);
+  }
+
+  static testing::AssertionResult is_error(const json& reply, uint64_t id, std::string_view words) {
+    if (reply.at("id") != id || !reply.at("output").is_null()) return testing::AssertionFailure() << reply.dump();
+    return holds(reply.at("err_msg").get<std::string>(), {words});
+  }
+
+  const pb::SubmitProofRequest stand_in = window_post(1);
+};
+
+TEST_F(Damocles, AChildIsReadyAtOnceAndAnswersWhenTheDaemonComes) {
+  Child c2("c2", address), snap("snap_prove", address);
+  EXPECT_EQ(c2.first_line, "c2 processor ready");
+  EXPECT_EQ(snap.first_line, "snap_prove processor ready");
+  c2.send(line_of(UINT64_MAX, c2_task()));
+  snap.send(line_of(0, snap_task()));
+  ASSERT_TRUE(c2.comes_to_log("waits for the daemon") && snap.comes_to_log("waits for the daemon"));
+
+  start();
+  EXPECT_TRUE(is_proof(c2.reply(), UINT64_MAX, "/output/proof"));
+  EXPECT_TRUE(is_proof(snap.reply(), 0, "/output"));
+  EXPECT_EQ(c2.end(), 0);
+  EXPECT_EQ(c2.line(), "");
+}
+
+TEST_F(Damocles, ItKeepsReadingWhileItProvesAndEachBadTaskGetsItsOwnError) {
+  sealing_decodes.close();
+  start();
+  Child c2("c2", address);
+  c2.send(line_of(1, c2_task()));
+  ASSERT_TRUE(sealing_decodes.reached());
+
+  c2.send("\r\nnot JSON\n{\"task\":{}}\n" + line_of(2, snap_task()));
+  EXPECT_TRUE(is_error(c2.reply(), 2, "no c2 task"));
+  EXPECT_TRUE(c2.comes_to_log("its id cannot be read"));
+  c2.send("{\"id\":3}\r\n");
+  EXPECT_TRUE(is_error(c2.reply(), 3, "task"));
+  json task = c2_task();
+  task["c1out"]["registered_proof"] = "a \"quoted\"\nname";
+  c2.send(line_of(4, task));
+  EXPECT_TRUE(is_error(c2.reply(), 4, "quoted"));
+
+  sealing_decodes.open();
+  EXPECT_TRUE(is_proof(c2.reply(), 1, "/output/proof"));
+  task = c2_task();
+  task["sector_id"] = 7;
+  c2.send(line_of(5, task));
+  EXPECT_TRUE(is_error(c2.reply(), 5, "sector 7"));
+}
+
+TEST_F(Damocles, ItWaitsForRoomInTheQueue) {
+  options.limits.queue_bytes = 1;
+  shared.steps.close();
+  start();
+  Child c2("c2", address), snap("snap_prove", address);
+  c2.send(line_of(1, c2_task()));
+  ASSERT_TRUE(shared.steps.reached());
+  snap.send(line_of(2, snap_task()));
+  ASSERT_TRUE(snap.comes_to_log("queue"));
+  shared.steps.open();
+  EXPECT_TRUE(is_proof(c2.reply(), 1, "/output/proof"));
+  EXPECT_TRUE(is_proof(snap.reply(), 2, "/output"));
+}
+
+TEST_F(Damocles, ARequestOutlivesADaemonThatIsKilled) {
+  Child c2("c2", address);
+  {
+    test::Process doomed(FILPROVE_PROGRAM, {"serve", "--listen", address.text(), "--backend=cpu", "--threads=1",
+                                            "--test-keys", "--params", folder / "none"});
+    c2.send(line_of(1, c2_task()));
+    ASSERT_TRUE(test::eventually([&] {
+      pb::GetStatusResponse now;
+      Client(address).try_call("GetStatus", pb::GetStatusRequest(), now);
+      return std::ranges::any_of(now.queues(), [](const auto& queue) { return queue.pending() + queue.in_progress(); });
+    }));
+    doomed.end(SIGKILL);
+  }
+  start();
+  EXPECT_TRUE(is_proof(c2.reply(), 1, "/output/proof"));
+}
+
+TEST_F(Damocles, WhenItsInputEndsItExitsAndItsJobsStop) {
+  Child waiting("c2", address);
+  waiting.send(line_of(1, c2_task()));
+  ASSERT_TRUE(waiting.comes_to_log("waits for the daemon"));
+  EXPECT_EQ(waiting.end(), 0);
+  EXPECT_EQ(waiting.line(), "");
+
+  shared.loads.close();
+  start();
+  Child proving("c2", address);
+  proving.send(line_of(1, c2_task()));
+  ASSERT_TRUE(shared.loads.reached());
+  EXPECT_EQ(proving.end(), 0);
+  EXPECT_TRUE(comes_to_hold(0));
+}
+
+}  // namespace
+}  // namespace filprove::server
