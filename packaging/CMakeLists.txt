@@ -17,5 +17,5 @@ install(FILES completions/filprove.fish DESTINATION ${data}/fish/vendor_completi
 install(DIRECTORY ./ DESTINATION ${data}/filprove
   PATTERN CMakeLists.txt EXCLUDE PATTERN systemd EXCLUDE PATTERN completions EXCLUDE)
 
-install(FILES ../README.md ../LICENSE-APACHE ../LICENSE-MIT TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE-APACHE ../LICENSE-MIT TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)

@@ -9,6 +9,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer. Curio has no other way to prove"
 
+      - alert: FilproveUnable
+        expr: filprove_readiness == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot prove. /healthz has the cause and the mend"
+
+      - alert: FilproveDegraded
+        expr: filprove_readiness == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has lost a card or a key, or has a bad one. /healthz has the cause and the mend"
+
       - alert: FilprovePoStFailed
         expr: increase(cuzk_proofs_failed{proof_kind=~"window_post|winning_post"}[10m]) > 0
         labels: {severity: critical}
@@ -33,7 +47,7 @@ groups:
         expr: filprove_lane_retired == 1
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.lane }} on {{ $labels.instance }} failed its test, and is out of service"
+          summary: "{{ $labels.lane }} on {{ $labels.instance }} has hung or failed its test, and is out of service"
 
       - alert: FilproveProofFailedItsCheck
         expr: increase(filprove_lane_failed_checks_total[1h]) > 0
@@ -51,7 +65,7 @@ groups:
         expr: increase(filprove_queue_refusals_total[10m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} refuses sealing calls. Raise daemon.max_queue_size, or send fewer"
+          summary: "{{ $labels.instance }} refuses calls. Raise daemon.max_queue_size, or send fewer"
 
       - alert: FilproveStalled
         expr: >-

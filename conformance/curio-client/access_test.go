@@ -118,6 +118,34 @@ func TestUnderTLSOnlyAClientWithACertificateIsAdmitted(t *testing.T) {
 	expectOutput(t, status(mine...), 2, "needs --tls-ca")
 }
 
+func TestSighupTakesNewTLSFilesAndKeepsOldConnections(t *testing.T) {
+	oldCA, newCA := issue(t, "ca", nil), issue(t, "ca", nil)
+	own, next := issue(t, "daemon", oldCA), issue(t, "daemon", newCA)
+	clientOf := func(ca *identity) grpc.DialOption {
+		roots := x509.NewCertPool()
+		roots.AddCert(ca.Leaf)
+		mine := []tls.Certificate{issue(t, "client", ca).Certificate}
+		return grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{RootCAs: roots, Certificates: mine}))
+	}
+	s := startServer(t, onLoopback+tlsConfig(own.certificate, own.key, oldCA.certificate))
+	early := Client{must(grpc.NewClient(s.address, clientOf(oldCA)))}
+	defer early.Close()
+	early.Prove(badSnap())
+
+	for to, from := range map[string]string{own.certificate: next.certificate, own.key: next.key, oldCA.certificate: newCA.certificate} {
+		if err := os.WriteFile(to, must(os.ReadFile(from)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.process.Process.Signal(syscall.SIGHUP)
+	waitUntil(t, "it read the config", func() bool { return strings.Contains(s.logged(), "cuzk.toml again") })
+	expectAdmitted(t, "the new authority's", true, s, clientOf(newCA))
+	expectAdmitted(t, "the old authority's", false, s, clientOf(oldCA))
+	if _, err := early.Prove(badSnap()); !reachedADaemon(err) {
+		t.Errorf("a connection from before: %v", err)
+	}
+}
+
 func TestAProxyCarriesCuriosCallsOverTLSAndThroughADrain(t *testing.T) {
 	ca := issue(t, "ca", nil)
 	own, proxy := issue(t, "daemon", ca), issue(t, "proxy", ca)

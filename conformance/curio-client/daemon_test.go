@@ -120,9 +120,7 @@ func TestNoPoStIsLostBetweenTwoDaemons(t *testing.T) {
 
 func TestStandardClientsFindTheService(t *testing.T) {
 	u := startUnit(t, "tcp")
-	if got := u.health(); got != health.HealthCheckResponse_SERVING {
-		t.Errorf("health: %v", got)
-	}
+	waitUntil(t, "the daemon was serving", func() bool { return u.health() == health.HealthCheckResponse_SERVING })
 
 	stream := must(reflection.NewServerReflectionClient(u.client).ServerReflectionInfo(context.Background()))
 	ask := func(request *reflection.ServerReflectionRequest) *reflection.ServerReflectionResponse {

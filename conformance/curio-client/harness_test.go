@@ -19,6 +19,7 @@ import (
 
 var (
 	filprove = flag.String("filprove", "", "the program")
+	rigged   = flag.String("rigged", "", "the daemon on pretended cards")
 	keys     = flag.String("keys", "", "the folder of 2 KiB test keys")
 	verifier = flag.String("verifier", "", "the Rust program")
 	cases    = flag.String("cases", "", "the folder of reference cases")
@@ -56,7 +57,7 @@ func startUnit(t *testing.T, network string) *unit {
 
 	u := &unit{t: t, config: filepath.Join(folder, "cuzk.toml"), client: must(Dial(address))}
 	u.socket = must(listener.(interface{ File() (*os.File, error) }).File())
-	config := fmt.Sprintf("[daemon]\nlisten = %q\n[srs]\nparam_cache = %q\n[replay]\ndir = %q\n", address, *keys, folder)
+	config := fmt.Sprintf("[daemon]\nlisten = %q\n[srs]\nparam_cache = %q\n[replay]\ndir = %q\n[readiness]\nrehearsal_interval = 0\n", address, *keys, folder)
 	if err := os.WriteFile(u.config, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -50,13 +50,19 @@ func tool(t *testing.T, names ...string) string {
 
 func serveCommand(t *testing.T, config string) *exec.Cmd {
 	config += fmt.Sprintf("\nlogging.format = 'json'\nreplay.max_size = 0\nsrs.param_cache = %q\n", *keys)
+	config += "readiness.rehearsal_interval = 0\n"
 	command := exec.Command(*filprove, "serve", "--config", write(t, "cuzk.toml", config), "--test-keys", "--backend", "cpu")
 	command.Env = append(os.Environ(), "RUST_LOG=info")
 	return command
 }
 
 func startServer(t *testing.T, config string) *server {
-	s := &server{process: serveCommand(t, config), ended: make(chan struct{})}
+	return startCommand(t, serveCommand(t, config))
+}
+
+// startCommand returns once the daemon has looked at its keys.
+func startCommand(t *testing.T, command *exec.Cmd) *server {
+	s := &server{process: command, ended: make(chan struct{})}
 	lines := bufio.NewScanner(must(s.process.StderrPipe()))
 	if err := s.process.Start(); err != nil {
 		t.Fatal(err)
@@ -82,7 +88,7 @@ func startServer(t *testing.T, config string) *server {
 		}
 	})
 
-	waitUntil(t, "the daemon started", func() bool { return strings.Contains(s.logged(), "lane cpu") || isClosed(s.ended) })
+	waitUntil(t, "the daemon started", func() bool { return strings.Contains(s.logged(), "readiness: ") || isClosed(s.ended) })
 	ports := regexp.MustCompile(`(?:listening|status page) on \S+:(\d+)`).FindAllStringSubmatch(s.logged(), -1)
 	if len(ports) != 2 || isClosed(s.ended) {
 		t.Fatal("the daemon did not start")

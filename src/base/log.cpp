@@ -2,13 +2,20 @@
 
 #include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/base_sink.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
 #include <cctype>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "base/log_queue.hpp"
 
 namespace filprove::log {
 namespace {
@@ -19,6 +26,70 @@ constexpr std::array kLevels{spdlog::level::trace, spdlog::level::debug, spdlog:
 constexpr std::array kPatterns{"%l: %v", "%Y-%m-%dT%H:%M:%S.%eZ %l: %v",
                                R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":"%v"})"};
 
+// It uses no FILE, whose lock a blocked writer would hold against exit().
+void write_all(std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(::write(STDERR_FILENO, text.data(), text.size()));
+    if (written <= 0) return;
+    text.remove_prefix(written);
+  }
+}
+
+class StandardError final : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  void put(std::string_view line) {
+    const std::lock_guard lock(queue_mutex_);
+    if (!has_writer_) return write_all(line);
+    if (!queue_.empty() && queue_.size() + line.size() > kMostQueuedBytes) {
+      ++dropped;
+      return;
+    }
+    queue_ += line;
+    changed_.notify_all();
+  }
+
+  void start_writer() {
+    const std::lock_guard lock(queue_mutex_);
+    if (!std::exchange(has_writer_, true)) std::thread([this] { write_for_ever(); }).detach();
+  }
+
+  void wait_until_written() {
+    std::unique_lock lock(queue_mutex_);
+    changed_.wait_for(lock, std::chrono::seconds(1), [this] { return queue_.empty() && !is_writing_; });
+  }
+
+  std::atomic<uint64_t> dropped = 0;
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    put({line.data(), line.size()});
+  }
+  void flush_() override {}
+
+  void write_for_ever() {
+    std::unique_lock lock(queue_mutex_);
+    for (uint64_t told = 0;;) {
+      changed_.wait(lock, [this] { return !queue_.empty(); });
+      const std::string lines = std::exchange(queue_, {});
+      const uint64_t lost = dropped - std::exchange(told, dropped);
+      is_writing_ = true;
+      lock.unlock();
+      if (lost != 0) warn("{} lines of the log were dropped, because standard error was not read", lost);
+      write_all(lines);
+      lock.lock();
+      is_writing_ = false;
+      changed_.notify_all();
+    }
+  }
+
+  std::mutex queue_mutex_;
+  std::condition_variable changed_;
+  std::string queue_;
+  bool has_writer_ = false, is_writing_ = false;
+};
+
 struct Log {
   Log() { use(Format::terse); }
 
@@ -27,13 +98,15 @@ struct Log {
     format = chosen;
   }
 
-  spdlog::logger logger{"filprove", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+  std::shared_ptr<StandardError> sink = std::make_shared<StandardError>();
+  spdlog::logger logger{"filprove", sink};
   std::atomic<Format> format;
 };
 
+// Never destroyed, since its writer may still be blocked when the process ends.
 Log& the_log() {
-  static Log instance;
-  return instance;
+  static auto* const instance = new Log;
+  return *instance;
 }
 
 // The length of the UTF-8 sequence that begins `text`, or 0 if it is malformed or steers a terminal.
@@ -78,6 +151,11 @@ std::optional<Level> parse_level(std::string_view name) {
 void set_level(Level level) { the_log().logger.set_level(kLevels[size_t(level)]); }
 
 void set_format(Format format) { the_log().use(format); }
+
+void write_in_background() { the_log().sink->start_writer(); }
+uint64_t dropped_lines() { return the_log().sink->dropped; }
+void flush() { the_log().sink->wait_until_written(); }
+void write_bare(std::string_view line) { the_log().sink->put(std::string(line) + '\n'); }
 
 std::string escape(std::string_view text) {
   std::string escaped;

@@ -20,6 +20,7 @@ void add_bench(Command& program);
 void add_demo(Command& program);
 void add_serve(Command& program);
 void add_status(Command& program);
+void add_jobs(Command& program);
 void add_replay(Command& program);
 void add_damocles(Command& program);
 

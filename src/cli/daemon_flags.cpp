@@ -1,16 +1,20 @@
 #include "cli/daemon_flags.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 namespace filprove::cli {
 
 void DaemonFlags::declare(Command& command) {
-  command.option("-c,--config", "FILE", "A cuzk.toml; it need not exist (default " + config.string() + ")", config);
   keys.declare(command);
-  declare_hardware_flags(command, hardware);
+  declare_hardware_flags(command, hardware, &has_backend);
   memory.declare(command);
 }
 
 machine::HardwareOptions DaemonFlags::hardware_options(const server::Config& settings) const {
   machine::HardwareOptions options = hardware;
+  if (!has_backend) options.backend = settings.backend;
   if (options.threads == 0) options.threads = settings.threads;
   if (options.devices.empty()) options.devices = settings.devices;
   if (!options.kernels) options.kernels = settings.kernels;
@@ -28,6 +32,21 @@ filecoin::EngineOptions DaemonFlags::engine_options(const server::Config& settin
   options.idle_release = settings.idle_release.value_or(options.idle_release);
   memory.apply(options);
   return options;
+}
+
+std::optional<UnusedAddress> find_unused(const server::Address& wanted, const std::vector<server::Address>& held) {
+  const auto serves = [&](const server::Address& socket) { return wanted.is_served_by(socket); };
+  if (held.empty() || wanted == server::Config().listen || std::ranges::any_of(held, serves)) return {};
+  const std::string stream = wanted.is_unix()      ? wanted.path
+                             : wanted.host.empty() ? std::to_string(wanted.port)
+                                                   : wanted.text();
+  return UnusedAddress{
+      fmt::format("nothing listens on {}, because systemd passes its own socket, {}", wanted.text(),
+                  held.front().text()),
+      fmt::format(
+          "If Curio calls it, add ListenStream={} under [Socket] with `systemctl edit filprove.socket`. If not, "
+          "remove daemon.listen",
+          stream)};
 }
 
 }  // namespace filprove::cli

@@ -26,17 +26,20 @@ void MemoryFlags::apply(filecoin::EngineOptions& options) const {
 void KeyFlags::declare(Command& command) {
   command.option("--params", "DIR", kParamsHelp, params);
   command.flag("--test-keys", "Accept keys that are not the ceremony's. The chain rejects their proofs", test_keys);
+  config.declare(command);
 }
 
 filecoin::KeyFolder KeyFlags::folder() const {
-  return {filecoin::KeyFolder::choose(params), test_keys ? filecoin::TestKeys::allow : filecoin::TestKeys::refuse,
-          kNames};
+  return {config.key_folder(params), test_keys ? filecoin::TestKeys::allow : filecoin::TestKeys::refuse, kNames};
 }
 
-void declare_hardware_flags(Command& command, machine::HardwareOptions& options) {
+void declare_hardware_flags(Command& command, machine::HardwareOptions& options, bool* has_backend) {
   command.option("--backend", "auto|cuda|cpu", "Where the heavy arithmetic runs. Default: a GPU if there is one",
-                 [&options](const std::string& text) { options.backend = machine::parse_backend(text); });
-  command.option("--devices", "N,N...", "The GPUs to use, one lane each. Default: all",
+                 [&options, has_backend](const std::string& text) {
+                   options.backend = machine::parse_backend(text);
+                   if (has_backend != nullptr) *has_backend = true;
+                 });
+  command.option("--devices", "N,N...", "The GPUs to use, one lane each, by ordinal, UUID or PCI address. Default: all",
                  [&options](const std::string& text) { options.devices = machine::parse_devices(text); });
   command.option("--kernels", "LIST", "affine or xyzz, and tensor or plain. Default: auto, what each card finds faster",
                  [&options](const std::string& text) { options.kernels = cuda::KernelChoice::parse(text); });

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/log.hpp"
 #include "base/resources.hpp"
 #include "cli/commands.hpp"
@@ -6,6 +9,13 @@ namespace {
 
 // Before every other initialiser, since any of them may use an instruction that this CPU lacks.
 [[gnu::constructor(101)]] void check_cpu() { filprove::exit_unless_cpu_is_supported(); }
+
+// Otherwise the next file that is opened would get the log's lines. Writing a result still fails.
+[[gnu::constructor(102)]] void occupy_closed_descriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(descriptor, F_GETFD) < 0) ::open("/dev/null", descriptor == STDOUT_FILENO ? O_RDONLY : O_WRONLY);
+  }
+}
 
 // Under cuzk's name the program takes cuzk's arguments, which are those of `serve`.
 std::vector<std::string> arguments_of(int argc, char** argv) {
@@ -33,6 +43,7 @@ int main(int argc, char** argv) {
     cli::add_demo(program);
     cli::add_serve(program);
     cli::add_status(program);
+    cli::add_jobs(program);
     cli::add_replay(program);
     cli::add_damocles(program);
   });

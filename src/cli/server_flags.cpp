@@ -19,4 +19,15 @@ std::optional<server::Tls> ServerFlags::tls() const {
   return tls;
 }
 
+void DaemonAddressFlags::declare(Command& command) {
+  given.declare(command, "unix://PATH or HOST:PORT. Default: the config's, or " + std::string(server::kDefaultAddress));
+  config.declare(command);
+}
+
+server::Client DaemonAddressFlags::connect() const {
+  ServerFlags flags = given;
+  if (!flags.address) flags.address = config.daemon_address();
+  return server::Client(*flags.address, flags.tls());
+}
+
 }  // namespace filprove::cli

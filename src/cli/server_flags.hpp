@@ -4,8 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "cli/command.hpp"
+#include "cli/config_flag.hpp"
 #include "server/address.hpp"
+#include "server/curio/client.hpp"
 #include "server/tls.hpp"
 
 namespace filprove::cli {
@@ -19,6 +20,15 @@ struct ServerFlags {
 
   // Empty for plain text. Fails with Fault::usage.
   std::optional<server::Tls> tls() const;
+};
+
+// For a command that always calls a daemon, and finds it in the config unless --server says otherwise.
+struct DaemonAddressFlags {
+  ServerFlags given;
+  ConfigFlag config;
+
+  void declare(Command& command);
+  server::Client connect() const;
 };
 
 }  // namespace filprove::cli

@@ -1,5 +1,5 @@
 // filprove status
-#include <fmt/format.h>
+#include <fmt/chrono.h>
 #include <google/protobuf/util/json_util.h>
 
 #include "base/log.hpp"
@@ -14,7 +14,7 @@ namespace {
 namespace pb = server::pb;
 
 struct StatusFlags {
-  ServerFlags daemon{.address = server::Address::parse(server::kDefaultAddress)};
+  DaemonAddressFlags daemon;
   bool json = false;
   bool metrics = false;
 };
@@ -33,6 +33,8 @@ void print_row(std::string_view title, const std::string& text) { fmt::println("
 
 std::string describe(const pb::GPUStatus& gpu) {
   std::string text = fmt::format("{}: {}", gpu.ordinal(), gpu.name());
+  if (!gpu.identity().empty()) text += ", " + gpu.identity();
+  if (gpu.out_of_service()) return text + ", out of service";
   if (gpu.vram_total_bytes() != 0) {
     text += fmt::format(", {} of {} free", format_size(gpu.vram_free_bytes()), format_size(gpu.vram_total_bytes()));
   }
@@ -47,7 +49,29 @@ std::string describe(const pb::SRSStatus& key) {
   return fmt::format("{}: {}, {}, jobs: {}", key.circuit_id(), place, format_size(key.size_bytes()), key.ref_count());
 }
 
+std::string describe(const pb::Readiness::Circuit& circuit) {
+  std::string text = fmt::format("{}: {}", circuit.circuit_id(), circuit.concern().state());
+  if (circuit.required()) text += ", required";
+  if (!circuit.rehearsal().empty()) {
+    const std::chrono::sys_seconds time{std::chrono::seconds(circuit.rehearsal_time())};
+    text += fmt::format(", rehearsal {} at {:%F %T} UTC", circuit.rehearsal(), time);
+  }
+  return circuit.concern().cause().empty() ? text : fmt::format("{} ({})", text, circuit.concern().cause());
+}
+
+void print_readiness(const pb::Readiness& readiness) {
+  print_row("state", readiness.state() + (readiness.draining() ? ", and draining" : ""));
+  for (const pb::Readiness::Concern& concern : readiness.concerns()) {
+    print_row(concern.state(), concern.cause());
+    print_row("", "-> " + concern.mend());
+  }
+  for (const pb::Readiness::Circuit& circuit : readiness.circuits()) print_row("circuit", describe(circuit));
+}
+
+// cuzk tells no readiness and no version.
 void print_text(const pb::GetStatusResponse& status) {
+  if (status.has_readiness()) print_readiness(status.readiness());
+  if (!status.version().empty()) print_row("version", "filprove " + status.version());
   const uint64_t up = status.uptime_seconds();
   print_row("up", fmt::format("{}:{:02}:{:02}", up / 3600, up / 60 % 60, up % 60));
   print_row("proofs",
@@ -64,14 +88,14 @@ void print_text(const pb::GetStatusResponse& status) {
 
 int status(const StatusFlags& flags) {
   if (flags.json && flags.metrics) fail(Fault::usage, "give --json or --metrics, not both");
-  const server::Client client(*flags.daemon.address, flags.daemon.tls());
+  const server::Client client = flags.daemon.connect();
   const server::CallOptions brief{.deadline = std::chrono::seconds(30)};
   if (flags.metrics) {
     fmt::print("{}",
                client.call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest(), brief).prometheus_text());
   } else {
-    (flags.json ? print_json
-                : print_text)(client.call<pb::GetStatusResponse>("GetStatus", pb::GetStatusRequest(), brief));
+    const auto answer = client.call<pb::GetStatusResponse>("GetStatus", pb::GetStatusRequest(), brief);
+    flags.json ? print_json(answer) : print_text(answer);
   }
   return 0;
 }
@@ -79,9 +103,9 @@ int status(const StatusFlags& flags) {
 }  // namespace
 
 void add_status(Command& program) {
-  Command command = program.subcommand("status", "Show a daemon's cards, keys and queue");
+  Command command = program.subcommand("status", "Show whether a daemon can prove, and its cards, keys and queue");
   const auto flags = std::make_shared<StatusFlags>();
-  flags->daemon.declare(command, fmt::format("unix://PATH or HOST:PORT (default {})", server::kDefaultAddress));
+  flags->daemon.declare(command);
   command.flag("--json", "Print JSON, with the field names of GetStatusResponse", flags->json);
   command.flag("--metrics", "Print its Prometheus metrics instead", flags->metrics);
   command.action([flags] { return status(*flags); });

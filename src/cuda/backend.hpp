@@ -20,6 +20,7 @@ struct Device {
   std::string address;   // on the PCI bus, as Linux writes it: "0000:c1:00.0"
   int architecture = 0;  // 86 for sm_86
   uint32_t processors = 0;
+  std::string uuid;  // as nvidia-smi writes it: "GPU-5f3c…"
 };
 
 struct Devices {

@@ -17,6 +17,14 @@ bool has_kernels(const cudaDeviceProp& card) {
   return std::ranges::any_of(kArchitectures, [&](int sm) { return sm / 10 == card.major && sm % 10 <= card.minor; });
 }
 
+std::string uuid_of(const cudaDeviceProp& card) {
+  std::string text = "GPU-";
+  for (int i = 0; i < 16; ++i) {
+    text += fmt::format("{}{:02x}", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", uint8_t(card.uuid.bytes[i]));
+  }
+  return text;
+}
+
 // Empty if there is no driver.
 std::string driver_version() {
   int version = 0;
@@ -50,7 +58,7 @@ Devices find_devices() {
       const std::string address =
           fmt::format("{:04x}:{:02x}:{:02x}.0", card.pciDomainID, card.pciBusID, card.pciDeviceID);
       devices.usable.push_back({ordinal, card.name, card.totalGlobalMem, address, 10 * card.major + card.minor,
-                                uint32_t(card.multiProcessorCount)});
+                                uint32_t(card.multiProcessorCount), uuid_of(card)});
     } else {
       devices.why_none =
           fmt::format("this build has no kernels for the {} (sm_{}{})", card.name, card.major, card.minor);

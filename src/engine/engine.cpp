@@ -24,7 +24,8 @@ Eviction free_key(Workers& workers, KeyId key, bool even_if_needed) {
 void ask_backend(const groth16::Backend& backend, LaneStatus& status) {
   status.device = backend.name();
   status.bytes_moved = backend.bytes_moved();
-  if (status.retired || backend.is_lost()) return;
+  status.lost = !status.retired && backend.is_lost();
+  if (status.retired || status.lost) return;
   const groth16::Backend::Memory memory = backend.memory();
   status.vram_total = memory.total;
   status.vram_free = memory.free;
@@ -66,7 +67,13 @@ void Engine::drain() {
   workers_->drain(lock);
 }
 
-Status Engine::status() const {
+void Engine::give_up(int card, const std::string& cause) {
+  const Lock lock(workers_->mutex);
+  workers_->scheduler.give_up(card, cause);
+  workers_->announce();
+}
+
+Status Engine::status(bool asks_cards) const {
   Lock lock(workers_->mutex);
   Status status = workers_->scheduler.status();
   std::vector<const groth16::Backend*> backends;
@@ -75,15 +82,8 @@ Status Engine::status() const {
   }
   lock.unlock();
 
-  const machine::Hardware& hardware = workers_->hardware;
-  status.threads = hardware.pool->size();
-  for (size_t i = 0; i < backends.size(); ++i) ask_backend(*backends[i], status.lanes[i]);
-  auto place = status.lanes.begin() + std::ssize(hardware.lanes);
-  for (const machine::AbsentCard& card : hardware.absent) {
-    const LaneStatus lane{
-        .name = card.name, .device = "not opened: " + card.why, .ordinal = card.ordinal, .retired = true};
-    place = status.lanes.insert(place, lane) + 1;
-  }
+  status.threads = workers_->hardware.pool->size();
+  for (size_t i = 0; asks_cards && i < backends.size(); ++i) ask_backend(*backends[i], status.lanes[i]);
   return status;
 }
 

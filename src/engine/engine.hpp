@@ -42,8 +42,12 @@ class Engine {
   // Waits until no job or preload is left, and the last completion has returned. New ones are still taken.
   void drain();
 
-  // Preloads are not among its jobs.
-  Status status() const;
+  // Takes a card out of service without waiting for its steps, whose work starts again elsewhere. If they never end,
+  // nor does the destructor. Not for work with rows, which they might still read.
+  void give_up(int card, const std::string& cause);
+
+  // Preloads are not among its jobs. Asking the cards for their memory waits for the driver.
+  Status status(bool asks_cards = true) const;
 
  private:
   std::unique_ptr<class Workers> workers_;

@@ -54,9 +54,10 @@ void KeyCache::end_load(const KeyCopy& copy, OpenKey opened, Placed placed, Cloc
   recount();
 }
 
-void KeyCache::end_lease(const KeyCopy& copy, Clock::time_point now) {
+void KeyCache::end_lease(const KeyCopy& copy, Clock::time_point now, bool counts_as_use) {
   --edit(copy).leases;
-  edit(copy).last_used = now;
+  if (counts_as_use) edit(copy).borrowed = false;
+  if (counts_as_use) edit(copy).last_used = now;
 }
 
 bool KeyCache::park(const KeyCopy& copy) {

@@ -28,7 +28,8 @@ struct KeyCopy {
   groth16::Plan plan;
   uint32_t witnesses = 0;           // that the plan leaves room for
   bool beside_urgent_lane = false;  // the plan leaves that its share of the card
-  bool hasty = false;  // it reads its file at each use, since a job with a deadline could not wait for pinning
+  bool hasty = false;     // it reads its file at each use, since a job with a deadline could not wait for pinning
+  bool borrowed = false;  // only a rehearsal has used it
 
   Life life = Life::loading;
   bool on_card = true;
@@ -69,7 +70,7 @@ class KeyCache {
 
   // A copy is not freed while a step has a lease on it.
   void lease(const KeyCopy& copy) { ++edit(copy).leases; }
-  void end_lease(const KeyCopy& copy, Clock::time_point now);
+  void end_lease(const KeyCopy& copy, Clock::time_point now, bool counts_as_use = true);
 
   // No more steps begin on it, and its load stops. Both return whether that is news.
   bool park(const KeyCopy& copy);

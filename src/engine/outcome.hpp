@@ -31,6 +31,7 @@ struct Terms {
   bool urgent = false;
   std::optional<Displace> preload;  // set if the work has no partitions
   uint32_t tag = 0;                 // the caller's own, which comes back in the status
+  bool rehearsal = false;           // it is cancelled rather than take a key's RAM, keeps no VRAM, and is in no status
 };
 
 struct Failure {

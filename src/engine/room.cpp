@@ -87,7 +87,7 @@ class Search {
   // Witnesses may displace the job's own key, which is then planned anew beside them. That key may displace only its
   // parked copies, or two lanes would take it from each other for ever.
   bool may_take_ram(const Tenant& key) {
-    if (key.life == Life::leaving || key.copy->lane->urgent) return false;
+    if (key.life == Life::leaving || key.copy->lane->urgent || job_.terms.rehearsal) return false;
     const bool is_parked = key.life > Life::loaded;
     if (key.claim == Claim::own_job) return is_parked || need_.key == nullptr;
     if (job_.terms.preload) return is_parked || job_.terms.preload == Displace::idle_keys;

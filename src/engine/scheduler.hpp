@@ -30,6 +30,7 @@ class Scheduler {
   JobId submit(std::shared_ptr<Work> work, const Terms& terms, Completion done);
   std::optional<bool> cancel(JobId job);
   Eviction evict(KeyId key, bool even_if_needed);
+  void give_up(int card, const std::string& cause);
   void close();  // Cancels every job, now and from now on.
   Status status();
   bool stands_by(const Lane& lane) const { return lane.urgent && !lane.retired && &lane != urgent_lane_; }

@@ -80,7 +80,23 @@ void Scheduler::choose_lanes(Job& job) {
 // Want of memory says nothing about a card's health.
 void Scheduler::end_examination(Lane& lane, const Result& result) {
   lane.suspect = false;
-  if (result && result->fault != Fault::memory) retire(lane, result->message);
+  if (result && result->fault != Fault::memory && !lane.retired) retire(lane, result->message);
+}
+
+// The steps stay on their lanes, since their threads may never return, but they belong to no job any more.
+void Scheduler::give_up(int card, const std::string& cause) {
+  for (Lane& lane : lanes_) {
+    if (lane.ordinal != card || lane.retired) continue;
+    for (Step& step : lane.steps) {
+      for (const Step::Share& share : std::exchange(step.shares, {})) {
+        if (!share.is_stale()) share.partition().restart();
+        if (!step.launched) --share.partition().users;
+        --share.job->holders;
+        tidy(*share.job);
+      }
+    }
+    retire(lane, cause);
+  }
 }
 
 void Scheduler::retire(Lane& lane, const std::string& cause) {

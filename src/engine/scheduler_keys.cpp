@@ -148,14 +148,15 @@ std::optional<Scheduler::Load> Scheduler::try_load(Job& job, Lane& lane) {
   const std::optional<KeyId> clearing_for = room == Room::coming ? std::optional(job.key()) : std::nullopt;
   wake_others_if(std::exchange(lane.clearing_for, clearing_for) != clearing_for);
 
-  if (room == Room::none && job.terms.preload) {
-    fail(job,
-         {Fault::memory, fmt::format("there is no room for {} beside the keys that are loaded", survey.demand.name),
-          Stage::key, lane.card});
+  if (room == Room::none && (job.terms.preload || job.terms.rehearsal)) {
+    fail(job, {job.terms.rehearsal ? Fault::cancelled : Fault::memory,
+               fmt::format("there is no room for {} beside the keys that are loaded", survey.demand.name), Stage::key,
+               lane.card});
     chores_.wake_others = true;
   }
   if (room != Room::free) return {};
   copy.last_used = now_();
+  copy.borrowed = job.terms.rehearsal && !lane.urgent;
   Load load{&keys_.begin_load(std::move(copy)), job.id, survey.opened};
   lane.surveyed.reset();
   shed_spares();
@@ -197,12 +198,16 @@ void Scheduler::record_key_time(KeyId key, const Lane& lane, Clock::time_point s
   }
 }
 
-// Once the hurry is over, the key is loaded again, and pinned.
+// Once the hurry is over, the key is loaded again, and pinned. A rehearsal's goes back, but not while the next job
+// may want it, or an urgent one would wait for the driver to free it.
 void Scheduler::outgrow_hasty_copies(const Lane& lane) {
   for (const KeyCopy& copy : keys_.all()) {
-    if (copy.lane != &lane || !copy.hasty) continue;
+    if (copy.lane != &lane || (!copy.hasty && !copy.borrowed)) continue;
     const Job* claimant = jobs_.claimant(copy.id(), lane);
-    if (claimant != nullptr && claimant->track == Track::background) wake_others_if(keys_.park(copy));
+    const auto delays = [](const Job* job) { return job->terms.urgent || !job->description.key; };
+    const bool goes = claimant != nullptr ? copy.hasty && claimant->track == Track::background
+                                          : copy.borrowed && std::ranges::none_of(jobs_.front(), delays);
+    if (goes) wake_others_if(keys_.park(copy));
   }
 }
 

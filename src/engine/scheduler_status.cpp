@@ -12,11 +12,14 @@ LaneStatus status_of(const Lane& lane, Clock::time_point now) {
                     .urgent = lane.urgent,
                     .busy_seconds = lane.busy_seconds,
                     .wrong_proofs = lane.wrong_proofs,
-                    .retired = lane.retired.has_value()};
-  if (!lane.steps.empty()) {
+                    .retired = lane.retired.has_value(),
+                    .why_retired = lane.retired.value_or(""),
+                    .suspect = lane.suspect};
+  if (!lane.steps.empty() && !lane.retired) {
     const Step& step = lane.steps.front();
     const Step::Share& first = step.shares.front();
     status.step = {first.job->id, first.job->terms.tag, step.stage, first.index, seconds_between(step.started, now)};
+    status.step->key = step.key->id();
   }
   return status;
 }
@@ -34,6 +37,7 @@ KeyStatus status_of(const KeyCopy& copy, const std::vector<Job*>& jobs, Clock::t
           .streamed = copy.plan.streams(),
           .device_bytes = copy.plan.device_bytes,
           .host_bytes = copy.plan.host_bytes,
+          .reread_bytes = copy.plan.key_bytes().reread,
           .jobs = uint32_t(std::ranges::count_if(jobs, needs_it)),
           .idle_seconds = copy.leases != 0 ? 0 : seconds_between(copy.last_used, now)};
 }
@@ -63,7 +67,7 @@ Status Scheduler::status() {
   status.memory = {options_.memory_budget, keys_.host_bytes(), witnesses_.lent_bytes(), witnesses_.spare_bytes()};
   const std::vector<Job*> jobs = jobs_.all();
   for (const Job* job : jobs) {
-    if (!job->terms.preload) status.jobs.push_back(job->status(now));
+    if (!job->terms.preload && !job->terms.rehearsal) status.jobs.push_back(job->status(now));
   }
   for (const Lane& lane : lanes_) {
     if (!stands_by(lane)) status.lanes.push_back(status_of(lane, now));
@@ -86,8 +90,8 @@ const char* Scheduler::broken_invariant() {
   }
   if (held != witnesses_.lent_bytes() + urgent_witnesses_.lent_bytes()) return "every lent buffer is a begun job's";
   for (const Lane& lane : lanes_) {
-    if (lane.steps.size() > (lane.retired ? 0 : kStepsInFlight))
-      return "a lane has at most two steps, and a retired one none";
+    if (lane.steps.size() > kStepsInFlight) return "a lane has at most two steps";
+    if (lane.retired && !lane.steps.empty() && !lane.steps.back().shares.empty()) return "a retired lane has no work";
   }
   for (const KeyCopy& copy : keys_.all()) {
     if (ptrdiff_t(copy.leases) != std::ranges::count(copy.lane->steps, &copy, &Step::key))

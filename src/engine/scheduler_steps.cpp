@@ -196,7 +196,7 @@ void Scheduler::end_step(Lane& lane, const groth16::Timed<std::vector<groth16::P
     if (--attempt.steps_under_way == 0 && !attempt.has_steps_left()) share.partition().move_to(Phase::checking);
   }
   for (const Step::Share& share : step.shares) tidy(*share.job);
-  keys_.end_lease(*step.key, now_());
+  keys_.end_lease(*step.key, now_(), !step.shares.empty() && !step.shares.front().job->terms.rehearsal);
   lane.steps.pop_front();
 }
 

@@ -38,6 +38,9 @@ struct LaneStatus {
   uint64_t bytes_moved = 0;                // over the bus
   uint64_t wrong_proofs = 0;               // that failed their check, and so never left
   bool retired = false;                    // out of service: it has failed its test, or could not be opened
+  std::string why_retired;
+  bool suspect = false;  // it is being tested
+  bool lost = false;     // as Backend::is_lost
 
   // The oldest step under way.
   struct Step {
@@ -46,6 +49,7 @@ struct LaneStatus {
     Stage stage{};
     uint32_t partition = 0;  // the first, of a batch
     double seconds = 0;      // since it was started
+    KeyId key = 0;
   };
   std::optional<Step> step;
 };
@@ -58,7 +62,7 @@ struct KeyStatus {
   bool leaving = false;     // it is freed once its steps have ended
   bool derived = false;
   bool streamed = false;  // from host memory to a GPU
-  uint64_t device_bytes = 0, host_bytes = 0;
+  uint64_t device_bytes = 0, host_bytes = 0, reread_bytes = 0;
   uint32_t jobs = 0;        // that still need it
   double idle_seconds = 0;  // since its last step
 };

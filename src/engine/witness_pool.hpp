@@ -17,7 +17,7 @@ inline constexpr uint64_t kWitnessBytes = 6 * kGiB;
 struct WitnessBuffer {
   KeyId key = 0;
   uint64_t bytes = 0;
-  std::unique_ptr<r1cs::Witness> witness;  // null until its holder allocates it
+  std::shared_ptr<r1cs::Witness> witness;  // null until its holder allocates it. A step that hangs keeps a share
 };
 
 class WitnessPool {

@@ -10,7 +10,7 @@ std::vector<Lane> lanes_of(const machine::Hardware& hardware) {
   std::vector<Lane> lanes(hardware.lanes.size() + hardware.urgent.size());
   for (size_t i = 0; i < lanes.size(); ++i) {
     const bool urgent = i >= hardware.lanes.size();
-    const auto& [name, ordinal, backend] = urgent ? hardware.urgent[i - hardware.lanes.size()] : hardware.lanes[i];
+    const auto& [name, ordinal, backend, _] = urgent ? hardware.urgent[i - hardware.lanes.size()] : hardware.lanes[i];
     lanes[i] = {name, name + " (" + backend->name() + ")", ordinal, urgent, backend->memory().total, backend.get()};
   }
   return lanes;
@@ -110,7 +110,7 @@ bool Workers::prepare(Lock& lock, Track track) {
 
 void Workers::make_witness(Lock& lock, const Scheduler::Preparation& task, ThreadPool& pool) {
   const Job& job = *task.job;
-  std::unique_ptr<r1cs::Witness>& witness = task.job->partitions[*task.partition].buffer->witness;
+  std::shared_ptr<r1cs::Witness>& witness = task.job->partitions[*task.partition].buffer->witness;
   r1cs::FinalRange report;
   if (job.description.first_early_range) {
     report = [&](uint32_t begin, uint32_t end) {
@@ -119,7 +119,7 @@ void Workers::make_witness(Lock& lock, const Scheduler::Preparation& task, Threa
     };
   }
   const Result result = attempt(lock, Stage::witness, nullptr, [&] {
-    if (!witness) witness = std::make_unique<r1cs::Witness>(job.description.key->circuit->wide());
+    if (witness.use_count() != 1) witness = std::make_shared<r1cs::Witness>(job.description.key->circuit->wide());
     job.work->witness(*task.partition, *witness, pool, report);
   });
   scheduler.end_witness(task, result);
@@ -239,9 +239,10 @@ bool Workers::launch(Lock& lock, Lane& lane) {
   if (step == nullptr) return false;
   const Step::Share& first = step->shares.front();
   const bool takes_rows = step->stage == Stage::quotient && first.job->description.has_rows;
+  std::vector<std::shared_ptr<const r1cs::Witness>> held;
   std::vector<const r1cs::Witness*> witnesses;
   for (const Step::Share& share : step->shares) {
-    if (!takes_rows) witnesses.push_back(share.partition().buffer->witness.get());
+    if (!takes_rows) witnesses.push_back(held.emplace_back(share.partition().buffer->witness).get());
   }
   groth16::LoadedKey& key = *step->key->placed.on_card;
   const groth16::VariableRange range{step->range.begin,

@@ -1,5 +1,6 @@
 #include "filecoin/engine.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include "filecoin/aggregation.hpp"
@@ -106,7 +107,7 @@ engine::Options with_probe(engine::Options options) {
 }  // namespace
 
 Engine::Engine(EngineOptions options, machine::Hardware hardware)
-    : options_(std::move(options)), engine_(with_probe(options_), std::move(hardware)) {}
+    : options_(std::move(options)), absent_(hardware.absent), engine_(with_probe(options_), std::move(hardware)) {}
 
 engine::JobId Engine::submit(std::shared_ptr<const Request> request, engine::Priority priority, Completion done) {
   const Kind kind = request->kind;
@@ -121,11 +122,26 @@ engine::JobId Engine::preload(CircuitId circuit, engine::Displace displace, Comp
   return start(engine_, std::make_shared<RequestWork>(options_, nullptr, circuit), terms, std::move(done));
 }
 
+engine::JobId Engine::rehearse(std::shared_ptr<const Request> request, Completion done) {
+  const Kind kind = request->kind;
+  const engine::Terms terms{engine::Priority::high, kind == Kind::winning_post, {}, uint32_t(kind), true};
+  auto work = std::make_shared<RequestWork>(options_, std::move(request), std::nullopt);
+  return start(engine_, std::move(work), terms, std::move(done));
+}
+
 engine::Eviction Engine::evict(CircuitId circuit) { return engine_.evict(key_id(circuit)); }
 
-Status Engine::status() const {
-  engine::Status plain = engine_.status();
+Status Engine::status(bool asks_cards) const {
+  engine::Status plain = engine_.status(asks_cards);
   Status status{plain};
+  for (const machine::AbsentCard& card : absent_) {
+    status.lanes.insert(std::ranges::find(status.lanes, true, &engine::LaneStatus::urgent),
+                        {.name = card.name,
+                         .device = "not opened: " + card.why,
+                         .ordinal = card.ordinal,
+                         .retired = true,
+                         .why_retired = "it cannot be opened: " + card.why});
+  }
   for (engine::JobStatus& job : plain.jobs) {
     const Kind kind{int(job.tag)};
     const std::optional<CircuitId> id = job.key ? std::optional(circuit_id(*job.key)) : std::nullopt;

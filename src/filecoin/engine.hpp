@@ -58,16 +58,21 @@ class Engine {
   engine::JobId submit(std::shared_ptr<const Request> request, engine::Priority priority, Completion done);
   engine::JobId preload(CircuitId circuit, engine::Displace displace, Completion done);
 
+  // As engine::Terms::rehearsal. It has a deadline's priority, so cancel it before submitting anything else.
+  engine::JobId rehearse(std::shared_ptr<const Request> request, Completion done);
+
   std::optional<bool> cancel(engine::JobId job) { return engine_.cancel(job); }
   size_t position(engine::JobId job) const { return engine_.position(job); }
   engine::Eviction evict(CircuitId circuit);
   void drain() { engine_.drain(); }
-  Status status() const;
+  void give_up(int card, const std::string& cause) { engine_.give_up(card, cause); }
+  Status status(bool asks_cards = true) const;
 
   const EngineOptions& options() const { return options_; }
 
  private:
   const EngineOptions options_;
+  const std::vector<machine::AbsentCard> absent_;
   engine::Engine engine_;
 };
 

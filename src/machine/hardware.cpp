@@ -10,36 +10,52 @@
 #include "base/numbers.hpp"
 #include "base/resources.hpp"
 #include "cpu/backend.hpp"
-#include "cuda/backend.hpp"
+#include "machine/cards.hpp"
 
 namespace filprove::machine {
 namespace {
 
 constexpr size_t kMostThreads = 1024, kMostUrgentThreads = 4;
 
-// Empty for the CPU.
-std::vector<int> choose_cards(const HardwareOptions& options) {
-  if (options.backend == BackendChoice::cpu) return {};
-  const cuda::Devices found = cuda::find_devices();
-  if (found.usable.empty()) {
-    if (options.backend == BackendChoice::cuda) fail(Fault::device, "no GPU can be used: {}", found.why_none);
-    log::warn("NO GPU CAN BE USED: {}. Falling back to the CPU, which is far too slow for 32 and 64 GiB sectors",
-              found.why_none);
-    return {};
-  }
-  const auto is_usable = [&](int card) { return std::ranges::count(found.usable, card, &cuda::Device::ordinal) != 0; };
-  if (!options.devices.empty() && std::ranges::none_of(options.devices, is_usable)) {
-    fail(Fault::device, "there is no usable GPU {}; the first usable one is GPU {} ({})", options.devices.front(),
-         found.usable.front().ordinal, found.usable.front().name);
-  }
-  std::vector<int> cards = options.devices;
-  if (cards.empty()) std::ranges::transform(found.usable, std::back_inserter(cards), &cuda::Device::ordinal);
-  cards.resize(std::min(cards.size(), options.first_only ? 1 : kMostLanes));
-  return cards;
-}
-
 Hardware with_pools(size_t threads) {
   return {std::make_unique<ThreadPool>(threads), std::make_unique<ThreadPool>(std::min(threads, kMostUrgentThreads))};
+}
+
+Hardware on_cpu(size_t threads) {
+  Hardware hardware = with_pools(threads);
+  hardware.lanes.push_back({"cpu", 0, cpu::make_backend(*hardware.pool)});
+  hardware.urgent.push_back({"cpu-urgent", 0, cpu::make_backend(*hardware.urgent_pool)});
+  return hardware;
+}
+
+Hardware fall_back(const HardwareOptions& options, const cuda::Devices& found) {
+  std::string why = found.why_none;
+  if (!found.usable.empty()) {
+    const cuda::Device& first = found.usable.front();
+    why = fmt::format("there is no usable GPU {}; the first usable one is GPU {} ({}, {})", options.devices.front(),
+                      first.ordinal, first.name, identity_of(first));
+    if (!options.outlives_its_cards) fail(Fault::device, "{}", why);
+  }
+  if (options.backend == BackendChoice::cuda) fail(Fault::device, "no GPU can be used: {}", why);
+  log::warn("NO GPU CAN BE USED: {}. Falling back to the CPU, which is far too slow for 32 and 64 GiB sectors", why);
+  Hardware hardware = on_cpu(options.pool_size());
+  hardware.fallback = why;
+  return hardware;
+}
+
+Hardware on_cards(const HardwareOptions& options, const std::vector<cuda::Device>& cards) {
+  std::vector<int> ordinals;
+  std::ranges::transform(cards, std::back_inserter(ordinals), &cuda::Device::ordinal);
+  ordinals.resize(std::min(ordinals.size(), options.first_only ? 1 : kMostLanes));
+  Hardware hardware = Hardware::open(ordinals, options.pool_size(), [&](int card, ThreadPool& pool, bool urgent) {
+    return urgent ? cuda::make_backend(card, pool, cuda::Urgency::urgent)
+                  : cuda::make_backend(card, pool, cuda::Urgency::normal, options.link_speed,
+                                       options.kernels.value_or(cuda::KernelChoice{}));
+  });
+  for (Device& lane : hardware.lanes) {
+    lane.identity = identity_of(*std::ranges::find(cards, lane.ordinal, &cuda::Device::ordinal));
+  }
+  return hardware;
 }
 
 }  // namespace
@@ -51,10 +67,9 @@ BackendChoice parse_backend(std::string_view text) {
   fail(Fault::usage, "\"{}\" is not auto, cuda or cpu", text);
 }
 
-std::vector<int> parse_devices(std::string_view text) {
-  std::vector<int> devices;
-  for (const auto part : std::views::split(text, ','))
-    devices.push_back(int(parse_number({part.begin(), part.end()}, 0, 1023)));
+std::vector<std::string> parse_devices(std::string_view text) {
+  std::vector<std::string> devices;
+  for (const auto part : std::views::split(text, ',')) devices.push_back(parse_card_name({part.begin(), part.end()}));
   if (devices.empty() || devices.size() > kMostLanes) fail(Fault::usage, "name 1 to {} devices", kMostLanes);
   return devices;
 }
@@ -69,16 +84,14 @@ uint64_t automatic_memory_budget(uint64_t margin) {
 size_t HardwareOptions::pool_size() const { return threads != 0 ? threads : usable_cores(); }
 
 Hardware Hardware::open(const HardwareOptions& options) {
-  if (const std::vector<int> cards = choose_cards(options); !cards.empty()) {
-    return open(cards, options.pool_size(), [&](int card, ThreadPool& pool, bool urgent) {
-      return urgent ? cuda::make_backend(card, pool, cuda::Urgency::urgent)
-                    : cuda::make_backend(card, pool, cuda::Urgency::normal, options.link_speed,
-                                         options.kernels.value_or(cuda::KernelChoice{}));
-    });
+  if (options.backend == BackendChoice::cpu) return on_cpu(options.pool_size());
+  const cuda::Devices found = cuda::find_devices();
+  const CardChoice choice = choose_cards(options.devices, found.usable);
+  Hardware hardware = choice.cards.empty() ? fall_back(options, found) : on_cards(options, choice.cards);
+  hardware.missing = choice.missing;
+  if (hardware.fallback.empty()) {
+    for (const std::string& name : choice.missing) log::error("there is no usable GPU {}; the others serve", name);
   }
-  Hardware hardware = with_pools(options.pool_size());
-  hardware.lanes.push_back({"cpu", 0, cpu::make_backend(*hardware.pool)});
-  hardware.urgent.push_back({"cpu-urgent", 0, cpu::make_backend(*hardware.urgent_pool)});
   return hardware;
 }
 

@@ -20,18 +20,22 @@ enum class BackendChoice { automatic, cuda, cpu };
 
 struct HardwareOptions {
   BackendChoice backend = BackendChoice::automatic;
-  size_t threads = 0;                         // 0 for usable_cores()
-  std::vector<int> devices;                   // CUDA ordinals, one lane each; if empty, every usable card
-  bool first_only = false;                    // of those, for work that has no use for more
-  std::optional<uint64_t> link_speed;         // for benchmarks: a limit on streamed uploads, in bytes a second
+  size_t threads = 0;                  // 0 for usable_cores()
+  std::vector<std::string> devices;    // as parse_card_name() gives them, one lane each; if empty, every usable card
+  bool first_only = false;             // of those, for work that has no use for more
+  std::optional<uint64_t> link_speed;  // for benchmarks: a limit on streamed uploads, in bytes a second
   std::optional<cuda::KernelChoice> kernels;  // if empty, each card chooses
+
+  // The automatic choice then takes the CPU also if there are cards, but none of those named. For a daemon, which can
+  // say so for as long as it lasts.
+  bool outlives_its_cards = false;
 
   size_t pool_size() const;
 };
 
 // Each reads a setting's text, or fails with Fault::usage.
 BackendChoice parse_backend(std::string_view text);
-std::vector<int> parse_devices(std::string_view text);
+std::vector<std::string> parse_devices(std::string_view text);
 size_t parse_threads(std::string_view text);
 
 // usable_memory() less the margin, but at least half of it.
@@ -41,6 +45,7 @@ struct Device {
   std::string name;  // "gpu0", "cpu"
   int ordinal = 0;
   std::unique_ptr<groth16::Backend> backend;
+  std::string identity;  // a card's UUID and PCI address
 };
 
 // A card that could not be opened.
@@ -59,11 +64,15 @@ struct Hardware {
   using OpenCard = std::function<std::unique_ptr<groth16::Backend>(int ordinal, ThreadPool& pool, bool urgent)>;
   static Hardware open(const std::vector<int>& cards, size_t threads, const OpenCard& open_card);
 
+  bool is_cpu() const { return lanes.front().name == "cpu"; }
+
   std::unique_ptr<ThreadPool> pool;         // for all CPU work but the urgent track's
   std::unique_ptr<ThreadPool> urgent_pool;  // a few threads, for that track alone
   std::vector<Device> lanes;                // at least one
   std::vector<Device> urgent;               // one for each card. The first that works serves, and the rest stand by
   std::vector<AbsentCard> absent;
+  std::vector<std::string> missing;  // cards that were named, and are not there
+  std::string fallback;              // why the automatic choice took the CPU, if it did
 };
 
 }  // namespace filprove::machine

@@ -7,7 +7,13 @@
 
 namespace filprove::server {
 
+void AccessList::replace(std::vector<Network> allowed) {
+  const std::lock_guard lock(mutex_);
+  allowed_ = std::move(allowed);
+}
+
 bool AccessList::admits(int connection) {
+  const std::lock_guard lock(mutex_);
   if (allowed_.empty() || Address::of(connection).is_unix()) return true;
   const Address peer = Address::of_peer(connection);
   if (std::ranges::any_of(allowed_, [&](const Network& network) { return network.contains(peer.host); })) return true;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <mutex>
 #include <vector>
 
 #include "server/network.hpp"
@@ -20,8 +21,11 @@ class AccessList {
   // A Unix socket's peer always is admitted: the file's mode has let it in. Refusals are logged, one in ten seconds.
   bool admits(int connection);
 
+  void replace(std::vector<Network> allowed);
+
  private:
-  const std::vector<Network> allowed_;
+  std::mutex mutex_;
+  std::vector<Network> allowed_;
   const std::function<void()> on_refusal_;
   std::atomic<std::chrono::steady_clock::time_point> quiet_until_{};
 };

@@ -67,6 +67,11 @@ Address Address::parse(std::string_view text) {
   return address;
 }
 
+Address Address::for_dialling() const {
+  const bool is_every_interface = !is_unix() && (host.empty() || host == "0.0.0.0" || host == "::");
+  return is_every_interface ? Address{.host = host == "::" ? "::1" : "127.0.0.1", .port = port} : *this;
+}
+
 std::string Address::text() const {
   if (is_unix()) return "unix://" + path;
   return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port) : fmt::format("[{}]:{}", host, port);

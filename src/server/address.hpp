@@ -24,6 +24,11 @@ struct Address {
   bool is_unix() const { return !path.empty(); }
   std::string text() const;
 
+  Address for_dialling() const;  // with loopback in place of every interface
+
+  // Whether a listener there would do in place of one here: on the same path, or on the same port.
+  bool is_served_by(const Address& other) const { return path == other.path && port == other.port; }
+
   bool operator==(const Address&) const = default;
 };
 

@@ -8,9 +8,12 @@
 #include <charconv>
 #include <numeric>
 #include <ranges>
+#include <set>
+#include <sstream>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "machine/cards.hpp"
 
 namespace filprove::server {
 namespace {
@@ -18,10 +21,22 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr uint64_t kMaxConfigBytes = kMiB;
+constexpr uint64_t kLeastBareSize = 4096;  // Less is of no use in bytes, and common in GiB.
 
 std::string_view trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(" \t");
   return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(" \t") + 1 - first);
+}
+
+// A shell would have mended these, and nothing here does.
+void require_plain_path(const std::string& path) {
+  if (path.empty()) fail(Fault::usage, "expected a path");
+  std::error_code unreadable;
+  if (std::filesystem::exists(path, unreadable)) return;
+  if (trimmed(path) != path) fail(Fault::usage, "{:?} has a space at one end, and does not exist", path);
+  if (path.starts_with('~') || path.starts_with('$')) {
+    fail(Fault::usage, "{:?} does not exist: only a shell expands {}, so write the whole path", path, path.front());
+  }
 }
 
 // One value in the file, read as the type that its key needs.
@@ -37,8 +52,14 @@ class Value {
   }
 
   std::filesystem::path path() const {
-    if (text().empty()) fail(Fault::usage, "expected a path");
+    require_plain_path(text());
     return text();
+  }
+
+  Address address() const {
+    Address address = Address::parse(text());
+    if (address.is_unix()) require_plain_path(address.path);
+    return address;
   }
 
   uint64_t number(int64_t most) const {
@@ -50,6 +71,9 @@ class Value {
   uint64_t size() const {
     const std::optional<uint64_t> size = parse_size(quantity());
     if (!size) fail(Fault::usage, R"(expected a size such as "1.5GiB", "256G" or "1 TiB")");
+    if (*size != 0 && *size < kLeastBareSize && quantity() == std::to_string(*size)) {
+      fail(Fault::usage, R"({0} without a unit is {0} bytes; did you mean "{0}GiB"?)", *size);
+    }
     return *size;
   }
 
@@ -80,6 +104,12 @@ class Value {
     return values;
   }
 
+  std::string as_written() const {
+    std::ostringstream out;
+    node_->visit([&](const auto& value) { out << value; });
+    return out.str();
+  }
+
   // A number and its unit, or a bare number with or without quotes.
   std::string quantity() const {
     return node_->is_integer() ? std::to_string(node_->as_integer()->get()) : node_->value_or(std::string());
@@ -91,7 +121,7 @@ class Value {
 };
 
 void read_status_listen(Config& config, const Value& value) {
-  if (!value.text().empty()) config.status_listen = Address::parse(value.text());
+  if (!value.text().empty()) config.status_listen = value.address();
 }
 
 void read_allowed_networks(Config& config, const Value& value) {
@@ -101,7 +131,7 @@ void read_allowed_networks(Config& config, const Value& value) {
 
 void read_devices(Config& config, const Value& value) {
   for (const Value& element : value.list()) {
-    const int device = int(element.number(1023));
+    const std::string device = machine::parse_card_name(element.quantity());
     if (std::ranges::count(config.devices, device) == 0) config.devices.push_back(device);
   }
 }
@@ -116,6 +146,19 @@ void read_preload(Config& config, const Value& value) {
       config.warnings.push_back(fmt::format("{}: {}", value.place(), error.what()));
     }
   }
+}
+
+void read_required(Config& config, const Value& value) {
+  for (const Value& element : value.list()) config.required.push_back(filecoin::CircuitId::parse(element.text()));
+}
+
+void read_step_timeout(Config& config, const Value& value) {
+  if (value.quantity() != "auto") config.step_timeout = value.duration();
+}
+
+void read_market_priority(Config& config, const Value& value) {
+  if (value.text() != "low" && value.text() != "normal") fail(Fault::usage, R"(expected "low" or "normal")");
+  config.sold_proofs_wait = value.text() == "low";
 }
 
 void read_log_level(Config& config, const Value& value) {
@@ -142,7 +185,7 @@ constexpr std::string_view kBatching = "waiting partitions are batched without b
 constexpr std::string_view kPipeline = "the pipeline is always on, and sizes itself";
 
 constexpr std::array kSettings{
-    Setting{"daemon.listen", [](Config& c, const Value& v) { c.listen = Address::parse(v.text()); }},
+    Setting{"daemon.listen", [](Config& c, const Value& v) { c.listen = v.address(); }},
     Setting{"daemon.status_listen", read_status_listen},
     Setting{"daemon.max_queue_size", [](Config& c, const Value& v) { c.max_queue_size = v.size(); }},
     Setting{"daemon.result_ttl", [](Config& c, const Value& v) { c.result_ttl = v.duration(); }},
@@ -155,6 +198,7 @@ constexpr std::array kSettings{
     Setting{"memory.eviction_min_idle", [](Config& c, const Value& v) { c.eviction_min_idle = v.duration(); }},
     Setting{"memory.pinned_budget", nullptr, kOneBudget},
     Setting{"memory.working_memory_budget", nullptr, kOneBudget},
+    Setting{"gpus.backend", [](Config& c, const Value& v) { c.backend = machine::parse_backend(v.text()); }},
     Setting{"gpus.devices", read_devices},
     Setting{"gpus.kernels", [](Config& c, const Value& v) { c.kernels = cuda::KernelChoice::parse(v.text()); }},
     Setting{"gpus.vram_budget", [](Config& c, const Value& v) { c.vram_budget = v.budget(); }},
@@ -162,6 +206,10 @@ constexpr std::array kSettings{
     Setting{"gpus.idle_release", [](Config& c, const Value& v) { c.idle_release = v.duration(); }},
     Setting{"gpus.gpu_threads", nullptr, kOnePool},
     Setting{"gpus.gpu_workers_per_device", nullptr, kPipeline},
+    Setting{"readiness.required", read_required},
+    Setting{"readiness.rehearsal_interval", [](Config& c, const Value& v) { c.rehearsal_interval = v.duration(); }},
+    Setting{"readiness.step_timeout", read_step_timeout},
+    Setting{"scheduler.market_priority", read_market_priority},
     Setting{"scheduler.max_batch_size", nullptr, kBatching},
     Setting{"scheduler.max_batch_wait_ms", nullptr, kBatching},
     Setting{"scheduler.sort_by_type", nullptr, "jobs are served by priority, then by arrival"},
@@ -195,9 +243,10 @@ size_t distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+std::string_view last_part(std::string_view dotted) { return dotted.substr(dotted.rfind('.') + 1); }
+
 // A right key in the wrong section is as likely as a slip of two letters.
 std::string_view nearest_key(std::string_view name) {
-  const auto last_part = [](std::string_view dotted) { return dotted.substr(dotted.rfind('.') + 1); };
   return std::ranges::min(kSettings, {},
                           [&](const Setting& key) {
                             return std::min(distance(name, key.name),
@@ -206,20 +255,50 @@ std::string_view nearest_key(std::string_view name) {
       .name;
 }
 
+// In whatever section and letter case.
+bool seems_to_guard_access(std::string name) {
+  for (char& letter : name) letter = char(std::tolower(uint8_t(letter)));
+  for (const auto range : std::views::split(name, '.')) {
+    const std::string_view part(range.begin(), range.end());
+    if (distance(part, "access") <= 1 || part == "security" || part.starts_with("tls") || part.starts_with("allow")) {
+      return true;
+    }
+  }
+  return std::ranges::any_of(kSettings, [&](const Setting& key) {
+    return key.name.starts_with("access.") && distance(last_part(name), last_part(key.name)) <= 2;
+  });
+}
+
 void read_key(Config& config, const std::string& name, const Value& value) {
   const auto* key = std::ranges::find(kSettings, name, &Setting::name);
   if (key == kSettings.end()) {
     const std::string_view nearest = nearest_key(name);
     // Ignoring it would leave a port open that its owner believes shut.
-    if (name.starts_with("access.")) fail(Fault::usage, "{} is unknown; did you mean {}?", value.place(), nearest);
+    if (seems_to_guard_access(name)) fail(Fault::usage, "{} is unknown; did you mean {}?", value.place(), nearest);
     config.warnings.push_back(fmt::format("{} is unknown and ignored; did you mean {}?", value.place(), nearest));
   } else if (key->read == nullptr) {
     config.notes.push_back(fmt::format("{} is not needed: {}", value.place(), key->why_unneeded));
   } else {
     try {
       key->read(config, value);
+      config.written[name] = value.as_written();
     } catch (const Error& error) {
       fail(Fault::usage, "{}: {}", value.place(), error.what());
+    }
+  }
+}
+
+// Tables within tables are read too, so that none can hide a key that guards access.
+void read_table(Config& config, const toml::table& table, const std::string& prefix, const std::string& file) {
+  for (const auto& [part, node] : table) {
+    const std::string name = prefix + std::string(part.str());
+    const bool is_known = std::ranges::count(kSettings, name, &Setting::name) != 0;
+    if (node.is_table() && !is_known) {
+      read_table(config, *node.as_table(), name + '.', file);
+    } else if (node.is_array_of_tables() && !is_known) {
+      for (const toml::node& element : *node.as_array()) read_table(config, *element.as_table(), name + "[].", file);
+    } else {
+      read_key(config, name, Value(node, fmt::format("{}:{}: {}", file, node.source().begin.line, name)));
     }
   }
 }
@@ -252,16 +331,7 @@ Config Config::parse(std::string_view toml, const std::string& name) {
   }
 
   Config config;
-  const auto read = [&](const std::string& key, const toml::node& node) {
-    read_key(config, key, Value(node, fmt::format("{}:{}: {}", name, node.source().begin.line, key)));
-  };
-  for (const auto& [section, contents] : document) {
-    if (!contents.is_table()) {
-      read(std::string(section.str()), contents);
-      continue;
-    }
-    for (const auto& [key, node] : *contents.as_table()) read(fmt::format("{}.{}", section.str(), key.str()), node);
-  }
+  read_table(config, document, "", name);
   if (const TlsFiles& tls = config.tls;
       (tls.certificate || tls.key || tls.authority) && !(tls.certificate && tls.key)) {
     fail(Fault::usage, "{}:{}: TLS needs both access.tls_certificate and access.tls_key", name,
@@ -276,6 +346,16 @@ Config Config::load(const std::filesystem::path& path) {
     return {.warnings = {fmt::format("there is no {}, so the defaults apply", path.string())}};
   }
   return parse(as_text(read_file(path, kMaxConfigBytes, Fault::usage)), path.string());
+}
+
+std::vector<std::string> Config::keys_needing_restart(const Config& later) const {
+  std::vector<std::pair<std::string, std::string>> differences;
+  std::ranges::set_symmetric_difference(written, later.written, std::back_inserter(differences));
+  std::set<std::string> keys;
+  for (const auto& [key, value] : differences) {
+    if (!key.starts_with("access.") && key != "logging.level") keys.insert(key);
+  }
+  return {keys.begin(), keys.end()};
 }
 
 std::optional<log::Level> parse_log_filter(std::string_view filter) {

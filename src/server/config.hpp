@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 #include "base/sizes.hpp"
 #include "cuda/kernel_choice.hpp"
 #include "filecoin/circuit_id.hpp"
+#include "machine/hardware.hpp"
 #include "server/address.hpp"
 #include "server/network.hpp"
 #include "server/tls.hpp"
@@ -33,9 +35,11 @@ struct Config {
   uint64_t safety_margin = 5 * kGiB;
   std::chrono::milliseconds eviction_min_idle = std::chrono::minutes(5);
 
-  std::vector<int> devices;  // empty for all
-  size_t threads = 0;        // 0 for every usable core
+  machine::BackendChoice backend = machine::BackendChoice::automatic;
+  std::vector<std::string> devices;  // empty for all
   cuda::KernelChoice kernels;
+  size_t threads = 0;             // 0 for every usable core
+  bool sold_proofs_wait = false;  // for the provider's own
 
   // If empty, the engine's defaults.
   std::optional<uint64_t> vram_budget, vram_reserve;
@@ -43,6 +47,10 @@ struct Config {
 
   std::optional<std::filesystem::path> param_cache;
   std::vector<filecoin::CircuitId> preload;
+
+  std::vector<filecoin::CircuitId> required;
+  std::chrono::milliseconds rehearsal_interval = std::chrono::hours(6);
+  std::optional<std::chrono::milliseconds> step_timeout;  // empty for "auto"
 
   std::optional<std::filesystem::path> replay_dir;
   uint64_t replay_max_size = kGiB;
@@ -52,6 +60,16 @@ struct Config {
 
   // For the log: on keys that filprove has no need of, and on those that it does not know.
   std::vector<std::string> notes, warnings;
+
+  std::map<std::string, std::string> written;  // each key that has an effect, with its value in TOML
+
+  // Whether other machines may reach a listener there, whoever they are.
+  bool is_open_at(const Address& address) const {
+    return !address.is_unix() && !is_loopback(address.host) && address.host != "localhost" && allowed_networks.empty();
+  }
+
+  // The keys in which `later` differs, and that a running daemon cannot follow.
+  std::vector<std::string> keys_needing_restart(const Config& later) const;
 
   // Bad syntax or a bad value is a Fault::usage that begins "NAME:LINE: ".
   static Config parse(std::string_view toml, const std::string& name);

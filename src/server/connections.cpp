@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -28,11 +29,28 @@ bool is_closed(const File& socket) {
   return ::poll(&state, 1, 0) > 0;
 }
 
+uint32_t silent_milliseconds(const File& socket) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  ::getsockopt(socket.descriptor(), IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info.tcpi_last_data_recv;
+}
+
 }  // namespace
 
-Connections::Connections(std::vector<Listener> listeners, AccessList& access, Serve serve)
+size_t claim_descriptors() {
+  constexpr rlim_t kEnough = 16384;
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, kEnough));
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+  return std::min(limit.rlim_cur, kEnough);
+}
+
+Connections::Connections(std::vector<Listener> listeners, AccessList& access, Limit limit, Serve serve)
     : listeners_(std::move(listeners)),
       access_(access),
+      limit_(std::move(limit)),
       serve_(std::move(serve)),
       stop_(::eventfd(0, EFD_CLOEXEC), "an event") {
   if (stop_.descriptor() < 0) fail(Fault::system, "cannot make an event: {}", std::generic_category().message(errno));
@@ -73,7 +91,8 @@ void Connections::run() {
     if (::poll(watched.data(), watched.size(), -1) <= 0) continue;
     if (watched[0].revents != 0) return;
 
-    std::erase_if(connections_, [](const Connection& c) { return is_closed(c.socket); });
+    const pollfd* const states = watched.data() + 1 + listeners_.size();
+    std::erase_if(connections_, [&](const Connection& c) { return states[&c - connections_.data()].revents != 0; });
     for (size_t i = 0; i < listeners_.size(); ++i) {
       if (watched[1 + i].revents != 0) accept_from(listeners_[i].descriptor());
     }
@@ -88,7 +107,8 @@ bool Connections::accept_from(int listener) {
     std::this_thread::sleep_for(kPauseAfterError);
     return false;
   }
-  if (!access_.admits(descriptor)) {
+  const uint16_t peer_port = Address::of_peer(descriptor).port;
+  if (!access_.admits(descriptor) || (connections_.size() >= limit_.most && !make_room() && peer_port != 0)) {
     ::close(descriptor);
     return true;
   }
@@ -97,7 +117,28 @@ bool Connections::accept_from(int listener) {
   const int second = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
   AskToLeave ask_to_leave = serve_(descriptor);
   if (second < 0) return true;
-  connections_.push_back({File(second, "a connection"), std::chrono::steady_clock::now(), std::move(ask_to_leave)});
+  connections_.push_back(
+      {File(second, "a connection"), std::chrono::steady_clock::now(), std::move(ask_to_leave), peer_port});
+  return true;
+}
+
+bool Connections::make_room() {
+  if (const auto now = std::chrono::steady_clock::now(); now >= quiet_until_) {
+    quiet_until_ = now + 10s;
+    log::warn("{} clients are connected, so idle ones are dropped. `ulimit -n` allows no more", connections_.size());
+  }
+  auto idlest = connections_.end();
+  uint32_t longest = 0;
+  for (auto c = connections_.begin(); c != connections_.end(); ++c) {
+    if (c->peer_port == 0 || (limit_.awaits_answer && limit_.awaits_answer(c->peer_port))) continue;
+    const uint32_t silence = silent_milliseconds(c->socket);
+    if (idlest != connections_.end() && silence <= longest) continue;
+    idlest = c;
+    longest = silence;
+  }
+  if (idlest == connections_.end()) return false;
+  ::shutdown(idlest->socket.descriptor(), SHUT_RDWR);
+  connections_.erase(idlest);
   return true;
 }
 

@@ -14,6 +14,9 @@
 
 namespace filprove::server {
 
+// Raises the process's limit on open files as far as is of use, and returns it.
+size_t claim_descriptors();
+
 class Connections {
  public:
   // Tells a client to make its next call on a new connection, without waiting. Empty if the protocol cannot.
@@ -21,7 +24,15 @@ class Connections {
 
   // `serve` takes over the descriptor of each connection that is admitted.
   using Serve = std::function<AskToLeave(int descriptor)>;
-  Connections(std::vector<Listener> listeners, AccessList& access, Serve serve);
+
+  // A connection takes two descriptors. With `most` of them open, a new one takes the place of the TCP connection that
+  // has been silent longest, of those that wait for no answer. If there is none, only a Unix socket's is taken.
+  struct Limit {
+    size_t most;
+    std::function<bool(uint16_t peer_port)> awaits_answer;  // may be empty
+  };
+
+  Connections(std::vector<Listener> listeners, AccessList& access, Limit limit, Serve serve);
   ~Connections();
 
   // Accepts those who wait, closes the listeners, and asks every client to leave. Calls that it has already begun go
@@ -36,16 +47,20 @@ class Connections {
     File socket;  // a second descriptor, which only watches for the end
     std::chrono::steady_clock::time_point accepted;
     AskToLeave ask_to_leave;
+    uint16_t peer_port;  // 0 on a Unix socket
   };
 
   void run();
   bool accept_from(int listener);  // false if nobody waits
+  bool make_room();
   void stop_thread();
 
   std::vector<Listener> listeners_;
   AccessList& access_;
+  Limit limit_;
   Serve serve_;
   std::vector<Connection> connections_;  // the thread's, while it runs
+  std::chrono::steady_clock::time_point quiet_until_;
   File stop_;
   std::thread thread_;
 };

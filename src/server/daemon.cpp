@@ -10,6 +10,11 @@ Daemon::Daemon(std::vector<Listener> listeners, const Options& options, machine:
   if (status_listener) status_port_.emplace(std::move(*status_listener), access_, service_);
 }
 
+void Daemon::change_access(std::vector<Network> allowed_networks, const std::optional<Tls>& tls) {
+  curio_.use(tls);
+  access_.replace(std::move(allowed_networks));
+}
+
 void Daemon::drain() {
   std::vector<service::Door*> doors{&curio_};
   if (status_port_) doors.push_back(&*status_port_);

@@ -29,6 +29,11 @@ class Daemon {
   // it still proves new PoSts. A new sealing call is held, and refused only when its retry cannot come here again.
   void drain();
 
+  // For new connections. Not during a drain.
+  void change_access(std::vector<Network> allowed_networks, const std::optional<Tls>& tls);
+
+  const service::Service& service() const { return service_; }
+
  private:
   // Each may be called by those below it, and so must outlast them.
   service::Service service_;

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -41,18 +42,29 @@ sockaddr_un unix_name(const Address& address) {
   return name;
 }
 
-// Only a refused connection proves that nothing listens. A full queue, for one, means that something does.
-void remove_if_stale(const Address& address) {
+std::pair<uint64_t, uint64_t> file_at(const std::string& path) {
   struct stat status{};
-  if (::lstat(address.path.c_str(), &status) != 0) return;
+  ::lstat(path.c_str(), &status);
+  return {status.st_dev, status.st_ino};
+}
+
+// Only a refused connection proves that nothing listens. A full queue, for one, means that something does.
+bool is_live(const Address& address) {
+  struct stat status{};
+  if (::lstat(address.path.c_str(), &status) != 0) return false;
   if (!S_ISSOCK(status.st_mode)) cannot_listen(address, "a file that is not a socket is in the way");
 
   const sockaddr_un name = unix_name(address);
   const File probe = stream_socket(AF_UNIX, address);
   const int result = ::connect(probe.descriptor(), reinterpret_cast<const sockaddr*>(&name), sizeof name);
-  if (result == 0 || errno == EAGAIN) cannot_listen(address, "another process is listening there");
+  if (result == 0 || errno == EAGAIN) return true;
   if (errno != ECONNREFUSED) checked(result, address);
-  checked(::unlink(address.path.c_str()), address);
+  return false;
+}
+
+void remove_if_stale(const Address& address) {
+  if (is_live(address)) cannot_listen(address, "another process is listening there");
+  if (::unlink(address.path.c_str()) != 0 && errno != ENOENT) checked(-1, address);
 }
 
 File bind_unix(const Address& address) {
@@ -74,7 +86,8 @@ File bind_unix(const Address& address) {
   return socket;
 }
 
-File bind_tcp(const Address& address) {
+// Empty if the port is in use.
+std::optional<File> bind_tcp(const Address& address) {
   const addrinfo hints{.ai_flags = AI_PASSIVE | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   const int status = ::getaddrinfo(address.host.empty() ? nullptr : address.host.c_str(),
@@ -89,7 +102,9 @@ File bind_tcp(const Address& address) {
   const int on = 1;
   File socket = stream_socket(chosen->ai_family, address);
   checked(::setsockopt(socket.descriptor(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), address);
-  checked(::bind(socket.descriptor(), chosen->ai_addr, chosen->ai_addrlen), address);
+  const int bound = ::bind(socket.descriptor(), chosen->ai_addr, chosen->ai_addrlen);
+  if (bound != 0 && errno == EADDRINUSE) return {};
+  checked(bound, address);
   checked(::listen(socket.descriptor(), SOMAXCONN), address);
   return socket;
 }
@@ -104,8 +119,12 @@ int number_in_environment(const char* name) {
 }  // namespace
 
 Listener Listener::bind(const Address& address) {
-  return {address.is_unix() ? bind_unix(address) : bind_tcp(address), address.path};
+  std::optional<File> socket = address.is_unix() ? bind_unix(address) : bind_tcp(address);
+  if (!socket) cannot_listen(address, std::generic_category().message(EADDRINUSE));
+  return {std::move(*socket), address.path};
 }
+
+bool Listener::is_taken(const Address& address) { return address.is_unix() ? is_live(address) : !bind_tcp(address); }
 
 std::vector<Listener> Listener::from_systemd() {
   constexpr int kFirst = 3;
@@ -127,12 +146,16 @@ Listener Listener::adopt(int descriptor) {
   return {File(descriptor, "an inherited socket"), ""};
 }
 
-Listener::Listener(Listener&& other) noexcept
-    : socket_(std::move(other.socket_)), own_path_(std::exchange(other.own_path_, {})) {}
+Listener::Listener(File socket, std::string own_path)
+    : socket_(std::move(socket)), own_path_(std::move(own_path)), own_file_(file_at(own_path_)) {}
 
-// The socket still listens here, so no other daemon can have taken its path.
+Listener::Listener(Listener&& other) noexcept
+    : socket_(std::move(other.socket_)), own_path_(std::exchange(other.own_path_, {})), own_file_(other.own_file_) {}
+
+// cuzk, or a script, removes a socket that is in its way. Ours keeps its inode while it is open, so no successor's can
+// be mistaken for it.
 Listener::~Listener() {
-  if (!own_path_.empty()) ::unlink(own_path_.c_str());
+  if (!own_path_.empty() && file_at(own_path_) == own_file_) ::unlink(own_path_.c_str());
 }
 
 }  // namespace filprove::server

@@ -14,8 +14,12 @@ class Listener {
  public:
   // For a Unix socket, makes its folder and removes a stale socket. A socket that something listens on, or a file of
   // another type, is a Fault::system and stays as it is. The new socket is for its owner and group, and is removed with
-  // this object.
+  // this object, unless another has taken its path.
   static Listener bind(const Address& address);
+
+  // Whether a socket listens there. It makes and removes nothing. An address that could not be bound for another
+  // reason is a Fault::system.
+  static bool is_taken(const Address& address);
 
   // The sockets that LISTEN_FDS names, if LISTEN_PID is this process.
   static std::vector<Listener> from_systemd();
@@ -31,10 +35,11 @@ class Listener {
   Address address() const { return Address::of(descriptor()); }  // with the port that the system chose for port 0
 
  private:
-  Listener(File socket, std::string own_path) : socket_(std::move(socket)), own_path_(std::move(own_path)) {}
+  Listener(File socket, std::string own_path);
 
   File socket_;
   std::string own_path_;
+  std::pair<uint64_t, uint64_t> own_file_;  // its device and inode
 };
 
 }  // namespace filprove::server

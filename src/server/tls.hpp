@@ -11,6 +11,8 @@ namespace filprove::server {
 struct Tls {
   std::string certificate, key;  // its own, the certificate followed by its chain
   std::string authority;         // that has signed the other side's certificate
+
+  bool operator==(const Tls&) const = default;
 };
 
 struct TlsFiles {

@@ -6,4 +6,5 @@ filprove_messages(replay)
 
 filprove_layer(service
   PUBLIC filprove_filecoin
-  PRIVATE filprove_replay_messages nlohmann_json::nlohmann_json prometheus-cpp::core)
+  PRIVATE filprove_cpu filprove_replay_messages nlohmann_json::nlohmann_json prometheus-cpp::core)
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS FILPROVE_VERSION="${PROJECT_VERSION}")

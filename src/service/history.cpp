@@ -11,6 +11,20 @@ void History::add(Entry entry) {
   if (failures_.size() > kFailures) failures_.pop_front();
 }
 
+void History::add(Chore chore, filecoin::CircuitId circuit, const engine::Outcome& outcome) {
+  const auto shared =
+      std::make_shared<const Entry>(Entry{chore == Chore::preload ? "preload" : "rehearsal", circuit.name(),
+                                          circuit.kind, outcome.failure, outcome.timings});
+  const std::lock_guard lock(mutex_);
+  chores_.push_back(shared);
+  if (chores_.size() > kChores) chores_.pop_front();
+}
+
+History::Entries History::chores() const {
+  const std::lock_guard lock(mutex_);
+  return {chores_.begin(), chores_.end()};
+}
+
 History::Entries History::jobs() const {
   const std::lock_guard lock(mutex_);
   return {jobs_.begin(), jobs_.end()};

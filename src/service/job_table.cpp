@@ -3,29 +3,28 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 
 namespace filprove::service {
 namespace {
 
-bool is_post(filecoin::Kind kind) {
-  return kind == filecoin::Kind::window_post || kind == filecoin::Kind::winning_post;
-}
+size_t queue_of(filecoin::Kind kind) { return size_t(is_post(kind) ? kind : filecoin::Kind::porep); }
 
 // A job costs some memory however small its request is.
 uint64_t weight(const Submission& submission) { return std::max(submission.bytes, 16 * kKiB); }
 
 }  // namespace
 
-JobTable::JobTable(filecoin::Engine& engine, Journal& journal, Limits limits)
-    : engine_(engine), journal_(journal), limits_(limits), id_prefix_(std::random_device()()) {}
+JobTable::JobTable(filecoin::Engine& engine, Limits limits, Record record)
+    : engine_(engine), limits_(limits), record_(std::move(record)), id_prefix_(std::random_device()()) {}
 
 std::string JobTable::job_id(engine::JobId id) const { return fmt::format("{:08x}-{}", id_prefix_, id); }
 
-std::string JobTable::label(const std::string& job_id) const {
+std::optional<Submission> JobTable::submission(const std::string& job_id) const {
   const std::lock_guard lock(mutex_);
   const auto job = jobs_.find(job_id);
-  return job == jobs_.end() ? "" : job->second.submission.label;
+  return job == jobs_.end() ? std::nullopt : std::optional(job->second.submission);
 }
 
 size_t JobTable::position(const std::string& job_id) const {
@@ -36,7 +35,12 @@ size_t JobTable::position(const std::string& job_id) const {
 
 uint64_t JobTable::queued_bytes() const {
   const std::lock_guard lock(mutex_);
-  return queued_bytes_;
+  return std::reduce(queued_bytes_.begin(), queued_bytes_.end());
+}
+
+uint64_t JobTable::queued_bytes(filecoin::Kind kind) const {
+  const std::lock_guard lock(mutex_);
+  return queued_bytes_[queue_of(kind)];
 }
 
 JobTable::Admission JobTable::admit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& waiter) {
@@ -61,17 +65,18 @@ JobTable::Admission JobTable::admit(Submission submission, const Drain::Ticket& 
 }
 
 JobTable::Verdict JobTable::judge(const Submission& submission, const Drain::Ticket& ticket) const {
-  if (is_post(submission.request->kind)) return Verdict::accepted;
-  if (ticket->late) return Verdict::draining;
-  return jobs_.empty() || queued_bytes_ + weight(submission) <= limits_.queue_bytes ? Verdict::accepted
-                                                                                    : Verdict::queue_full;
+  const filecoin::Kind kind = submission.request->kind;
+  if (ticket->late && !is_post(kind)) return Verdict::draining;
+  const uint64_t queued = queued_bytes_[queue_of(kind)];
+  return queued == 0 || queued + weight(submission) <= limits_.bytes_for(kind) ? Verdict::accepted
+                                                                               : Verdict::queue_full;
 }
 
 JobTable::Job& JobTable::start(Submission submission, const Drain::Ticket& ticket, const Content& content) {
   const engine::JobId id = engine_.submit(submission.request, submission.priority,
                                           [this](filecoin::Outcome outcome) { finish(std::move(outcome)); });
   const std::string name = job_id(id);
-  queued_bytes_ += weight(submission);
+  queued_bytes_[queue_of(submission.request->kind)] += weight(submission);
   joinable_[content] = name;
   return jobs_[name] = {.id = id, .submission = std::move(submission), .ticket = ticket, .content = content};
 }
@@ -121,7 +126,7 @@ void JobTable::close_to_joiners(Job& job) {
   job.content.reset();
 }
 
-// The journal comes first, so that whoever has the result finds it in the metrics and the log. Neither that nor the
+// The record comes first, so that whoever has the result finds it in the metrics and the log. Neither that nor the
 // answers nor freeing the request happens under the lock.
 void JobTable::finish(filecoin::Outcome outcome) {
   const std::string name = job_id(outcome.id);
@@ -130,13 +135,13 @@ void JobTable::finish(filecoin::Outcome outcome) {
   const Submission submission = jobs_.at(name).submission;
   lock.unlock();
 
-  journal_.record(name, submission, outcome);
+  record_(name, submission, outcome);
   outcome.statement.reset();
   const auto result = std::make_shared<const filecoin::Outcome>(std::move(outcome));
 
   lock.lock();
   const auto job = jobs_.extract(name);
-  queued_bytes_ -= weight(submission);
+  queued_bytes_[queue_of(submission.request->kind)] -= weight(submission);
   results_[name] = result;
   expiries_.emplace_back(Clock::now() + limits_.result_ttl, name);
   expire_results();

@@ -11,7 +11,6 @@
 #include "filecoin/engine.hpp"
 #include "service/caller.hpp"
 #include "service/drain.hpp"
-#include "service/journal.hpp"
 #include "service/submission.hpp"
 
 namespace filprove::service {
@@ -20,15 +19,21 @@ namespace filprove::service {
 class JobTable {
  public:
   struct Limits {
-    uint64_t queue_bytes = 0;  // of the requests of unfinished jobs
+    uint64_t queue_bytes = 0;  // of the requests of unfinished sealing jobs
     std::chrono::milliseconds result_ttl{};
+    uint64_t post_bytes = 4 * kGiB;  // the same for each kind of PoSt: 70 full partitions
+
+    uint64_t bytes_for(filecoin::Kind kind) const { return is_post(kind) ? post_bytes : queue_bytes; }
   };
   static constexpr size_t kMaxResults = 10'000;
 
-  // The engine must end, and so complete every job, before this object does.
-  JobTable(filecoin::Engine& engine, Journal& journal, Limits limits);
+  // Hears of each job's end before its callers do. It must not throw.
+  using Record = std::function<void(const std::string& job_id, const Submission&, const filecoin::Outcome&)>;
 
-  enum class Verdict { accepted, queue_full, draining };  // a PoSt is always accepted
+  // The engine must end, and so complete every job, before this object does.
+  JobTable(filecoin::Engine& engine, Limits limits, Record record);
+
+  enum class Verdict { accepted, queue_full, draining };  // a PoSt is accepted during a drain too
   struct Admission {
     Verdict verdict;
     std::string job_id;
@@ -47,9 +52,10 @@ class JobTable {
   // How many jobs are served before it; 0 once it has ended.
   size_t position(const std::string& job_id) const;
 
-  std::string job_id(engine::JobId id) const;          // unlike the engine's, it never recurs after a restart
-  std::string label(const std::string& job_id) const;  // empty once the job has ended
+  std::string job_id(engine::JobId id) const;  // unlike the engine's, it never recurs after a restart
+  std::optional<Submission> submission(const std::string& job_id) const;  // empty once the job has ended
   uint64_t queued_bytes() const;
+  uint64_t queued_bytes(filecoin::Kind kind) const;  // those under the same limit
   const Limits& limits() const { return limits_; }
 
  private:
@@ -75,14 +81,14 @@ class JobTable {
   void expire_results();
 
   filecoin::Engine& engine_;
-  Journal& journal_;
   const Limits limits_;
+  const Record record_;
   const uint32_t id_prefix_;  // random
 
   mutable std::mutex mutex_;
   std::map<std::string, Job> jobs_;
   std::map<Content, std::string> joinable_;
-  uint64_t queued_bytes_ = 0;
+  std::array<uint64_t, filecoin::kKinds.size()> queued_bytes_{};  // PoRep's counts for SnapDeals too
   std::map<std::string, std::shared_ptr<const filecoin::Outcome>> results_;
   std::deque<std::pair<Clock::time_point, std::string>> expiries_;
 };

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <cstdio>
 #include <set>
 
 #include "base/log.hpp"
+#include "base/log_queue.hpp"
 
 namespace filprove::service {
 namespace {
@@ -19,6 +19,19 @@ std::string sectors_of(const filecoin::Request& request, const std::optional<fil
     return fmt::format("{}..{}({})", sectors.front().number, sectors.back().number, sectors.size());
   }
   return request.sector ? std::to_string(*request.sector) : "-";
+}
+
+// Each of them, in runs: "1-5,9".
+std::string all_sectors_of(const filecoin::Request& request, const std::optional<filecoin::Statement>& statement) {
+  if (!statement || statement->sectors.empty()) return request.sector ? std::to_string(*request.sector) : "";
+  const auto& sectors = statement->sectors;
+  std::string text;
+  for (size_t first = 0, last = 0; first < sectors.size(); first = ++last) {
+    while (last + 1 < sectors.size() && sectors[last + 1].number - sectors[last].number <= 1) ++last;
+    text += fmt::format("{}{}", first == 0 ? "" : ",", sectors[first].number);
+    if (sectors[last].number != sectors[first].number) text += fmt::format("-{}", sectors[last].number);
+  }
+  return text;
 }
 
 // "job 1f2e3d4c-7 porep-32g request="porep-1000-5" peer=unix: miner=f01000 sector=5"
@@ -77,17 +90,18 @@ Journal::Journal(const Options& options) : timing_lines_(options.timing_lines) {
 
 void Journal::record(const std::string& job_id, const Submission& submission, const filecoin::Outcome& outcome) {
   try {
-    metrics_.count(submission.request->kind, outcome);
-    history_.add({job_id, submission.label, submission.request->kind, outcome.failure, outcome.timings});
+    const filecoin::Request& request = *submission.request;
+    metrics_.count(request.kind, outcome, submission.is_sold());
     write_log(describe(job_id, submission, outcome), outcome);
     if (timing_lines_ != TimingLines::none) {
-      for (const std::string& line : timing_lines(job_id, submission.request->kind, outcome.timings)) {
-        timing_lines_ == TimingLines::logged ? log::info("{}", line) : fmt::println(stderr, "{}", line);
+      for (const std::string& line : timing_lines(job_id, request.kind, outcome.timings)) {
+        timing_lines_ == TimingLines::logged ? log::info("{}", line) : log::write_bare(line);
       }
     }
-    if (replays_ && outcome.failure && outcome.failure->fault != Fault::cancelled) {
-      replays_->keep(job_id, submission.request, submission.label);
-    }
+    const bool is_kept = replays_ && outcome.failure && outcome.failure->fault != Fault::cancelled;
+    history_.add({job_id, submission.label, request.kind, outcome.failure, outcome.timings, request.miner,
+                  all_sectors_of(request, outcome.statement), submission.is_sold(),
+                  is_kept ? replays_->keep(job_id, submission.request, submission.label) : ""});
     if (trace_) trace_->add(job_id, submission.label, outcome.timings);
   } catch (const std::exception& error) {
     log::warn("job {} is not fully recorded: {}", job_id, error.what());

@@ -31,6 +31,11 @@ class Journal {
   // Any thread may call it. It does not throw: a full disk must not cost a proof.
   void record(const std::string& job_id, const Submission& submission, const filecoin::Outcome& outcome);
 
+  // Only the page shows it.
+  void record_chore(History::Chore chore, filecoin::CircuitId circuit, const engine::Outcome& outcome) {
+    if (!outcome.timings.spans.empty()) history_.add(chore, circuit, outcome);
+  }
+
   Metrics& metrics() { return metrics_; }
   const History& history() const { return history_; }
 

@@ -13,7 +13,9 @@
 #include <mutex>
 #include <ranges>
 
+#include "base/log_queue.hpp"
 #include "base/resources.hpp"
+#include "service/version.hpp"
 
 namespace filprove::service {
 namespace {
@@ -34,15 +36,15 @@ Labels labels_of(filecoin::Kind kind, engine::Stage stage) {
   return labels;
 }
 
+Labels labels_of_sale(filecoin::Kind kind, bool failed) {
+  Labels labels = labels_of(kind);
+  labels["result"] = failed ? "failed" : "completed";
+  return labels;
+}
+
 Histogram& series(Family<Histogram>& family, const Labels& labels) {
   return family.Add(labels,
                     Histogram::BucketBoundaries{0.05, 0.25, 0.5, 1, 2.5, 5, 10, 20, 30, 60, 120, 300, 600, 1800});
-}
-
-double resident_bytes() {
-  uint64_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  return double(pages) * double(::sysconf(_SC_PAGESIZE));
 }
 
 double entries_in(const char* folder) {
@@ -73,6 +75,7 @@ struct Metrics::Families {
   void read_jobs(const std::vector<filecoin::JobStatus>& jobs);
   void read_lanes(const std::vector<engine::LaneStatus>& lanes);
   void read_memory(const engine::MemoryStatus& books, uint64_t queued_bytes);
+  void read_readiness(const Readiness& readiness);
 
   const Clock::time_point started = Clock::now();
   std::mutex reading;
@@ -88,11 +91,18 @@ struct Metrics::Families {
   Gauge& running = gauges("cuzk_running_jobs", "Jobs on which work has begun.").Add({});
   Gauge& workers = gauges("cuzk_gpu_workers", "Lanes, without WinningPoSt's own.").Add({});
 
+  Family<Gauge>& build = gauges("filprove_build_info", "Always 1. The label has the version.");
+  Gauge& fitness = gauges("filprove_readiness", "2 if the daemon is ready, 1 if degraded, 0 if unable.").Add({});
+  Family<Gauge>& circuit_fitness = gauges("filprove_circuit_readiness", "The same for each circuit.");
+  Family<Gauge>& rehearsed =
+      gauges("filprove_rehearsal_timestamp_seconds", "When a circuit's last one ended, and how.");
+  Counter& dropped_lines = counters("filprove_log_lines_dropped_total", "While nobody read the log.").Add({});
+  Family<Counter>& sold = counters("filprove_market_proofs_total", "The jobs that were sold on the Snark Market.");
   Counter& cancelled = counters("filprove_proofs_cancelled_total", "Jobs that nobody wanted any more.").Add({});
   Family<Histogram>& stages = histograms("filprove_stage_seconds", "A proved job's time in each stage that it had.");
   Family<Histogram>& waiting = histograms("filprove_queue_wait_seconds", "A proved job's time in no stage.");
   Family<Gauge>& oldest = gauges("filprove_oldest_job_seconds", "The age of the oldest unfinished job, or 0.");
-  Counter& full_queue = counters("filprove_queue_refusals_total", "Sealing calls that found the queue full.").Add({});
+  Counter& full_queue = counters("filprove_queue_refusals_total", "Calls that found their queue full.").Add({});
   Counter& refused_connections =
       counters("filprove_connections_refused_total", "From outside the allowed networks.").Add({});
   Gauge& draining = gauges("filprove_draining", "1 once the daemon has been told to stop.").Add({});
@@ -143,11 +153,32 @@ void Metrics::Families::read_memory(const engine::MemoryStatus& books, uint64_t 
     memory.Add({{"use", use}}).Set(double(bytes));
   }
   peak_resident.Set(double(peak_resident_bytes()));
-  resident.Set(resident_bytes());
+  resident.Set(double(resident_bytes()));
+}
+
+void Metrics::Families::read_readiness(const Readiness& readiness) {
+  fitness.Set(double(readiness.fitness));
+  for (const Readiness::Circuit& circuit : readiness.circuits) {
+    circuit_fitness.Add({{"circuit", circuit.id.name()}}).Set(double(circuit.state.fitness));
+    if (!circuit.rehearsal) continue;
+    using Result = Rehearsal::Result;
+    for (const Result result : {Result::passed, Result::skipped, Result::failed}) {
+      Gauge& time = rehearsed.Add({{"circuit", circuit.id.name()}, {"result", std::string(name(result))}});
+      if (result != circuit.rehearsal->result) {
+        rehearsed.Remove(&time);
+      } else {
+        time.Set(double(std::chrono::system_clock::to_time_t(circuit.rehearsal->ended)));
+      }
+    }
+  }
 }
 
 // A series that exists from the start gives rate() its first step.
 Metrics::Metrics() : families_(std::make_unique<Families>()) {
+  families_->build.Add({{"version", std::string(version())}}).Set(1);
+  for (const filecoin::Kind kind : {filecoin::Kind::porep, filecoin::Kind::snap}) {
+    for (const bool failed : {false, true}) families_->sold.Add(labels_of_sale(kind, failed));
+  }
   for (const filecoin::Kind kind : filecoin::kKinds) {
     families_->completed_by_kind.Add(labels_of(kind));
     families_->failed_by_kind.Add(labels_of(kind));
@@ -159,12 +190,13 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
 
 Metrics::~Metrics() = default;
 
-void Metrics::count(filecoin::Kind kind, const filecoin::Outcome& outcome) {
+void Metrics::count(filecoin::Kind kind, const filecoin::Outcome& outcome, bool sold) {
   Families& f = *families_;
   const Labels labels = labels_of(kind);
   if (outcome.failure && outcome.failure->fault == Fault::cancelled) return f.cancelled.Increment();
   (outcome.failure ? f.failed : f.completed).Increment();
   (outcome.failure ? f.failed_by_kind : f.completed_by_kind).Add(labels).Increment();
+  if (sold) f.sold.Add(labels_of_sale(kind, outcome.failure.has_value())).Increment();
   if (outcome.failure) return;
 
   const engine::Timings& timings = outcome.timings;
@@ -201,6 +233,8 @@ std::string Metrics::text(const filecoin::Status& status, const ServiceStatus& s
     raise_to(f.card_busy.Add({{"card", std::to_string(ordinal)}}), seconds);
   }
   f.read_memory(status.memory, service.queued_bytes);
+  if (service.readiness) f.read_readiness(*service.readiness);
+  raise_to(f.dropped_lines, double(log::dropped_lines()));
   f.uptime.Set(uptime_seconds());
   f.draining.Set(service.draining ? 1 : 0);
   raise_to(f.cpu, cpu_seconds());
@@ -210,6 +244,12 @@ std::string Metrics::text(const filecoin::Status& status, const ServiceStatus& s
   std::vector<prometheus::MetricFamily> families = f.registry.Collect();
   std::ranges::for_each(families, drop_type_if_misnamed);
   return prometheus::TextSerializer().Serialize(families);
+}
+
+uint64_t resident_bytes() {
+  uint64_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  return pages * ::sysconf(_SC_PAGESIZE);
 }
 
 std::string status_name(filecoin::Kind kind) {

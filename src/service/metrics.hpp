@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "filecoin/engine.hpp"
+#include "service/readiness.hpp"
 
 namespace filprove::service {
 
@@ -24,7 +25,7 @@ class Metrics {
   Metrics();
   ~Metrics();
 
-  void count(filecoin::Kind kind, const filecoin::Outcome& outcome);
+  void count(filecoin::Kind kind, const filecoin::Outcome& outcome, bool sold = false);
   void count_full_queue();
   void count_refused_connection();
 
@@ -37,6 +38,7 @@ class Metrics {
   struct ServiceStatus {
     uint64_t queued_bytes = 0;
     bool draining = false;
+    std::shared_ptr<const Readiness> readiness;
   };
   std::string text(const filecoin::Status& status, const ServiceStatus& service);
 
@@ -44,6 +46,8 @@ class Metrics {
   struct Families;
   std::unique_ptr<Families> families_;
 };
+
+uint64_t resident_bytes();  // of this process
 
 // A kind's label as cuzk's status spells it, over gRPC and in JSON: "porep-c2".
 std::string status_name(filecoin::Kind kind);

@@ -120,32 +120,57 @@ std::optional<fs::path> ReplayFolder::default_path() {
 
 ReplayFolder::ReplayFolder(fs::path path, uint64_t max_bytes) : path_(std::move(path)), max_bytes_(max_bytes) {}
 
-// When failures come faster than the disk takes them, those in memory stay within the cap too.
-void ReplayFolder::keep(const std::string& job_id, std::shared_ptr<const filecoin::Request> request,
-                        const std::string& label) {
-  const uint64_t bytes = vanilla_bytes(*request) + kKiB;
-  if (waiting_bytes_.fetch_add(bytes) + bytes > max_bytes_) {
-    waiting_bytes_ -= bytes;
-    log::warn("job {}: its request is not kept: replay.max_size, {}, leaves no room", job_id, format_size(max_bytes_));
-    return;
-  }
-  writer_.submit([this, job_id, request = std::move(request), label, bytes] {
-    try {
-      save(job_id, *request, label);
-    } catch (const std::exception& error) {
-      log::warn("job {}: its request is not kept: {}", job_id, error.what());
-    }
-    waiting_bytes_ -= bytes;
-  });
+ReplayFolder::~ReplayFolder() {
+  const std::lock_guard lock(mutex_);
+  give_up_at_ = Clock::now() + std::chrono::seconds(2);
 }
 
-void ReplayFolder::save(const std::string& job_id, const filecoin::Request& request, const std::string& label) const {
-  if (fs::create_directories(path_)) fs::permissions(path_, fs::perms::owner_all);
+fs::path ReplayFolder::keep(const std::string& job_id, std::shared_ptr<const filecoin::Request> request,
+                            const std::string& label) {
+  const uint64_t bytes = vanilla_bytes(*request) + kKiB;
+  if (bytes > max_bytes_) {
+    log::warn("job {}: its request is not kept: replay.max_size, {}, leaves no room", job_id, format_size(max_bytes_));
+    return {};
+  }
   const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
-  const fs::path file = path_ / fmt::format("{}{:%Y%m%dT%H%M%S}Z-{}{}", kPrefix, now, job_id, kExtension);
-  write_replay(file, request, label);
+  fs::path file = path_ / fmt::format("{}{:%Y%m%dT%H%M%S}Z-{}{}", kPrefix, now, job_id, kExtension);
+
+  const std::lock_guard lock(mutex_);
+  waiting_.push_back({job_id, label, std::move(request), file, bytes});
+  waiting_bytes_ += bytes;
+  while (waiting_.size() > kMaxFiles || (waiting_.size() > 1 && waiting_bytes_ > kMaxWaitingBytes)) {
+    log::warn("job {}: its request is not kept: later failures have taken its place", waiting_.front().job_id);
+    waiting_bytes_ -= waiting_.front().bytes;
+    waiting_.pop_front();
+  }
+  if (!std::exchange(is_writing_, true)) writer_.submit([this] { write_waiting(); });
+  return file;
+}
+
+void ReplayFolder::write_waiting() {
+  std::unique_lock lock(mutex_);
+  while (!waiting_.empty() && Clock::now() < give_up_at_) {
+    const Failed failed = std::move(waiting_.back());
+    waiting_.pop_back();
+    waiting_bytes_ -= failed.bytes;
+    lock.unlock();
+    try {
+      save(failed);
+    } catch (const std::exception& error) {
+      log::warn("job {}: its request is not kept: {}", failed.job_id, error.what());
+    }
+    lock.lock();
+  }
+  if (!waiting_.empty()) log::warn("{} failed requests are not kept, so that the daemon can exit", waiting_.size());
+  is_writing_ = false;
+}
+
+void ReplayFolder::save(const Failed& failed) const {
+  if (fs::create_directories(path_)) fs::permissions(path_, fs::perms::owner_all);
+  write_replay(failed.file, *failed.request, failed.label);
   remove_oldest();
-  log::warn("job {}: to run it again: filprove replay {}", job_id, file.string());
+  if (!fs::exists(failed.file)) fail(Fault::system, "later failures have taken its place");
+  log::warn("job {}: to run it again: filprove replay {}", failed.job_id, failed.file.string());
 }
 
 void ReplayFolder::remove_oldest() const {

@@ -3,12 +3,14 @@
 // A replay file, version 1, is the line "filprove replay 1", the SHA-256 of the rest, and a Record of replay.proto.
 #pragma once
 
-#include <atomic>
+#include <deque>
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
+#include "base/clock.hpp"
 #include "base/thread_pool.hpp"
 #include "filecoin/request.hpp"
 
@@ -24,22 +26,40 @@ filecoin::Request read_replay(const std::filesystem::path& path);
 class ReplayFolder {
  public:
   static constexpr size_t kMaxFiles = 100;
+  static constexpr uint64_t kMaxWaitingBytes = 256 * kMiB;
 
   // "failed" in systemd's $STATE_DIRECTORY, else "filprove/failed" in the user's state folder. Empty if there is none.
   static std::optional<std::filesystem::path> default_path();
 
   ReplayFolder(std::filesystem::path path, uint64_t max_bytes);  // makes the folder only when a request fails
 
-  // Returns at once. The log tells where the file went, or why there is none. The destructor waits for it.
-  void keep(const std::string& job_id, std::shared_ptr<const filecoin::Request> request, const std::string& label);
+  ~ReplayFolder();  // Goes on writing for two seconds at most, the newest first.
+
+  // Returns at once, with the file's path. The log tells when it is there, or why it is not. When failures come faster
+  // than the disk takes them, only the newest kMaxFiles and kMaxWaitingBytes wait for it.
+  std::filesystem::path keep(const std::string& job_id, std::shared_ptr<const filecoin::Request> request,
+                             const std::string& label);
 
  private:
-  void save(const std::string& job_id, const filecoin::Request& request, const std::string& label) const;
+  struct Failed {
+    std::string job_id, label;
+    std::shared_ptr<const filecoin::Request> request;
+    std::filesystem::path file;
+    uint64_t bytes;
+  };
+
+  void write_waiting();
+  void save(const Failed& failed) const;
   void remove_oldest() const;
 
   const std::filesystem::path path_;
   const uint64_t max_bytes_;
-  std::atomic<uint64_t> waiting_bytes_ = 0;
+
+  std::mutex mutex_;
+  std::deque<Failed> waiting_;
+  uint64_t waiting_bytes_ = 0;
+  bool is_writing_ = false;
+  Clock::time_point give_up_at_ = Clock::time_point::max();
   ThreadPool writer_{1};
 };
 

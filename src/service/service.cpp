@@ -3,27 +3,94 @@
 #include <fmt/format.h>
 
 #include "base/log.hpp"
+#include "service/key_check.hpp"
 
 namespace filprove::service {
 
+using filecoin::CircuitId;
+
+constexpr auto kLongestSurvey = std::chrono::minutes(2);
+
 Service::Service(const Options& options, machine::Hardware hardware)
-    : journal_(options.journal),
-      jobs_(engine_, journal_, options.limits),
+    : options_(options),
+      journal_(options.journal),
+      lookout_(options.engine, options.required, hardware),
+      watchdog_({options.step_timeout, hardware.is_cpu(), options.engine.eviction_min_idle}),
+      rehearsals_(engine_, options.rehearsal_interval, hardware.is_cpu(),
+                  [this](CircuitId circuit, const Rehearsal& rehearsal, const filecoin::Outcome& outcome) {
+                    journal_.record_chore(History::Chore::rehearsal, circuit, outcome);
+                    lookout_.note(circuit, rehearsal, outcome);
+                  }),
+      jobs_(engine_, options.limits,
+            [this](const std::string& job_id, const Submission& submission, const filecoin::Outcome& outcome) {
+              journal_.record(job_id, submission, outcome);
+              lookout_.note(outcome);
+            }),
       engine_(options.engine, std::move(hardware)) {
-  preload(options.preload);
+  for (const uint64_t size : filecoin::kSectorSizes) {
+    const CircuitId winning{filecoin::Kind::winning_post, size};
+    winning_keys_[winning] = key_stamp(options.engine.keys, winning);
+    if (options.engine.keys.has_params(winning)) preload_if_it_fits(winning);
+  }
+  for (const CircuitId circuit : options.preload) preload_if_it_fits(circuit);
+  watching_.emplace(options.look_every, [this] { watch_steps(); });
+  surveying_.emplace(options.look_every, [this] { survey(); });
 }
 
-void Service::preload(std::vector<filecoin::CircuitId> circuits) {
-  for (const uint64_t size : filecoin::kSectorSizes) {
-    const filecoin::CircuitId winning{filecoin::Kind::winning_post, size};
-    if (engine_.options().keys.has_params(winning)) circuits.insert(circuits.begin(), winning);
+engine::JobId Service::preload(CircuitId circuit, engine::Displace displace, filecoin::Completion done) {
+  auto end = [this, circuit, done = std::move(done), way = rehearsals_.make_way()](filecoin::Outcome outcome) {
+    journal_.record_chore(History::Chore::preload, circuit, outcome);
+    if (outcome.failure) lookout_.note(outcome);
+    done(std::move(outcome));
+  };
+  return engine_.preload(circuit, displace, std::move(end));
+}
+
+void Service::preload_if_it_fits(CircuitId circuit) {
+  preload(circuit, engine::Displace::nothing, [circuit](const filecoin::Outcome& outcome) {
+    if (!outcome.failure || outcome.failure->fault == Fault::cancelled) return;
+    log::warn("the key of {} is not preloaded: {}", circuit.name(), outcome.failure->message);
+  });
+}
+
+// Time is counted in looks, so that a process that was stopped or swapped out does not blame its cards.
+void Service::watch_steps() {
+  const double seconds = std::chrono::duration<double>(options_.look_every).count();
+  for (const auto& [card, cause] : watchdog_.look(engine_.status(false), seconds)) {
+    has_given_up_a_card_ = true;
+    engine_.give_up(card, cause);
   }
-  for (const filecoin::CircuitId circuit : circuits) {
-    engine_.preload(circuit, engine::Displace::nothing, [circuit](const filecoin::Outcome& outcome) {
-      if (!outcome.failure || outcome.failure->fault == Fault::cancelled) return;
-      log::warn("the key of {} is not preloaded: {}", circuit.name(), outcome.failure->message);
-    });
+  is_stuck_ = ++looks_since_survey_ * options_.look_every > kLongestSurvey;
+  publish();
+}
+
+void Service::survey() {
+  const filecoin::Status status = engine_.status();
+  for (const engine::LaneStatus& lane : status.lanes) {
+    if (!lane.lost) continue;
+    has_given_up_a_card_ = has_given_up_a_card_ || lane.step;
+    engine_.give_up(lane.ordinal, "it has met an error that only a new process can recover from");
   }
+  std::map<CircuitId, std::string> stamps = lookout_.look_at_keys(status);
+  looks_since_survey_ = 0;
+  publish();
+  if (is_draining()) return;
+
+  std::erase_if(stamps, [](const auto& key) { return !is_post(key.first.kind); });
+  for (auto& [circuit, known] : winning_keys_) {
+    const auto key = stamps.find(circuit);
+    if (key != stamps.end() && std::exchange(known, key->second) != key->second) preload_if_it_fits(circuit);
+  }
+  rehearsals_.tend(stamps);
+}
+
+void Service::publish() {
+  std::vector<Concern> others;
+  if (is_stuck_) {
+    others.push_back({Fitness::degraded, "the keys' disk or the cards' driver has not answered for minutes",
+                      "Try `ls` in the keys' folder, and `nvidia-smi`"});
+  }
+  lookout_.publish(engine_.status(false), std::move(others));
 }
 
 std::optional<std::string> Service::prove(Submission submission, const Drain::Ticket& ticket, const CallerPtr& caller) {
@@ -39,6 +106,9 @@ std::optional<std::string> Service::admit(Submission submission, const Drain::Ti
                                           bool waits) {
   const std::string who = fmt::format("request={:?} peer={}", submission.label, submission.peer);
   const uint64_t bytes = submission.bytes;
+  const filecoin::Kind kind = submission.request->kind;
+  if (submission.is_sold()) submission.priority = std::min(submission.priority, options_.market_priority);
+  const Rehearsals::Way way = rehearsals_.make_way();
   const auto [verdict, job_id] = jobs_.admit(std::move(submission), ticket, waits ? caller : nullptr);
   if (verdict == JobTable::Verdict::accepted) {
     log::debug("job {} {} received", job_id, who);
@@ -49,9 +119,10 @@ std::optional<std::string> Service::admit(Submission submission, const Drain::Ti
     drain_.hold(caller);
     return {};
   }
-  const std::string reason =
-      fmt::format("the queue holds {} of requests, and {} more would pass daemon.max_queue_size, {}",
-                  format_size(jobs_.queued_bytes()), format_size(bytes), format_size(jobs_.limits().queue_bytes));
+  const std::string reason = fmt::format("the queue holds {} of such requests, and {} more would pass {}, {}",
+                                         format_size(jobs_.queued_bytes(kind)), format_size(bytes),
+                                         is_post(kind) ? "the limit for a kind of PoSt" : "daemon.max_queue_size",
+                                         format_size(jobs_.limits().bytes_for(kind)));
   log::warn("{} is refused: {}", who, reason);
   metrics().count_full_queue();
   caller->refuse(Refusal::queue_full, reason);
@@ -59,7 +130,7 @@ std::optional<std::string> Service::admit(Submission submission, const Drain::Ti
 }
 
 std::string Service::metrics_text() {
-  return metrics().text(engine_.status(), {.queued_bytes = jobs_.queued_bytes(), .draining = is_draining()});
+  return metrics().text(engine_.status(), {jobs_.queued_bytes(), is_draining(), readiness()});
 }
 
 }  // namespace filprove::service

@@ -1,7 +1,8 @@
 // The daemon without its protocols. A door turns its own messages into these calls, and decides nothing.
 //
-//   door → Service → JobTable → filecoin::Engine
+//   door → Service → JobTable → filecoin::Engine ← Rehearsals, Watchdog
 //             │          └────→ Journal → log, metrics, history, trace, replay files
+//             ├────→ Lookout → Readiness → doors
 //             └────→ Drain → doors
 #pragma once
 
@@ -13,6 +14,10 @@
 #include "service/drain.hpp"
 #include "service/job_table.hpp"
 #include "service/journal.hpp"
+#include "service/lookout.hpp"
+#include "service/rehearsals.hpp"
+#include "service/ticker.hpp"
+#include "service/watchdog.hpp"
 
 namespace filprove::service {
 
@@ -21,6 +26,12 @@ struct Options {
   JobTable::Limits limits;
   Journal::Options journal;
   std::vector<filecoin::CircuitId> preload;  // besides each WinningPoSt key that has a file
+  std::vector<filecoin::CircuitId> required;
+  engine::Priority market_priority = engine::Priority::critical;  // the most that a sold proof gets
+
+  std::chrono::milliseconds rehearsal_interval{0};        // zero for none
+  std::optional<std::chrono::milliseconds> step_timeout;  // as the watchdog's
+  std::chrono::milliseconds look_every = std::chrono::seconds(1);
 };
 
 // Any thread may call any method. Destroying it cancels every job; its doors must have ended their calls by then.
@@ -32,15 +43,27 @@ class Service {
   Drain::Ticket enter() { return drain_.enter(); }
 
   // Each starts or joins a job, and returns its id. Otherwise the caller is refused: at once if the queue is full, and
-  // at the end of a drain that began before the ticket. A PoSt is never refused. They hash the request.
+  // at the end of a drain that began before the ticket. A PoSt is served during a drain too. They hash the request.
   //
   // prove() delivers the result to the caller. submit() leaves it for JobTable::await().
   std::optional<std::string> prove(Submission submission, const Drain::Ticket& ticket, const CallerPtr& caller);
   std::optional<std::string> submit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& caller);
 
+  // As the engine's.
+  engine::JobId preload(filecoin::CircuitId circuit, engine::Displace displace, filecoin::Completion done);
+
   // Returns when it owes nobody an answer and the doors are shut. Until then it still proves new PoSts.
   void drain(const std::vector<Door*>& doors) { drain_.run(doors); }
   bool is_draining() const { return drain_.has_begun(); }
+
+  // At most about a second old. A door's subscription must end before the service does.
+  std::shared_ptr<const Readiness> readiness() const { return lookout_.readiness(); }
+  Lookout::Subscription follow_readiness(std::function<void(Fitness)> hear) {
+    return lookout_.subscribe(std::move(hear));
+  }
+
+  // Whether one of its threads may never return from a card or a disk. Then nor would the destructor.
+  bool may_hang() const { return has_given_up_a_card_ || is_stuck_; }
 
   // In Prometheus's format. It asks the cards for their free memory, and so may wait.
   std::string metrics_text();
@@ -51,15 +74,27 @@ class Service {
   const History& history() const { return journal_.history(); }
 
  private:
-  void preload(std::vector<filecoin::CircuitId> circuits);
   std::optional<std::string> admit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& caller,
                                    bool waits);
+  void preload_if_it_fits(filecoin::CircuitId circuit);
+  void watch_steps();
+  void survey();
+  void publish();
+
+  const Options options_;
+  std::atomic<bool> has_given_up_a_card_ = false, is_stuck_ = false;
+  std::atomic<uint64_t> looks_since_survey_ = 0;
+  std::map<filecoin::CircuitId, std::string> winning_keys_;  // the stamps of those that have been preloaded
 
   // Each may be called by those below it, and so must outlast them.
   Drain drain_;
   Journal journal_;
+  Lookout lookout_;
+  Watchdog watchdog_;
+  Rehearsals rehearsals_;
   JobTable jobs_;
   filecoin::Engine engine_;
+  std::optional<Ticker> watching_, surveying_;  // the first waits for no card and no disk
 };
 
 }  // namespace filprove::service

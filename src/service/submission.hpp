@@ -8,6 +8,10 @@
 
 namespace filprove::service {
 
+constexpr bool is_post(filecoin::Kind kind) {
+  return kind == filecoin::Kind::window_post || kind == filecoin::Kind::winning_post;
+}
+
 // A request, and where it came from.
 struct Submission {
   std::shared_ptr<const filecoin::Request> request;
@@ -15,6 +19,9 @@ struct Submission {
   std::string label;  // the caller's own text, such as the start of a request_id. It is not unique
   std::string peer;
   uint64_t bytes = 0;  // on the wire
+
+  // On Curio's Snark Market, and so for another provider.
+  bool is_sold() const { return label.starts_with("ps-") && !is_post(request->kind); }
 };
 
 }  // namespace filprove::service

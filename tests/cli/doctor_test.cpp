@@ -6,7 +6,10 @@
 #include "filecoin/key_folder.hpp"
 #include "groth16/key_file.hpp"
 #include "program.hpp"
+#include "server/listener.hpp"
+#include "support/gated_backend.hpp"
 #include "support/paths.hpp"
+#include "support/process.hpp"
 
 namespace filprove::test {
 namespace {
@@ -41,8 +44,10 @@ class Doctor : public testing::Test {
     configure("");
   }
 
-  void configure(const std::string& more) const {
-    spill(config, "[memory]\ntotal_budget = \"1GiB\"\n[srs]\nparam_cache = \"" + keys.path.string() + "\"\n" + more);
+  void configure(const std::string& more, const std::string& top = "") const {
+    spill(config, "daemon.listen = '" + listen + "'\n" + top +
+                      "[memory]\ntotal_budget = \"1GiB\"\n[srs]\nparam_cache = \"" + keys.path.string() + "\"\n" +
+                      more);
   }
 
   Ran doctor(const Words& words, const Words& environment = {}) const {
@@ -52,6 +57,7 @@ class Doctor : public testing::Test {
   const TempDir dir;
   const filecoin::KeyFolder keys{dir / "keys"};
   const fs::path config = dir / "cuzk.toml";
+  std::string listen = dir / "cuzk.sock";
   const Words test_keys = kCpu + Words{"--test-keys"};
   const Words full = test_keys + Words{"--full"};
 };
@@ -114,8 +120,40 @@ TEST_F(Doctor, FindsABadConfigAndNoKeys) {
   EXPECT_TRUE(finds(doctor(test_keys), "failure", "config", {"absent.pem"}));
   configure("preload = 7\n");
   const Ran ran = doctor(test_keys + Words{"--params", dir / "absent"});
-  EXPECT_TRUE(finds(ran, "failure", "config", {"cuzk.toml:5"}));
+  EXPECT_TRUE(finds(ran, "failure", "config", {"cuzk.toml:6"}));
   EXPECT_TRUE(finds(ran, "failure", "keys", {"absent", "params fetch"}));
+}
+
+TEST_F(Doctor, SaysWhatADaemonsReadinessWouldBeAndWhatARunningOnesIs) {
+  EXPECT_TRUE(finds(doctor(test_keys), "warning", "readiness", {"would be degraded", "test keys"}));
+  configure("", "readiness.required = ['winning-2k']\n");
+  EXPECT_TRUE(finds(doctor(kCpu), "failure", "readiness", {"would be unable", "winning-2k, which is required"}));
+
+  const Process daemon(program(), Words{"serve", "--config", config} + kCpu);
+  ASSERT_TRUE(eventually([&] { return daemon.log().find("readiness: ") != std::string::npos; }));
+  EXPECT_TRUE(finds(doctor(test_keys), "failure", "daemon", {"unable: winning-2k, which is required"}));
+}
+
+TEST_F(Doctor, FindsABusyPortAnUnguardedOneAndAReplayFolderThatCannotBeMade) {
+  EXPECT_TRUE(finds(doctor(test_keys), "ok", "port", {listen, "is free"}));
+  const server::Listener other = server::Listener::bind({.host = "127.0.0.1"});
+  const std::string port = std::to_string(other.address().port);
+  configure("", "daemon.status_listen = '0.0.0.0:" + port + "'\nreplay.dir = '" + (config / "failed").string() + "'\n");
+  const Ran ran = doctor(test_keys);
+  EXPECT_TRUE(finds(ran, "failure", "port", {"another program listens on 0.0.0.0:" + port, "daemon.status_listen"}));
+  EXPECT_TRUE(finds(ran, "warning", "access", {port, "allowed_networks"}));
+  EXPECT_TRUE(finds(ran, "warning", "replay", {"Not a directory", "replay.dir"}));
+}
+
+TEST_F(Doctor, WarnsOfAnAddressThatSystemdsSocketLeavesUnused) {
+  spill(dir / "systemctl", "#!/bin/sh\necho UnitFileState=enabled\necho 'Listen=" + listen + " (Stream)'\n");
+  fs::permissions(dir / "systemctl", fs::perms::owner_all);
+  const Words path{"PATH=" + dir.path().string()};
+  EXPECT_TRUE(finds(doctor(test_keys, path), "ok", "port", {"systemd holds"}));
+  listen = "127.0.0.1:9820";
+  configure("");
+  EXPECT_TRUE(
+      finds(doctor(test_keys, path), "warning", "port", {"nothing listens on " + listen, "ListenStream=" + listen}));
 }
 
 TEST_F(Doctor, FailsWithoutAGpuAndTriesNoProofOnTheCpu) {

@@ -17,7 +17,9 @@ class OnGpu : public Rig {
   }
 
   void start_on(const std::vector<int>& cards) {
-    start(machine::Hardware::open({.backend = machine::BackendChoice::cuda, .devices = cards}));
+    machine::HardwareOptions choice{.backend = machine::BackendChoice::cuda};
+    for (const int card : cards) choice.devices.push_back(std::to_string(card));
+    start(machine::Hardware::open(choice));
   }
 
   void prove_a_mix(size_t count) {

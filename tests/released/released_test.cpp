@@ -62,7 +62,7 @@ TEST(Released, EveryKeyOfItsConfigKeepsItsMeaning) {
   EXPECT_EQ(config.total_budget, 100 * kGiB);
   EXPECT_EQ(config.safety_margin, 7 * kGiB);
   EXPECT_EQ(config.eviction_min_idle, 90s);
-  EXPECT_EQ(config.devices, (std::vector{1, 0}));
+  EXPECT_EQ(config.devices, (Strings{"1", "0"}));
   EXPECT_EQ(config.vram_budget, 20 * kGiB);
   EXPECT_EQ(config.vram_reserve, 3 * kGiB);
   EXPECT_EQ(config.idle_release, 20min);

@@ -2,5 +2,6 @@ find_package(gRPC CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 filprove_tests(server filprove_server gRPC::grpc++ nlohmann_json::nlohmann_json)
-target_compile_definitions(server_test PRIVATE FILPROVE_PROGRAM="$<TARGET_FILE:filprove>")
-add_dependencies(server_test filprove)
+target_compile_definitions(server_test PRIVATE FILPROVE_PROGRAM="$<TARGET_FILE:filprove>"
+  RIGGED_PROGRAM="$<TARGET_FILE:rigged>")
+add_dependencies(server_test filprove rigged)

@@ -61,7 +61,7 @@ TEST(Config, TakesEveryKeyOfCuzkHoweverTheFileWasSaved) {
     EXPECT_EQ(config.total_budget, 400 * kGiB);  // the two old budgets limit nothing
     EXPECT_EQ(config.safety_margin, 10 * kGiB);
     EXPECT_EQ(config.eviction_min_idle, 5min);
-    EXPECT_EQ(config.devices, (std::vector{1, 0}));
+    EXPECT_EQ(config.devices, (std::vector<std::string>{"1", "0"}));
     EXPECT_EQ(config.threads, 48);
     EXPECT_EQ(config.param_cache, "/keys");
     ASSERT_EQ(config.preload.size(), 2);
@@ -87,7 +87,8 @@ TEST(Config, TheExampleIsValidAndShowsTheDefaults) {
     return std::tuple(c.listen, c.max_queue_size, c.result_ttl, c.total_budget, c.safety_margin, c.eviction_min_idle,
                       c.devices, c.threads, c.vram_budget, c.vram_reserve.value_or(engine.vram_reserve),
                       c.idle_release.value_or(engine.idle_release), c.replay_max_size, c.log_level, c.log_format,
-                      c.notes, c.warnings);
+                      c.notes, c.warnings, c.backend, c.required, c.rehearsal_interval, c.step_timeout,
+                      c.sold_proofs_wait);
   };
   EXPECT_TRUE(settings(parse(example)) == settings({}));
   EXPECT_TRUE(settings(parse(uncommented)) == settings({}));
@@ -139,7 +140,10 @@ TEST(Config, ABadValueIsAnErrorWithItsLine) {
                                    {"access.tls_key", R"("key.pem")"},
                                    {"gpus.devices", "0"},
                                    {"gpus.kernels", R"("fastest")"},
-                                   {"gpus.devices", R"(["0"])"},
+                                   {"gpus.devices", R"(["H100"])"},
+                                   {"gpus.backend", R"("gpu")"},
+                                   {"readiness.required", R"(["wpost-16g"])"},
+                                   {"scheduler.market_priority", R"("high")"},
                                    {"synthesis.threads", "1.5"},
                                    {"srs.param_cache", R"("")"},
                                    {"logging.level", R"("loud")"}}) {
@@ -165,6 +169,39 @@ TEST(Config, AnUnknownKeyIsAWarningWithTheNearestName) {
   EXPECT_EQ(hinted.preload.size(), 1);
   EXPECT_EQ(hinted.warnings.size(), 1);
   EXPECT_EQ(parse("logging.format = 'jsno'").warnings.size(), 1);
+}
+
+TEST(Config, AKeyThatSeemsToGuardAccessIsAnErrorWhereverItStands) {
+  for (const char* section : {"[Access]", "[security]", "[daemon]", "[daemon.access]", "[[access]]", "[[a.b]]", ""}) {
+    for (const char* key : {"allowed_networks", "Allowed-Networks", "tls_client_ca", "alowed_network"}) {
+      EXPECT_TRUE(fails([&] { parse(fmt::format("{}\n{} = ['10.0.0.0/8']", section, key)); }, Fault::usage,
+                        {"cuzk.toml:2: ", "is unknown"}))
+          << section << key;
+    }
+  }
+}
+
+TEST(Config, NamesWhatOnlyAShellOrAUnitWouldHaveMended) {
+  for (const auto& [toml, cause] : {std::pair{"srs.param_cache = '~/keys'", "only a shell expands ~"},
+                                    {"replay.dir = '$HOME/failed'", "only a shell expands $"},
+                                    {"srs.param_cache = '/data/keys '", "a space at one end"},
+                                    {"daemon.listen = 'unix:///run/a.sock '", "a space at one end"},
+                                    {"memory.total_budget = 100", R"(100 bytes; did you mean "100GiB"?)"},
+                                    {"gpus.vram_budget = '15'", R"(did you mean "15GiB"?)"}}) {
+    EXPECT_TRUE(fails([&] { parse(toml); }, Fault::usage, {"cuzk.toml:1: ", cause}));
+  }
+  const test::TempDir folder;
+  std::filesystem::create_directory(folder / "odd ");
+  EXPECT_EQ(parse(fmt::format("srs.param_cache = '{}'", (folder / "odd ").string())).param_cache, folder / "odd ");
+}
+
+TEST(Config, TellsWhichChangesNeedARestart) {
+  const Config before = parse("logging.level = 'info'\ngpus.devices = [0]\nsynthesis.threads = 2\nreplay.max_size = 0");
+  const Config after = parse(
+      "logging.level = 'warn'\naccess.allowed_networks = ['::1']\ndaemon.result_ttl = 1\nreplay.max_size=0 # none\n"
+      "[gpus]\ndevices = [0, 1]");
+  EXPECT_EQ(before.keys_needing_restart(after),
+            (std::vector<std::string>{"daemon.result_ttl", "gpus.devices", "synthesis.threads"}));
 }
 
 TEST(Config, AnAbsentFileMeansTheDefaultsButAFolderIsAnError) {

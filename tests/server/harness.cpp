@@ -102,6 +102,7 @@ Harness::Harness() {
   log::set_level(log::Level::off);
   shared.remember = true;
   options.limits = {.queue_bytes = kGiB, .result_ttl = std::chrono::hours(1)};
+  options.look_every = std::chrono::milliseconds(20);
   options.engine.keys = {folder / "keys", filecoin::TestKeys::allow};
   options.engine.decode = [this](const filecoin::Request& request, ThreadPool& threads) {
     if (request.kind == filecoin::Kind::snap) sealing_decodes.pass();
@@ -141,6 +142,20 @@ double Harness::metric(std::string_view name, std::string_view label) const {
   const std::vector<double> values = service::samples(response.prometheus_text(), name, label);
   EXPECT_FALSE(values.empty()) << name << ' ' << label;
   return std::reduce(values.begin(), values.end());
+}
+
+// A health check's messages have the layout of these two: a string, and a small number.
+bool Harness::is_serving() const {
+  return client.call<pb::GPUStatus>("/grpc.health.v1.Health/Check", pb::CancelProofRequest()).ordinal() == 1;
+}
+
+bool Harness::comes_to_be(std::string_view state, std::string_view words) const {
+  return test::eventually([&] {
+    const pb::Readiness readiness = status().readiness();
+    std::string causes;
+    for (const pb::Readiness::Concern& concern : readiness.concerns()) causes += concern.cause();
+    return readiness.state() == state && holds(causes, {words}) && !holds(causes, {"it is starting"});
+  });
 }
 
 bool Harness::comes_to_hold(size_t jobs) const {

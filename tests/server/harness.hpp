@@ -69,6 +69,11 @@ class Harness : public testing::Test {
   double metric(std::string_view name, std::string_view label = "") const;  // summed over its series
   [[nodiscard]] bool comes_to_hold(size_t jobs) const;
 
+  bool is_serving() const;  // by gRPC's health check
+
+  // Waits for that readiness, with those words among its causes, once the keys have been looked at.
+  [[nodiscard]] bool comes_to_be(std::string_view state, std::string_view words = "") const;
+
   const test::TempDir folder;
   const Address address{.path = folder / "cuzk.sock"};
   Daemon::Options options;

@@ -113,7 +113,7 @@ TEST_F(DaemonJobs, AWinningPoStWaitsForNoKeyLoadDecoderOrFullQueue) {
   EXPECT_FALSE(window.has_ended());
 }
 
-TEST_F(DaemonJobs, AFullQueueRefusesSealingButNeverAPoSt) {
+TEST_F(DaemonJobs, AFullQueueRefusesSealingButNotAPoSt) {
   options.limits.queue_bytes = 3 * kMiB;
   start();
   sealing_decodes.close();
@@ -134,6 +134,36 @@ TEST_F(DaemonJobs, AFullQueueRefusesSealingButNeverAPoSt) {
   EXPECT_TRUE(proves(first.result(), sealing(1)));
   EXPECT_EQ(metric(kMemoryBytes, "requests"), 0);
   EXPECT_TRUE(proves(prove(large(sealing(2))), sealing(2)));
+}
+
+TEST_F(DaemonJobs, EachKindOfPoStHasABoundOfItsOwnAndTakesNoneOfSealings) {
+  options.limits.queue_bytes = options.limits.post_bytes = 32 * kKiB;
+  install_key(kWinning, folder / "keys");
+  start();
+  shared.loads.close();
+  for (const uint64_t seed : {1, 2}) submit(window_post(seed));
+  const CallStatus refused = Pending(client, window_post(3)).status();
+  EXPECT_EQ(refused.code, Code::resource_exhausted);
+  EXPECT_TRUE(holds(refused.reason, {"the limit for a kind of PoSt, 32 KiB"}));
+  for (const uint64_t seed : {1, 2}) submit(sealing(seed));
+  EXPECT_TRUE(proves(prove(winning_post(1)), winning_post(1)));
+}
+
+TEST_F(DaemonJobs, SoldProofsCanWaitForTheProvidersOwnAndAreCountedApart) {
+  options.market_priority = engine::Priority::low;
+  start();
+  shared.loads.close();
+  pb::SubmitProofRequest sold = sealing(1);
+  sold.set_request_id("ps-snap-1000-1-7");
+  const std::string first = submit(sold).job_id();
+  const pb::SubmitProofResponse own = submit(sealing(2));
+  EXPECT_EQ(own.queue_position(), 0);
+  shared.loads.open();
+  await(own.job_id());
+  EXPECT_TRUE(proves(await(first), sold));
+  EXPECT_EQ(metric("cuzk_proofs_completed_total"), 2);
+  EXPECT_EQ(metric("filprove_market_proofs_total", R"(snap_update",result="completed)"), 1);
+  EXPECT_EQ(metric("filprove_market_proofs_total"), 1);
 }
 
 // The first job stands in a step, so all the others wait with their witnesses made.

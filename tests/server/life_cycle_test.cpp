@@ -14,12 +14,6 @@ class LifeCycle : public Harness {
     daemon.emplace(std::move(listeners), options, test::gated_hardware(shared, urgent));
   }
 
-  // A health check's messages have the layout of these two: a string, and a small number.
-  bool is_serving() const {
-    constexpr std::string_view kCheck = "/grpc.health.v1.Health/Check";
-    return client.call<pb::GPUStatus>(kCheck, pb::CancelProofRequest()).ordinal() == 1;
-  }
-
   const Listener held = Listener::bind(address);
 };
 
@@ -30,7 +24,7 @@ TEST_F(LifeCycle, ACallThatComesBeforeTheDaemonOrItsKeysWaitsForThem) {
   start_on_held_socket();
   ASSERT_TRUE(shared.loads.reached());
   ASSERT_TRUE(comes_to_hold(1));
-  EXPECT_TRUE(is_serving());
+  EXPECT_TRUE(test::eventually([&] { return is_serving(); }));
 
   shared.loads.open();
   EXPECT_TRUE(proves(early.result(), window_post(1)));
@@ -43,6 +37,7 @@ TEST_F(LifeCycle, ADrainFinishesEarlierCallsServesPoStsAndPassesSealingOn) {
   const Pending before(client, sealing(1));
   submit(sealing(2));
   ASSERT_TRUE(comes_to_hold(2));
+  ASSERT_TRUE(comes_to_be("degraded"));
 
   std::future<void> drained = std::async(std::launch::async, [&] { daemon->drain(); });
   EXPECT_TRUE(test::eventually([&] { return !is_serving(); }));
@@ -69,7 +64,7 @@ TEST_F(LifeCycle, ADrainFinishesEarlierCallsServesPoStsAndPassesSealingOn) {
   EXPECT_EQ(first_attempt, Code::unavailable);
   EXPECT_TRUE(proves(retry, sealing(3)));
   EXPECT_EQ(status().total_proofs_completed(), 1);
-  EXPECT_TRUE(is_serving());
+  EXPECT_TRUE(test::eventually([&] { return is_serving(); }));
 }
 
 TEST_F(LifeCycle, WithNoLaneLeftEveryCallFailsClearlyAndTheDrainEnds) {

@@ -82,6 +82,16 @@ TEST(Listener, ReplacesAStaleSocketAndNothingElse) {
   EXPECT_EQ(test::slurp(folder / "notes"), "mine");
 }
 
+TEST(Listener, LeavesTheSocketOfASuccessorThatHasTakenItsPath) {
+  const test::TempDir folder;
+  const Address address{.path = folder / "s"};
+  std::optional<Listener> old = Listener::bind(address);
+  fs::remove(address.path);
+  const Listener successor = Listener::bind(address);
+  old.reset();
+  EXPECT_TRUE(Listener::is_taken(address));
+}
+
 TEST(Listener, DoesNotShareATcpPort) {
   const Listener first = Listener::bind({.host = "127.0.0.1"});
   ASSERT_NE(first.address().port, 0);
@@ -105,7 +115,7 @@ TEST(Connections, ThoseThatWaitInTheSocketAreAcceptedBeforeItCloses) {
     ASSERT_EQ(::connect(clients.back().descriptor(), reinterpret_cast<const sockaddr*>(&name), sizeof name), 0);
   }
   AccessList access({Network::parse("10.0.0.0/8")}, [] { ADD_FAILURE(); });  // a Unix socket is not its business
-  Connections connections(std::move(listeners), access, [&](int socket) {
+  Connections connections(std::move(listeners), access, {10}, [&](int socket) {
     served.emplace_back(socket, "a connection");
     return nullptr;
   });

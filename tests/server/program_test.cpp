@@ -5,55 +5,11 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "harness.hpp"
-#include "support/process.hpp"
+#include "program.hpp"
+#include "service/version.hpp"
 
 namespace filprove::server {
 namespace {
-
-namespace fs = std::filesystem;
-using Strings = std::vector<std::string>;
-
-class Process : public test::Process {
- public:
-  explicit Process(Strings arguments, Strings environment = {}, const std::string& program = FILPROVE_PROGRAM)
-      : test::Process(program, std::move(arguments), std::move(environment)) {}
-
-  [[nodiscard]] bool comes_to_log(std::string_view words) const {
-    return test::eventually([&] { return log().find(words) != std::string::npos; });
-  }
-};
-
-class Program : public Harness {
- protected:
-  Program() { configure(""); }
-
-  void configure(std::string_view more) const {
-    test::spill(config, fmt::format("daemon.listen = '{}'\nsrs.param_cache = '{}'\nreplay.dir = '{}'\n{}",
-                                    address.text(), (folder / "keys").string(), (folder / "failed").string(), more));
-  }
-
-  Strings serve(Strings more = {}) const {
-    more.insert(more.begin(), {"serve", "-c", config, "--backend", "cpu"});
-    return more;
-  }
-
-  Strings prove_case() const {
-    const auto fields = nlohmann::json::parse(test::slurp(test::data_path("cases/wpost-2k-padded/case.json")));
-    return {"prove",
-            "window-post",
-            test::data_path("cases/wpost-2k-padded/sector-8503.bin"),
-            "--proof-type=" + fields["registered_proof"].dump(),
-            "--miner=" + fields["miner_id"].dump(),
-            "--randomness=" + fields["randomness"].get<std::string>(),
-            "-o",
-            folder / "proof",
-            "--server",
-            address.text()};
-  }
-
-  const std::string config = folder / "cuzk.toml";
-};
 
 TEST_F(Program, UnderCuzksNameItTakesCuzksFlagsAndServesTcpWithoutAKeyOnDisk) {
   const std::string cuzk = folder / "cuzk";
@@ -107,7 +63,8 @@ TEST_F(Program, ANonInteractiveRequestReachesTheDaemonInEitherForm) {
 TEST_F(Program, SettingsRankAsDocumented) {
   configure(
       "logging.level = 'error'\nmemory.total_budget = '1.5GiB'\nmemory.pinned_budget = '1MiB'\ngpus.device = [0]");
-  const auto log_of = [&](const Strings& flags, const Strings& environment) {
+  const auto log_of = [&](Strings flags, const Strings& environment) {
+    flags.emplace_back("--test-keys");
     Process served(serve(flags), environment);
     EXPECT_TRUE(test::eventually([&] { return fs::exists(address.path); }));
     EXPECT_EQ(served.end(SIGINT), 0);
@@ -126,7 +83,7 @@ TEST_F(Program, SettingsRankAsDocumented) {
   configure("memory.total_budget = 'half'");
   Process refused(serve());
   EXPECT_EQ(refused.wait(), 2);
-  EXPECT_TRUE(holds(refused.log(), {"cuzk.toml:4: memory.total_budget"}));
+  EXPECT_TRUE(holds(refused.log(), {"cuzk.toml:5: memory.total_budget"}));
 }
 
 TEST_F(Program, AJsonLogHoldsNothingButJson) {
@@ -199,6 +156,69 @@ TEST_F(Program, AFailedRequestCanBeReplayed) {
   result.set_status(Result::COMPLETED);
   result.set_proof(test::slurp(folder / "proof"));
   EXPECT_TRUE(proves(result, to_message(read_replay(kept), "")));
+}
+
+TEST_F(Program, TheOtherCommandsFindTheSocketAndTheKeysInTheConfigBelowFlagsAndVariables) {
+  start();
+  ASSERT_TRUE(comes_to_be("degraded"));
+  Process found({"status", "-c", config});
+  EXPECT_EQ(found.wait(), 0);
+  EXPECT_TRUE(found.out().starts_with("state    degraded\n")) << found.out();
+  EXPECT_TRUE(holds(found.out(), {"-> For real proofs", "porep-2k: unable (there is no key", service::version()}));
+  EXPECT_EQ(Process({"status", "-c", config, "--server", folder / "other.sock"}).wait(), 1);
+  EXPECT_EQ(Process({"status", "-c", folder / "absent.toml"}).wait(), 2);
+
+  const auto listing = [&](const Strings& more, const Strings& environment) {
+    Strings words{"params", "list", "wpost-2k", "-c", config};
+    words.insert(words.end(), more.begin(), more.end());
+    Process list(words, environment);
+    list.wait();
+    return list.out();
+  };
+  const std::string variable = "FIL_PROOFS_PARAMETER_CACHE=" + (folder / "variable").string();
+  EXPECT_TRUE(holds(listing({}, {}), {(folder / "keys").string()}));
+  EXPECT_TRUE(holds(listing({}, {variable}), {(folder / "variable").string()}));
+  EXPECT_TRUE(holds(listing({"--params", folder / "flag"}, {variable}), {(folder / "flag").string()}));
+
+  service::write_replay(folder / "kept", request_from(window_post(1)), "");
+  EXPECT_EQ(Process({"replay", folder / "kept", "-c", config, "--backend=cpu", "--test-keys"}).wait(), 0);
+}
+
+TEST_F(Program, JobsListsAndCancels) {
+  start();
+  shared.loads.close();
+  pb::SubmitProofRequest request = window_post(1);
+  request.set_request_id("a\nb");
+  const Pending kept(client, window_post(2));
+  ASSERT_TRUE(comes_to_hold(1));
+  const std::string job = submit(request).job_id();
+
+  Process table({"jobs", "-c", config});
+  EXPECT_EQ(table.wait(), 0);
+  EXPECT_TRUE(holds(table.out(), {job, "window-post", "high", "f01000", R"(a\nb)"}));
+  EXPECT_EQ(Process({"jobs", "-c", config, "--cancel", job, "--cancel", "nobody's"}).wait(), 1);
+  Process list({"jobs", "-c", config, "--json"});
+  EXPECT_EQ(list.wait(), 0);
+  EXPECT_EQ(nlohmann::json::parse(list.out())["jobs"][1]["job_id"], job);
+
+  EXPECT_EQ(Process({"jobs", "-c", config, "--cancel", job}).wait(), 0);
+  EXPECT_EQ(await(job).status(), Result::CANCELLED);
+  shared.loads.open();
+  EXPECT_TRUE(proves(kept.result(), window_post(2)));
+}
+
+TEST_F(Program, ANamedCardThatIsMissingIsNotExcusedByTestKeysButByChoosingTheCpu) {
+  const auto state_with = [&](std::string_view more, const Strings& flags) {
+    configure(fmt::format("gpus.devices = ['00000000:C1:00.0']\n{}", more));
+    Strings words{"serve", "-c", config, "--test-keys"};
+    words.insert(words.end(), flags.begin(), flags.end());
+    const Process served(words, {"CUDA_VISIBLE_DEVICES="});
+    EXPECT_TRUE(served.comes_to_log("readiness: "));
+    return served.log();
+  };
+  EXPECT_TRUE(holds(state_with("", {}), {"readiness: unable", "the named card 0000:c1:00.0 is missing"}));
+  EXPECT_TRUE(holds(state_with("gpus.backend = 'cpu'", {}), {"readiness: degraded"}));
+  EXPECT_TRUE(holds(state_with("gpus.backend = 'cpu'", {"--backend=auto"}), {"readiness: unable"}));
 }
 
 TEST_F(Program, AClientThatDiesTakesItsJobAlongAndItsRetryIsProved) {

@@ -60,6 +60,8 @@ TEST_F(Watch, StatusHasCuzksFieldsAndFollowsAJob) {
   EXPECT_EQ(during["memory"]["used_bytes"].get<uint64_t>() + during["memory"]["available_bytes"].get<uint64_t>(),
             options.engine.memory_budget);
   EXPECT_EQ(during["synthesis"], json::parse(R"({"max_concurrent": 3, "active": 0})"));
+  EXPECT_EQ(during["buffers"], json::parse(R"({"synth_in_flight": 0, "provers_in_flight": 0, "aux_in_flight": 0,
+      "shells_in_flight": 0, "pending_handles": 0})"));
   json& pipeline = during["pipelines"][0];
   EXPECT_GT(pipeline["started_secs_ago"], 0);
   EXPECT_TRUE(pipeline["partitions"][0]["synth_ms"].is_number_unsigned());
@@ -100,6 +102,7 @@ TEST_F(Watch, MetricsTimeEachStageAndCountAProofThatFailedItsCheck) {
 
 TEST_F(Watch, HealthFailsFromTheSignalOnWhileWorkGoesOn) {
   start_watched();
+  ASSERT_TRUE(comes_to_be("degraded"));
   EXPECT_TRUE(get("/healthz").starts_with("HTTP/1.1 200"));
   sealing_decodes.close();
   const Pending before(client, sealing(1));
@@ -112,6 +115,25 @@ TEST_F(Watch, HealthFailsFromTheSignalOnWhileWorkGoesOn) {
   drained.get();
   EXPECT_TRUE(get("/healthz").starts_with("HTTP/1.1 503"));
   EXPECT_TRUE(proves(before.result(), sealing(1)));
+}
+
+TEST_F(Watch, EveryReportFollowsAKeyThatComesAndGoes) {
+  options.engine.keys.path = folder / "late";
+  start_watched();
+  const auto all_say = [&](const char* state, const char* words, const char* code, double number) {
+    ASSERT_TRUE(comes_to_be(state, words));
+    EXPECT_TRUE(holds(get("/healthz"), {code, words, "params fetch"}));
+    EXPECT_EQ(is_serving(), number != 0);
+    EXPECT_EQ(metric("filprove_readiness"), number);
+    EXPECT_EQ(metric("filprove_circuit_readiness", "wpost-2k"), number);
+    EXPECT_EQ(get_json("/activity")["readiness"]["state"], state);
+  };
+  all_say("unable", "there is no key folder", "HTTP/1.1 503", 0);
+  install_key(kWindow, folder / "late");
+  all_say("degraded", "test keys of wpost-2k", "HTTP/1.1 200", 1);
+  std::filesystem::remove(options.engine.keys.params_path(kWindow));
+  all_say("unable", "wpost-2k: there is no key", "HTTP/1.1 503", 0);
+  EXPECT_EQ(metric("filprove_build_info", "version=\"0."), 1);
 }
 
 TEST_F(Watch, ARequestIdStaysTextAndNeverReachesTheMetrics) {
@@ -130,6 +152,7 @@ TEST_F(Watch, ARequestIdStaysTextAndNeverReachesTheMetrics) {
 
 TEST_F(Watch, SilentAndMalformedRequestsCostNobodyElseAnAnswer) {
   start_watched();
+  ASSERT_TRUE(comes_to_be("degraded"));
   std::vector<File> silent;
   while (silent.size() < 40) silent.push_back(connect());
   EXPECT_TRUE(get("/../etc/passwd").starts_with("HTTP/1.1 404"));

@@ -1,5 +1,6 @@
 #include "service/replay.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "base/log.hpp"
@@ -30,6 +31,24 @@ TEST(ReplayFolder, KeepsTheNewestThatFitAndLeavesOtherFilesAlone) {
   }
   EXPECT_EQ(miners, (std::vector<uint64_t>{4, 5}));
   EXPECT_TRUE(fs::exists(folder / "a-mine.replay"));
+}
+
+TEST(ReplayFolder, AFloodOfFailuresLeavesFewToWriteAtTheEndAndTheNewestAmongThem) {
+  log::set_level(log::Level::off);
+  const test::TempDir folder;
+  std::vector<std::weak_ptr<const filecoin::Request>> requests;
+  fs::path newest;
+  {
+    ReplayFolder replays(folder.path(), kGiB);
+    for (uint64_t miner = 1; miner <= 3000; ++miner) {
+      const auto request = request_of(1, miner);
+      requests.push_back(request);
+      newest = replays.keep("job", request, "");
+    }
+    const auto waits = [](const auto& request) { return !request.expired(); };
+    EXPECT_LE(std::ranges::count_if(requests, waits), ReplayFolder::kMaxFiles + 1);
+  }
+  EXPECT_EQ(read_replay(newest).miner, 3000);
 }
 
 TEST(ReplayFile, ThatIsCutDamagedOrNewerSaysSo) {

@@ -3,9 +3,12 @@
 // Starts a daemon under test keys, and has it prove COUNT different synthetic sectors of each circuit, in rounds and
 // several at once. Each good job comes with a mishap. Every proof is verified here, against its own request. After
 // each round the keys are evicted, and the idle daemon must hold no more than it did after the first rounds.
+// In every second round nobody reads its log. Last, a daemon on two pretended cards proves PoSts while one card hangs.
 //
 // The keys are files, as a provider's are. Unless the flags have --params, they are made in a temporary folder.
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,8 +16,10 @@
 #include <csignal>
 #include <map>
 #include <random>
+#include <shared_mutex>
 #include <thread>
 
+#include "filecoin/key_folder.hpp"
 #include "filecoin/synthetic.hpp"
 #include "filecoin/task.hpp"
 #include "groth16/test_key.hpp"
@@ -24,11 +29,13 @@
 #include "server/curio/wire.hpp"
 #include "service/metrics.hpp"
 #include "service/replay.hpp"
+#include "service/submission.hpp"
 #include "support/process.hpp"
 
 namespace filprove::server {
 namespace {
 
+namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using filecoin::CircuitId;
 using filecoin::Request;
@@ -71,23 +78,75 @@ void generate_key(const std::string& program, CircuitId circuit, const std::stri
   if (generator.wait() != 0) fail(Fault::internal, "no key for {} was made:\n{}", circuit.name(), generator.log());
 }
 
+// A pipe for the daemon's standard error, whose reader can be told to stop.
+class Log {
+ public:
+  explicit Log(const fs::path& path)
+      : pipe_((::mkfifo(path.c_str(), 0600), ::open(path.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC)), path.string()) {}
+
+  void block(bool is_blocked) {
+    const std::lock_guard lock(mutex_);
+    is_blocked_ = is_blocked;
+    while (is_blocked && ::write(pipe_.descriptor(), "\0", 1) == 1) continue;
+  }
+
+  std::string text() const {
+    const std::lock_guard lock(mutex_);
+    return text_;
+  }
+
+ private:
+  void read(const std::stop_token& stop) {
+    for (std::array<char, 65536> piece{}; !stop.stop_requested(); std::this_thread::sleep_for(10ms)) {
+      const std::lock_guard lock(mutex_);
+      const ssize_t size =
+          is_blocked_ ? 0 : std::max<ssize_t>(::read(pipe_.descriptor(), piece.data(), piece.size()), 0);
+      std::remove_copy(piece.begin(), piece.begin() + size, std::back_inserter(text_), '\0');
+    }
+  }
+
+  const File pipe_;
+  mutable std::mutex mutex_;
+  bool is_blocked_ = false;
+  std::string text_;
+  std::jthread reader_{[this](const std::stop_token& stop) { read(stop); }};
+};
+
 class Soak {
  public:
-  Soak(std::string program, const Strings& flags) : program_(std::move(program)), daemon_(start_daemon(flags)) {
+  // The daemon gets a folder of links to the keys, which may be removed.
+  Soak(std::string program, const fs::path& keys, const Strings& flags, std::string_view config)
+      : program_(std::move(program)), real_keys_{fs::absolute(keys)}, daemon_(start_daemon(flags, config)) {
     wait_until("the daemon started", [&] {
-      const std::string log = daemon_.log();
+      const std::string log = log_.text();
       if (log.find("error: ") != std::string::npos) fail(Fault::internal, "the daemon did not start:\n{}", log);
-      return log.find("lane ") != std::string::npos;
+      return log.find("readiness: ") != std::string::npos;
     });
   }
 
-  void run(const std::map<CircuitId, size_t>& counts) {
-    for (const auto& [circuit, count] : counts) {
-      keys_.emplace(circuit, groth16::test_verifying_key(*filecoin::circuit(circuit), pool_));
+  // WinningPoSt's lane is on the card that hangs, and no PoSt may be lost.
+  void run_with_a_hung_card() {
+    test::spill(folder_ / "gpu0.hangs", "");
+    const std::array posts{CircuitId::parse("winning-2k"), CircuitId::parse("wpost-2k")};
+    for (const CircuitId circuit : posts) know_key(circuit);
+    ThreadPool(kCallers).for_each(kCallers, [&](size_t seed) {
+      const CircuitId circuit = posts[seed % posts.size()];
+      prove(circuit, filecoin::synthetic_request(circuit, {.seed = seed}, pool_), seed);
+    });
+    if (metric("filprove_lane_retired", R"("gpu0")") != 1 || metric("filprove_lane_retired", R"("gpu1")") != 0) {
+      fail(Fault::internal, "the watchdog did not give up the card that hung, and that alone");
     }
+    if (daemon_.end(SIGTERM) != 0) fail(Fault::internal, "the daemon did not end well beside a hung card");
+    fmt::println("a card hung: {} valid PoSts, and none lost", proved_.load());
+  }
+
+  void run(const std::map<CircuitId, size_t>& counts) {
+    for (const auto& [circuit, count] : counts) know_key(circuit);
     Reading warm{}, most{};
     for (size_t round = 0; round < kRounds; ++round) {
+      log_.block(round % 2 == 1);
       run_round(counts, round);
+      log_.block(false);
       const Reading now = read_when_idle();
       fmt::println("round {}: {} proofs, {} keys evicted; idle with {} MiB of RAM, {} threads, {} descriptors",
                    round + 1, proved_.load(), evicted_.load(), uint64_t(now[0]) / kMiB, now[1], now[2]);
@@ -108,14 +167,26 @@ class Soak {
                  cancelled);
   }
 
-  std::string daemon_log() const { return daemon_.log(); }
+  std::string daemon_log() const { return log_.text(); }
 
  private:
-  test::Process start_daemon(Strings flags) const {
+  test::Process start_daemon(Strings flags, std::string_view config) const {
+    fs::create_directory(links_.path);
+    for (const fs::path& file : fs::directory_iterator(real_keys_.path)) {
+      fs::create_symlink(file, links_.path / file.filename());
+    }
     test::spill(folder_ / "cuzk.toml",
-                fmt::format("replay.dir = '{}'\nreplay.max_size = '16MiB'\n", (folder_ / "failed").string()));
-    flags.insert(flags.begin(), {"serve", "--test-keys", "-c", folder_ / "cuzk.toml", "-l", address_.text()});
-    return {program_, flags, own_environment()};
+                fmt::format("replay.dir = '{}'\nreplay.max_size = '16MiB'\n{}", (folder_ / "failed").string(), config));
+    flags.insert(flags.begin(), {"-c", R"(exec "$@" 2>"$0")", folder_ / "log", program_, "serve", "--test-keys", "-c",
+                                 folder_ / "cuzk.toml", "-l", address_.text(), "--params", links_.path});
+    Strings environment = own_environment();
+    environment.push_back("RIGGED=" + folder_.path().string());
+    return {"/bin/sh", flags, environment};
+  }
+
+  void know_key(CircuitId circuit) {
+    keys_.emplace(circuit, groth16::test_verifying_key(*filecoin::circuit(circuit), pool_));
+    key_files_.try_emplace(circuit);
   }
 
   // What does not divide goes to the first rounds, so that they meet every circuit.
@@ -129,10 +200,16 @@ class Soak {
   }
 
   void run_job(CircuitId circuit, uint64_t seed) {
-    constexpr std::array kMishaps{&Soak::cancel, &Soak::spoil, &Soak::disconnect, &Soak::evict, &Soak::pass_deadline};
+    constexpr std::array kMishaps{&Soak::cancel, &Soak::spoil,         &Soak::disconnect,
+                                  &Soak::evict,  &Soak::pass_deadline, &Soak::hang_up};
     const Request request = filecoin::synthetic_request(circuit, {.seed = seed}, pool_);
+    if (seed % 7 == 0 && service::is_post(circuit.kind)) lose_key(circuit, request);
+    const std::shared_lock needs_the_file(key_files_.at(circuit));
     (this->*kMishaps[seed % kMishaps.size()])(request, seed);
+    prove(circuit, request, seed);
+  }
 
+  void prove(CircuitId circuit, const Request& request, uint64_t seed) {
     const Result result = client_.call<pb::ProveResponse>("Prove", prove_message(request)).result();
     const auto task = filecoin::decode(request, pool_);
     const ByteView proof = as_bytes(result.proof());
@@ -172,9 +249,38 @@ class Soak {
     std::this_thread::sleep_for(100ms + delay(seed));
   }
 
+  void hang_up(const Request& /*request*/, uint64_t /*seed*/) { daemon_.signal(SIGHUP); }
+
+  // The file is removed, is there but empty as a copy begins, and is whole again. Readiness must follow. Jobs of other
+  // circuits go on meanwhile.
+  void lose_key(CircuitId circuit, const Request& request) {
+    const std::unique_lock lock(key_files_.at(circuit));
+    const auto is_unable = [&] { return metric("filprove_circuit_readiness", circuit.name()) == 0; };
+    const fs::path link = links_.params_path(circuit);
+    fs::remove(link);
+    test::spill(link, "");
+    wait_until("the key was missed", [&] {
+      evict_key(circuit);
+      return is_unable() && !is_loaded(circuit);
+    });
+    if (client_.call<pb::ProveResponse>("Prove", prove_message(request)).result().status() != Result::FAILED) {
+      fail(Fault::internal, "{} was proved without its key", circuit.name());
+    }
+    ++spoiled_;
+    fs::remove(link);
+    fs::create_symlink(real_keys_.params_path(circuit), link);
+    wait_until("the key was found again", [&] { return !is_unable(); });
+  }
+
+  bool is_loaded(CircuitId circuit) const {
+    const auto status = client_.call<pb::GetStatusResponse>("GetStatus", pb::GetStatusRequest());
+    return std::ranges::any_of(status.loaded_srs(),
+                               [&](const auto& key) { return key.circuit_id() == circuit.name(); });
+  }
+
   void spoil(const Request& good, uint64_t seed) {
     Request request = good;
-    if (seed % 2 == 0) {
+    if (seed / 6 % 2 == 0) {
       request.vanilla[0].resize(request.vanilla[0].size() / 2);
     } else {
       ++request.miner;
@@ -188,7 +294,7 @@ class Soak {
   }
 
   void evict(const Request& /*request*/, uint64_t seed) {
-    evict_key(std::next(keys_.begin(), seed / 5 % keys_.size())->first);
+    evict_key(std::next(keys_.begin(), seed / 6 % keys_.size())->first);
   }
 
   void evict_key(CircuitId circuit) {
@@ -216,13 +322,27 @@ class Soak {
   const std::string program_;
   const test::TempDir folder_;
   const Address address_{.path = folder_ / "cuzk.sock"};
+  const filecoin::KeyFolder real_keys_, links_{folder_ / "keys"};
+  Log log_{folder_ / "log"};
   test::Process daemon_;
   const Client client_{address_};
   ThreadPool pool_{machine::HardwareOptions().pool_size()};
   std::map<CircuitId, groth16::VerifyingKey> keys_;
+  std::map<CircuitId, std::shared_mutex> key_files_;
   uint64_t begun_ = 0;
   std::atomic<size_t> proved_ = 0, spoiled_ = 0, evicted_ = 0;
 };
+
+void show_log_on_failure(const Soak& soak, const std::function<void()>& run) {
+  try {
+    run();
+  } catch (const std::exception&) {
+    const std::string log = soak.daemon_log();
+    fmt::println(stderr, "The end of the daemon's log:\n{}",
+                 log.substr(log.size() - std::min<size_t>(log.size(), 4000)));
+    throw;
+  }
+}
 
 int soak(const Strings& arguments) {
   const auto dashes = std::ranges::find(arguments, "--");
@@ -236,20 +356,24 @@ int soak(const Strings& arguments) {
 
   Strings flags(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
   const test::TempDir scratch;
-  if (std::ranges::count(flags, "--params") == 0) {
-    flags.insert(flags.end(), {"--params", scratch / "keys"});
-    for (const auto& [circuit, count] : counts) generate_key(arguments[0], circuit, flags.back());
+  fs::path keys = scratch.path();
+  if (const auto named = std::ranges::find(flags, "--params"); flags.end() - named >= 2) {
+    keys = named[1];
+    flags.erase(named, named + 2);
+  } else {
+    for (const auto& [circuit, count] : counts) generate_key(arguments[0], circuit, keys);
   }
 
-  Soak soak(arguments[0], flags);
-  try {
-    soak.run(counts);
-  } catch (const std::exception&) {
-    const std::string log = soak.daemon_log();
-    fmt::println(stderr, "The end of the daemon's log:\n{}",
-                 log.substr(log.size() - std::min<size_t>(log.size(), 4000)));
-    throw;
+  Soak soak(arguments[0], keys, flags, "readiness.rehearsal_interval = '5s'");
+  show_log_on_failure(soak, [&] { soak.run(counts); });
+
+  const fs::path rigged = fs::canonical("/proc/self/exe").parent_path().parent_path() / "rigged/rigged";
+  if (!fs::exists(rigged)) {
+    fmt::println("skipped the hung card: there is no {}", rigged.string());
+    return 0;
   }
+  Soak hung(rigged, keys, {}, "readiness.rehearsal_interval = 0\nreadiness.step_timeout = '20s'");
+  show_log_on_failure(hung, [&] { hung.run_with_a_hung_card(); });
   return 0;
 }
 

@@ -91,6 +91,7 @@ class Controls {
   uint64_t vram = 0;      // if not 0, the backend poses as a GPU with this much, and its keys take VRAM in place of RAM
   bool streams = false;   // as a GPU, it pins the whole key in RAM, or else reads it at each use
   bool remember = false;  // computes each witness's results once a process; for tests whose keys are all sound
+  uint64_t extra_host_bytes = 0, extra_device_bytes = 0;  // in each plan, so that small keys crowd each other out
 
   std::atomic<uint64_t> vram_used = 0;
   std::atomic<int> pinnings = 0;        // loads that found no pinned copy to share
@@ -123,6 +124,13 @@ class GatedBackend final : public groth16::Backend {
   bool is_lost() const override { return controls_.lost; }
 
   groth16::Plan plan(const r1cs::Circuit& circuit, uint32_t batch, groth16::Budget budget) const override {
+    groth16::Plan plan = bare_plan(circuit, batch, budget);
+    plan.host_bytes += controls_.extra_host_bytes;
+    plan.device_bytes += controls_.extra_device_bytes;
+    return plan;
+  }
+
+  groth16::Plan bare_plan(const r1cs::Circuit& circuit, uint32_t batch, groth16::Budget budget) const {
     if (controls_.streams) return streaming_plan(circuit, budget);
     if (controls_.batch != 0) batch = controls_.batch;
     if (controls_.vram == 0) return real_->plan(circuit, batch, budget);

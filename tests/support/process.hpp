@@ -17,6 +17,7 @@ class Process {
   Process(const std::string& program, std::vector<std::string> arguments, std::vector<std::string> environment = {});
   ~Process();
 
+  pid_t id() const { return id_; }
   void signal(int number) const;
   int wait();           // its exit status, or minus the signal that killed it
   int end(int number);  // both

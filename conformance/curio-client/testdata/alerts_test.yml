@@ -4,6 +4,7 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'up{job="filprove", instance="well"}', values: 1+0x30}
+      - {series: 'filprove_readiness{instance="well"}', values: 0 2+0x29}
       - {series: 'cuzk_proofs_failed{instance="well", proof_kind="window_post"}', values: 2+0x30}
       - {series: 'cuzk_proofs_failed{instance="well", proof_kind="porep_c2"}', values: 0+0x15 1+0x14}
       - {series: 'filprove_oldest_job_seconds{instance="well", proof_kind="porep_c2"}', values: 900+0x30}
@@ -18,6 +19,8 @@ tests:
       - {series: 'filprove_lane_busy_seconds_total{instance="well", lane="gpu0-urgent"}', values: 0+0x30}
 
       - {series: 'up{job="filprove", instance="sick"}', values: 0+0x30}
+      - {series: 'filprove_readiness{instance="sick"}', values: 0+0x30}
+      - {series: 'filprove_readiness{instance="ailing"}', values: 1+0x30}
       - {series: 'cuzk_proofs_failed{instance="sick", proof_kind="window_post"}', values: 0+0x27 1+0x2}
       - {series: 'cuzk_proofs_failed{instance="sick", proof_kind="porep_c2"}', values: 0+1x30}
       - {series: 'filprove_oldest_job_seconds{instance="sick", proof_kind="window_post"}', values: 0+60x30}
@@ -32,4 +35,4 @@ tests:
     promql_expr_test:
       - expr: count by (instance) (count by (instance, alertname) (ALERTS{alertstate="firing"}))
         eval_time: 30m
-        exp_samples: [{labels: '{instance="sick"}', value: 9}]
+        exp_samples: [{labels: '{instance="sick"}', value: 10}, {labels: '{instance="ailing"}', value: 1}]

@@ -10,18 +10,17 @@
 #include "base/log.hpp"
 #include "cli/commands.hpp"
 #include "cli/daemon_flags.hpp"
+#include "cli/doctor/daemon.hpp"
 #include "cli/doctor/host.hpp"
 #include "cli/keys/catalog.hpp"
 #include "cli/progress_display.hpp"
 #include "cli/statements.hpp"
-#include "cpu/backend.hpp"
-#include "cuda/backend.hpp"
 #include "filecoin/engine.hpp"
-#include "filecoin/key_origin.hpp"
 #include "filecoin/srs.hpp"
 #include "filecoin/synthetic.hpp"
 #include "filecoin/verify.hpp"
-#include "groth16/key_file.hpp"
+#include "machine/cards.hpp"
+#include "service/key_check.hpp"
 
 namespace filprove::cli {
 namespace {
@@ -31,7 +30,6 @@ using filecoin::CircuitId;
 
 constexpr const char* kMendCard =
     "Look for Xid errors in `dmesg`, and for other processes in `nvidia-smi`. Leave a bad card out of gpus.devices";
-constexpr const char* kMendMemory = "Free the card or some RAM, or raise the budgets: `filprove plan` shows what fits";
 
 struct DoctorFlags {
   DaemonFlags daemon;
@@ -77,11 +75,12 @@ class Report {
   Json findings_ = Json::array();
 };
 
-server::Config examine_config(const fs::path& path, Report& report) {
+// Empty if it is bad.
+std::optional<server::Config> examine_config(const fs::path& path, Report& report) {
   std::error_code unreadable;
   if (path == server::kDefaultConfigPath && !fs::exists(path, unreadable) && !unreadable) {
     report.add({Grade::ok, "config", fmt::format("there is no {}, so the defaults apply", path.string())});
-    return {};
+    return server::Config();
   }
   try {
     server::Config config = server::Config::load(path);
@@ -101,10 +100,13 @@ server::Config examine_config(const fs::path& path, Report& report) {
 class Doctor {
  public:
   Doctor(const DoctorFlags& flags, Report& report) : flags_(flags), report_(report) {
-    const server::Config config = examine_config(flags.daemon.config, report);
-    hardware_ = flags.daemon.hardware_options(config);
-    options_ = flags.daemon.engine_options(config);
-    preload_ = config.preload;
+    if (const std::optional<server::Config> config = examine_config(flags.daemon.config(), report)) {
+      config_ = *config;
+      for (const Finding& finding : examine_ports(config_)) report.add(finding);
+      report.add(examine_replay_folder(config_));
+    }
+    hardware_ = flags.daemon.hardware_options(config_);
+    options_ = flags.daemon.engine_options(config_);
   }
 
   void run() {
@@ -117,10 +119,11 @@ class Doctor {
     }
     if (flags_.named.srs || flags_.named.empty())
       attempt("srs", mend_key(filecoin::kSrsId), [&] { return examine_srs(); });
+    if (flags_.named.empty()) examine_readiness();
     if (!flags_.full) return;
     for (const CircuitId id : sound) {
       if (!cards_.empty()) {
-        attempt(id.name(), mend_key(id) + ". If the key is right, suspect the card", [&] { return prove(id); });
+        attempt(id.name(), service::mend_for(Fault::device, options_.keys, id.name()), [&] { return prove(id); });
       } else {
         report_.add({Grade::failure, id.name(), "no proof was tried", "Mend the cards first"});
       }
@@ -128,23 +131,23 @@ class Doctor {
   }
 
  private:
-  // Reports what `check` finds, or its Error with a mend for that kind of fault. False after an Error.
+  // Reports what `check` finds, or its Error with a mend for that kind of fault. False after a failure.
   bool attempt(const std::string& subject, const std::string& mend, const std::function<Finding()>& check) {
     try {
-      report_.add(check());
-      return true;
+      const Finding finding = check();
+      report_.add(finding);
+      return finding.grade != Grade::failure;
     } catch (const Error& error) {
-      const Fault fault = error.fault();
-      report_.add({Grade::failure, subject, error.what(),
-                   fault == Fault::memory   ? kMendMemory
-                   : fault == Fault::system ? "See that the daemon's user can read the keys' folder and its files"
-                                            : mend});
+      const bool is_the_machines = error.fault() == Fault::memory || error.fault() == Fault::system;
+      report_.add(
+          {Grade::failure, subject, error.what(), is_the_machines ? service::mend_for(error.fault(), {}, {}) : mend});
       return false;
     }
   }
 
   void examine_cards() {
     if (hardware_.backend == machine::BackendChoice::cpu) {
+      facts_.on_cpu = true;
       attempt("cpu", "Test the machine's RAM", [&] { return probe({}); });
       return;
     }
@@ -160,28 +163,38 @@ class Doctor {
     const char* const mend =
         "Install NVIDIA's driver, 525 or later, until `nvidia-smi` lists the card. Look at CUDA_VISIBLE_DEVICES, and "
         "at the architectures in `filprove --version`. For 2 KiB and 8 MiB sectors, --backend cpu will do";
-    if (!attempt("driver", mend, find)) return;
+    if (!attempt("driver", mend, find)) {
+      facts_.on_cpu = true;
+      facts_.fallback = found.why_none;
+      facts_.missing_cards = hardware_.devices;
+      return;
+    }
     for (const std::string& reason : found.skipped) {
       report_.add(
           {Grade::warning, "driver", reason, "Use the tarball of `make dist`, which has kernels for all cards"});
     }
 
-    std::set<int> ordinals(hardware_.devices.begin(), hardware_.devices.end());
-    if (ordinals.empty()) {
-      for (const cuda::Device& card : found.usable) ordinals.insert(card.ordinal);
+    const machine::CardChoice choice = machine::choose_cards(hardware_.devices, found.usable);
+    for (const std::string& name : choice.missing) {
+      report_.add({Grade::failure, "cards", fmt::format("there is no usable GPU {}", name),
+                   "Find it in `nvidia-smi -L`, or take it out of gpus.devices"});
     }
-    for (const int ordinal : ordinals) {
-      const std::string name = fmt::format("gpu{}", ordinal);
-      attempt(name, kMendCard, [&] { return probe(ordinal); });
-      const auto card = std::ranges::find(found.usable, ordinal, &cuda::Device::ordinal);
-      if (card != found.usable.end()) report_.add(examine_link(name, fs::path("/sys/bus/pci/devices") / card->address));
+    facts_.missing_cards = choice.missing;
+    facts_.on_cpu = choice.cards.empty();
+    std::set<int> seen;
+    for (const cuda::Device& card : choice.cards) {
+      if (!seen.insert(card.ordinal).second) continue;
+      const std::string name = fmt::format("gpu{}", card.ordinal);
+      const bool is_sound = attempt(name, kMendCard, [&] { return probe(card.ordinal); });
+      facts_.cards.push_back({name, card.name, machine::identity_of(card), is_sound ? "" : "it has failed its test"});
+      report_.add(examine_link(name, fs::path("/sys/bus/pci/devices") / card.address));
     }
   }
 
   // Without an ordinal, the CPU.
   Finding probe(std::optional<int> ordinal) {
     machine::HardwareOptions options = hardware_;
-    options.devices.assign(ordinal ? 1 : 0, ordinal.value_or(0));
+    options.devices.assign(ordinal ? 1 : 0, std::to_string(ordinal.value_or(0)));
     const machine::Hardware hardware = machine::Hardware::open(options);
     const machine::Device& lane = hardware.lanes.front();
     const groth16::Backend::Memory memory = lane.backend->memory();
@@ -190,7 +203,8 @@ class Doctor {
 
     Finding finding{Grade::ok, lane.name, lane.backend->name() + " made a valid small proof"};
     if (!ordinal) return finding;
-    finding.text += fmt::format("; {} of its {} is free", format_size(memory.free), format_size(memory.total));
+    finding.text +=
+        fmt::format("; {} of its {} is free; {}", format_size(memory.free), format_size(memory.total), lane.identity);
     if (memory.total - memory.free <= groth16::kContextBytes + options_.vram_reserve) {
       const cuda::KernelChoice setting = options.kernels.value_or(cuda::KernelChoice{});
       finding.text += "; its kernels are " + cuda::choose_kernels(*ordinal, *hardware.pool, setting).text();
@@ -209,7 +223,7 @@ class Doctor {
     std::vector<CircuitId> chosen = CircuitId::all();
     std::erase_if(chosen, [&](CircuitId id) {
       if (options_.keys.has_params(id) || is_dangling_link(options_.keys.params_path(id))) return false;
-      return std::ranges::count(preload_, id) == 0;
+      return std::ranges::count(config_.preload, id) + std::ranges::count(config_.required, id) == 0;
     });
     if (chosen.empty()) {
       report_.add({Grade::failure, "keys", is_dangling_link(folder) ? why_absent(folder) : "there is none in " + folder,
@@ -227,29 +241,21 @@ class Doctor {
   }
 
   std::string mend_key(CircuitId id) const { return mend_key(id.name()); }
+  std::string mend_key(std::string_view id) const { return service::mend_for(Fault::key, options_.keys, id); }
 
-  std::string mend_key(std::string_view id) const {
-    return fmt::format("Run `filprove params fetch {} --params {}`, which replaces only what is wrong", id,
-                       options_.keys.path.string());
-  }
-
-  Finding examine_key(CircuitId id) const {
-    const filecoin::KeyFolder& keys = options_.keys;
-    const std::shared_ptr<const r1cs::Circuit> circuit = filecoin::circuit(id);
-    const groth16::KeyFile key(keys.params_path(id), *circuit);
-    keys.require_trusted(id, key.verifying_key(), keys.params_path(id));
-    if (keys.verifying_key(id) != key.verifying_key()) {
+  // Only files count: a key that the daemon would make in memory is none.
+  Finding examine_key(CircuitId id) {
+    filecoin::KeyFolder keys = options_.keys;
+    if (keys.test_keys == filecoin::TestKeys::make_missing) keys.test_keys = filecoin::TestKeys::allow;
+    const service::KeyReport key = service::check_key(keys, id, options_, cards_);
+    if (!options_.keys.must_make(id)) facts_.circuits[id].key = key;
+    Finding finding = finding_of(id.name(), key.concern);
+    if (finding.grade == Grade::failure) return finding;
+    if (keys.verifying_key(id) != groth16::VerifyingKey::read(keys.params_path(id))) {
       fail(Fault::key, "{} does not belong to the .params file beside it", keys.vk_path(id).string());
     }
-    const bool official = key.verifying_key().digest() == id.official_vk_digest();
-    Finding finding{Grade::ok, id.name(),
-                    official ? "the ceremony's key, of full length" : "a test key, of full length"};
-
-    const uint64_t reread = bytes_reread(id);
-    if (reread == 0) return finding;
-    finding.grade = Grade::warning;
-    finding.text += fmt::format("; {} fits neither VRAM nor RAM, and is read at each use", format_size(reread));
-    finding.mend = "Add RAM or raise memory.total_budget, or else keep the keys on a fast disk";
+    finding.text = fmt::format("{}, of full length{}{}", key.is_test_key ? "a test key" : "the ceremony's key",
+                               finding.text.empty() ? "" : "; ", finding.text);
     return finding;
   }
 
@@ -267,21 +273,23 @@ class Doctor {
     return {Grade::ok, "srs", official ? "the ceremony's SRS" : "a test SRS"};
   }
 
-  // On the largest good card, with nothing else on it. Fails with Fault::memory if the key cannot be used at all.
-  uint64_t bytes_reread(CircuitId id) const {
-    if (cards_.empty()) return 0;
-    std::vector<machine::Site> sites = machine::idle_sites(cards_);
-    const size_t largest = std::ranges::max_element(cards_) - cards_.begin();
-    const size_t site = id.kind == filecoin::Kind::winning_post ? sites.size() - 1 : largest;
-    const bool on_cpu = cards_[largest] == 0;
-    sites[site].name = on_cpu ? "the CPU" : "a card of " + format_size(sites[site].card.total);
-
-    const machine::Place place = [&](uint32_t batch, groth16::Budget budget) {
-      if (!on_cpu) return groth16::plan_for_gpu(*filecoin::circuit(id), batch, budget);
-      ThreadPool pool(1);
-      return cpu::make_backend(pool)->plan(*filecoin::circuit(id), batch, budget);
-    };
-    return machine::plan_key(options_, sites, site, filecoin::key_demand(id), place).plan.key_bytes().reread;
+  // What a daemon that started now would say of itself. Its lesser concerns have been reported above.
+  void examine_readiness() {
+    facts_.folder = options_.keys.path.string();
+    if (std::error_code unreadable; !fs::exists(facts_.folder, unreadable))
+      facts_.why_no_folder = why_absent(facts_.folder);
+    facts_.allows_test_keys = flags_.daemon.keys.test_keys;
+    facts_.required = config_.required;
+    for (const CircuitId id : CircuitId::all()) {
+      if (!facts_.circuits.contains(id))
+        facts_.circuits[id].key = service::check_key(options_.keys, id, options_, cards_);
+    }
+    const service::Readiness readiness = service::assess(facts_);
+    Finding finding =
+        finding_of("readiness", readiness.concerns.empty() ? service::Concern() : readiness.concerns.front());
+    finding.text = fmt::format("a daemon would be {}{}{}", name(readiness.fitness), finding.text.empty() ? "" : ": ",
+                               finding.text);
+    report_.add(finding);
   }
 
   // Through an engine as the daemon's, which ends before the next key's begins. The last check is the one that Curio
@@ -305,7 +313,8 @@ class Doctor {
   Report& report_;
   machine::HardwareOptions hardware_;
   filecoin::EngineOptions options_;
-  std::vector<CircuitId> preload_;
+  server::Config config_;
+  service::Facts facts_;
   std::vector<uint64_t> cards_;  // the VRAM of each that has made a good proof; 0 for the CPU
 };
 

@@ -22,10 +22,11 @@ using filecoin::CircuitId;
 struct Flags {
   KeyChoice named;
   std::optional<fs::path> params;
+  ConfigFlag config;
   bool vk_only = false;
   bool json = false;
 
-  fs::path folder() const { return filecoin::KeyFolder::choose(params); }
+  fs::path folder() const { return config.key_folder(params); }
   std::vector<CircuitId> circuits() const { return named.empty() ? CircuitId::all() : named.circuits; }
   bool wants_srs() const { return named.empty() || named.srs; }
 
@@ -174,6 +175,7 @@ Argument declare(Command command, int (*run)(const Flags&), const std::string& f
   const auto take = [flags](const std::string& text) { flags->named.add(text); };
   const Argument choice = command.option("ID|SIZE", "", KeyChoice::kHelp, take).repeated();
   command.option("--params", "DIR", kParamsHelp, flags->params);
+  flags->config.declare(command);
   if (run != list) command.flag("--vk-only", "Only the .vk files, which are all that `verify` needs", flags->vk_only);
   command.flag("--json", "Print JSON", flags->json);
   command.footer(footer);

@@ -46,7 +46,8 @@ class Call {
 
   virtual bool is_open() const = 0;  // neither answered nor hung up
 
-  // Parses the request and frees its bytes, so call it once. False if it is no such message.
+  // Parses the request and frees its bytes, so call it once. False if it is no such message. Too many fields are a
+  // Fault::usage.
   virtual bool read(Message& request) = 0;
 
   virtual void reply(const Message& response) = 0;

@@ -18,8 +18,15 @@ class CurioDoor final : public service::Door {
   CurioDoor(std::vector<Listener> listeners, AccessList& access, const std::optional<Tls>& tls,
             service::Service& service)
       : methods_(service),
-        rpc_([this](Method method, const CallPtr& call) { methods_.handle(method, call); }, tls),
-        connections_(std::move(listeners), access, [this](int connection) { return rpc_.serve(connection); }) {}
+        rpc_([this](Method method, const CallPtr& call) { methods_.handle(method, call); }, tls,
+             std::max<size_t>(service.jobs().limits().queue_bytes / kMaxMessageBytes, kLeastUploads)),
+        health_(service.follow_readiness(
+            [this](service::Fitness fitness) { rpc_.report_health(fitness != service::Fitness::unable); })),
+        connections_(std::move(listeners), access,
+                     {claim_descriptors() / 4, [this](uint16_t port) { return rpc_.has_call_from(port); }},
+                     [this](int connection) { return rpc_.serve(connection); }) {}
+
+  void use(const std::optional<Tls>& tls) { rpc_.use(tls); }
 
   std::chrono::milliseconds report_draining() override {
     rpc_.report_not_serving();
@@ -29,9 +36,12 @@ class CurioDoor final : public service::Door {
   bool has_clients() const override { return connections_.open() != 0; }
 
  private:
+  static constexpr size_t kLeastUploads = 4;
+
   // Each may be called by those below it, and so must outlast them.
   Methods methods_;
   RpcServer rpc_;
+  service::Lookout::Subscription health_;
   Connections connections_;
 };
 

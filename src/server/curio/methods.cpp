@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "server/curio/wire.hpp"
+#include "service/version.hpp"
 
 namespace filprove::server {
 namespace {
@@ -91,6 +92,7 @@ void describe(const engine::LaneStatus& lane, const JobTable& jobs, pb::GPUStatu
   out.set_name(lane.device);
   out.set_vram_total_bytes(lane.vram_total);
   out.set_vram_free_bytes(lane.vram_free);
+  out.set_out_of_service(lane.retired);
   if (!lane.step) return;
   out.set_current_job_id(jobs.job_id(lane.step->job));
   out.set_current_proof_kind(status_name(filecoin::kind_of(*lane.step)));
@@ -112,6 +114,42 @@ void describe(filecoin::Kind kind, const std::vector<filecoin::JobStatus>& jobs,
   out.set_proof_kind(status_name(kind));
   out.set_pending(count(false));
   out.set_in_progress(count(true));
+}
+
+void describe(const filecoin::JobStatus& job, const JobTable& jobs, pb::Job& out) {
+  out.set_job_id(jobs.job_id(job.id));
+  out.set_proof_kind(status_name(job.kind));
+  out.set_priority(pb::Priority(int(job.priority) + 1));
+  out.set_running(job.running);
+  out.set_age_ms(uint64_t(job.timings.total_seconds() * 1e3));
+  out.set_partitions(uint32_t(job.partitions.size()));
+  out.set_partitions_done(uint32_t(std::ranges::count(job.partitions, engine::PartitionState::verified)));
+  const std::optional<Submission> submission = jobs.submission(out.job_id());
+  if (!submission) return;
+  out.set_request_id(log::escape(submission->label));
+  out.set_miner_id(submission->request->miner);
+  if (submission->request->sector) out.set_sector_number(*submission->request->sector);
+}
+
+void describe(const service::Concern& concern, pb::Readiness::Concern& out) {
+  out.set_state(name(concern.fitness));
+  out.set_cause(log::escape(concern.cause));
+  out.set_mend(log::escape(concern.mend));
+}
+
+void describe(const service::Readiness& readiness, pb::Readiness& out) {
+  out.set_state(name(readiness.fitness));
+  for (const service::Concern& concern : readiness.concerns) describe(concern, *out.add_concerns());
+  for (const service::Readiness::Circuit& circuit : readiness.circuits) {
+    if (!circuit.in_use) continue;
+    pb::Readiness::Circuit& one = *out.add_circuits();
+    one.set_circuit_id(circuit.id.name());
+    one.set_required(circuit.required);
+    describe(circuit.state, *one.mutable_concern());
+    if (!circuit.rehearsal) continue;
+    one.set_rehearsal(name(circuit.rehearsal->result));
+    one.set_rehearsal_time(std::chrono::system_clock::to_time_t(circuit.rehearsal->ended));
+  }
 }
 
 }  // namespace
@@ -203,10 +241,18 @@ void Methods::cancel_proof(Call& call) {
 
 void Methods::get_status(Call& call) {
   const filecoin::Status status = service_.engine().status();
+  const auto readiness = service_.readiness();
   pb::GetStatusResponse response;
   for (const engine::LaneStatus& lane : status.lanes) {
-    if (!lane.urgent) describe(lane, service_.jobs(), *response.add_gpus());
+    if (lane.urgent) continue;
+    pb::GPUStatus& gpu = *response.add_gpus();
+    describe(lane, service_.jobs(), gpu);
+    gpu.set_identity(readiness->identity_of(lane.name));
   }
+  for (const filecoin::JobStatus& job : status.jobs) describe(job, service_.jobs(), *response.add_jobs());
+  describe(*readiness, *response.mutable_readiness());
+  response.mutable_readiness()->set_draining(service_.is_draining());
+  response.set_version(service::version());
   for (const filecoin::KeyStatus& key : status.keys) describe(key, *response.add_loaded_srs());
   for (const filecoin::Kind kind : filecoin::kKinds) describe(kind, status.jobs, *response.add_queues());
   response.set_total_proofs_completed(service_.metrics().completed());
@@ -225,7 +271,7 @@ void Methods::get_metrics(Call& call) {
 
 void Methods::preload_srs(const CallPtr& call, const Ticket& ticket) {
   const filecoin::CircuitId circuit = circuit_from(read<pb::PreloadSrsRequest>(*call).circuit_id());
-  const engine::JobId load = service_.engine().preload(
+  const engine::JobId load = service_.preload(
       circuit, engine::Displace::idle_keys,
       [call, unfinished = ticket](const filecoin::Outcome& outcome) { answer_preload(*call, outcome); });
   call->on_hang_up([this, load] { service_.engine().cancel(load); });

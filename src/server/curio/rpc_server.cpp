@@ -2,18 +2,23 @@
 
 #include <grpcpp/alarm.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/generic/callback_generic_service.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/support/proto_buffer_reader.h>
 #include <proving.grpc.pb.h>
 #include <unistd.h>
 
+#include <list>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "server/curio/endpoint.hpp"
+#include "server/curio/field_count.hpp"
 #include "server/curio/grpc_log.hpp"
+#include "server/turnstile.hpp"
 
 namespace filprove::server {
 namespace {
@@ -25,17 +30,40 @@ constexpr auto kTimeToFlush = 1s;
 // A peer whose host has died never closes its connection. Pings find it, so that its jobs stop.
 constexpr int kPingMilliseconds = 60'000;
 
-class UnaryCall final : public Call, public grpc::ServerUnaryReactor {
+constexpr auto kPatienceWithUploads = 1s;
+
+// What a call may send before it is read: a whole WinningPoSt. gRPC's own choice would grow to many megabytes.
+constexpr int kUnreadBytes = 256 * 1024;
+
+// The TCP ports from which calls are under way.
+class Callers {
  public:
-  // The call keeps itself alive until gRPC is done with it.
-  static std::shared_ptr<UnaryCall> begin(std::string peer, grpc::ByteBuffer& request, grpc::ByteBuffer* response) {
-    auto call = std::make_shared<UnaryCall>();
+  std::shared_ptr<void> add(const std::string& peer) {
+    const auto port = uint16_t(std::strtoul(peer.c_str() + peer.rfind(':') + 1, nullptr, 10));
+    const std::lock_guard lock(mutex_);
+    return {nullptr, [this, place = ports_.insert(port)](void*) {
+              const std::lock_guard own(mutex_);
+              ports_.erase(place);
+            }};
+  }
+
+  bool has(uint16_t port) const {
+    const std::lock_guard lock(mutex_);
+    return ports_.contains(port);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::multiset<uint16_t> ports_;
+};
+
+// It keeps itself alive from begin() until gRPC is done with it.
+class RawCall : public Call {
+ public:
+  static void begin(const std::shared_ptr<RawCall>& call, std::string peer, Callers& callers) {
     call->self_ = call;
+    call->presence_ = callers.add(peer);
     call->peer_ = std::move(peer);
-    call->size_ = request.Length();
-    call->request_.Swap(&request);
-    call->response_ = response;
-    return call;
   }
 
   const std::string& peer() const override { return peer_; }
@@ -47,21 +75,25 @@ class UnaryCall final : public Call, public grpc::ServerUnaryReactor {
   }
 
   bool read(Message& request) override {
+    const Turnstile::Place place = std::move(place_);
     grpc::ByteBuffer bytes;
     bytes.Swap(&request_);
+    if (grpc::ProtoBufferReader first(&bytes);
+        !first.status().ok() || !has_few_fields(first, *request.GetDescriptor())) {
+      return false;
+    }
     grpc::ProtoBufferReader reader(&bytes);
-    return reader.status().ok() && request.ParseFromZeroCopyStream(&reader);
+    return request.ParseFromZeroCopyStream(&reader);
   }
 
   void reply(const Message& response) override {
     if (!end(State::answered).first) return;
     const grpc::Slice bytes(response.SerializeAsString());
-    *response_ = grpc::ByteBuffer(&bytes, 1);
-    Finish(grpc::Status::OK);
+    finish_with(grpc::ByteBuffer(&bytes, 1));
   }
 
   void refuse(Code code, const std::string& reason) override {
-    if (end(State::answered).first) Finish({grpc::StatusCode(code), reason});
+    if (end(State::answered).first) finish({grpc::StatusCode(code), reason});
   }
 
   void on_hang_up(std::function<void()> action) override {
@@ -81,9 +113,30 @@ class UnaryCall final : public Call, public grpc::ServerUnaryReactor {
     });
   }
 
- private:
+ protected:
   enum class State { open, answered, hung_up };
 
+  virtual void finish(const grpc::Status& status) = 0;
+  virtual void finish_with(const grpc::ByteBuffer& response) = 0;
+
+  // Whether that was the first end.
+  bool hang_up() {
+    const auto [first, action] = end(State::hung_up);
+    if (action) action();
+    return first;
+  }
+
+  void let_go() {
+    presence_.reset();
+    const auto last = std::move(self_);
+  }
+
+  std::shared_ptr<RawCall> self_;
+  size_t size_ = 0;
+  grpc::ByteBuffer request_;
+  Turnstile::Place place_;
+
+ private:
   // Whether this was the first end, and the action for a hang-up, which is to be destroyed outside the lock.
   std::pair<bool, std::function<void()>> end(State how) {
     const std::lock_guard lock(mutex_);
@@ -92,19 +145,8 @@ class UnaryCall final : public Call, public grpc::ServerUnaryReactor {
     return {true, std::exchange(on_hang_up_, nullptr)};
   }
 
-  void OnCancel() override {
-    const auto [first, action] = end(State::hung_up);
-    if (action) action();
-    if (first) Finish(grpc::Status::CANCELLED);
-  }
-
-  void OnDone() override { const auto last = std::move(self_); }
-
-  std::shared_ptr<UnaryCall> self_;
   std::string peer_;
-  size_t size_ = 0;
-  grpc::ByteBuffer request_;
-  grpc::ByteBuffer* response_ = nullptr;
+  std::shared_ptr<void> presence_;
   std::unique_ptr<grpc::Alarm> alarm_;
 
   mutable std::mutex mutex_;
@@ -112,9 +154,98 @@ class UnaryCall final : public Call, public grpc::ServerUnaryReactor {
   std::function<void()> on_hang_up_;
 };
 
+// One whose request gRPC has read. It takes those bytes, which gRPC would keep until the answer.
+class UnaryCall final : public RawCall, public grpc::ServerUnaryReactor {
+ public:
+  UnaryCall(grpc::ByteBuffer& request, grpc::ByteBuffer* response) : response_(response) {
+    size_ = request.Length();
+    request_.Swap(&request);
+  }
+
+ private:
+  void finish(const grpc::Status& status) override { Finish(status); }
+  void finish_with(const grpc::ByteBuffer& response) override {
+    *response_ = response;
+    Finish(grpc::Status::OK);
+  }
+
+  void OnCancel() override {
+    if (hang_up()) Finish(grpc::Status::CANCELLED);
+  }
+  void OnDone() override { let_go(); }
+
+  grpc::ByteBuffer* response_;
+};
+
+// A unary call, served as a stream of one message each way, so that we choose when its request is read.
+class UploadCall final : public RawCall, public grpc::ServerGenericBidiReactor {
+ public:
+  UploadCall(Method method, const RpcServer::Handler& handler) : method_(method), handler_(handler) {}
+
+  void upload(Turnstile::Place place) {
+    if (has_had_its_turn_.exchange(true)) return;
+    place_ = std::move(place);
+    StartRead(&request_);
+  }
+
+ private:
+  void finish(const grpc::Status& status) override { Finish(status); }
+  void finish_with(const grpc::ByteBuffer& response) override {
+    response_ = response;
+    StartWriteAndFinish(&response_, {}, grpc::Status::OK);
+  }
+
+  void OnReadDone(bool has_arrived) override {
+    if (!has_arrived) place_.reset();
+    size_ = request_.Length();
+    const CallPtr call = self_;
+    if (is_uploaded_or_cancelled_.exchange(true)) return OnCancel();
+    has_arrived ? handler_(method_, call) : refuse(Code::internal, "the call has no request");
+  }
+
+  // No read may begin after Finish(). So if one may be about to, its end finishes the call.
+  void OnCancel() override {
+    const bool is_uploading = has_had_its_turn_.exchange(true) && !is_uploaded_or_cancelled_.exchange(true);
+    if (!is_uploading && hang_up()) Finish(grpc::Status::CANCELLED);
+  }
+  void OnDone() override { let_go(); }
+
+  const Method method_;
+  const RpcServer::Handler& handler_;
+  std::atomic<bool> has_had_its_turn_ = false, is_uploaded_or_cancelled_ = false;
+  grpc::ByteBuffer response_;
+};
+
+// What outlasts a change of TLS.
+struct Shared {
+  const RpcServer::Handler handler;
+  Callers callers;
+  Turnstile uploads;
+};
+
+class UploadService final : public grpc::CallbackGenericService {
+ public:
+  explicit UploadService(Shared& shared) : shared_(shared) {}
+
+ private:
+  grpc::ServerGenericBidiReactor* CreateReactor(grpc::GenericCallbackServerContext* context) override {
+    const auto is = [&](const char* name) { return context->method() == "/" + std::string(kServiceName) + name; };
+    if (!is("/Prove") && !is("/SubmitProof")) return CallbackGenericService::CreateReactor(context);
+    const auto call =
+        std::make_shared<UploadCall>(is("/Prove") ? Method::prove : Method::submit_proof, shared_.handler);
+    RawCall::begin(call, context->peer(), shared_.callers);
+    shared_.uploads.wait([waiting = std::weak_ptr(call)](Turnstile::Place place) {
+      if (const auto still_there = waiting.lock()) still_there->upload(std::move(place));
+    });
+    return call.get();
+  }
+
+  Shared& shared_;
+};
+
 using Generated = cuzk::v1::ProvingEngine;
-using RawMethods = Generated::WithRawCallbackMethod_SubmitProof<
-    Generated::WithRawCallbackMethod_AwaitProof<Generated::WithRawCallbackMethod_Prove<
+using RawMethods = Generated::WithGenericMethod_SubmitProof<
+    Generated::WithRawCallbackMethod_AwaitProof<Generated::WithGenericMethod_Prove<
         Generated::WithRawCallbackMethod_CancelProof<Generated::WithRawCallbackMethod_GetStatus<
             Generated::WithRawCallbackMethod_GetMetrics<Generated::WithRawCallbackMethod_PreloadSRS<
                 Generated::WithRawCallbackMethod_EvictSRS<Generated::Service>>>>>>>>;
@@ -123,7 +254,7 @@ using RawMethods = Generated::WithRawCallbackMethod_SubmitProof<
 // it.
 class RawService final : public RawMethods {
  public:
-  explicit RawService(RpcServer::Handler handler) : handler_(std::move(handler)) {}
+  explicit RawService(Shared& shared) : shared_(shared) {}
 
  private:
   using Reactor = grpc::ServerUnaryReactor*;
@@ -131,23 +262,21 @@ class RawService final : public RawMethods {
   using In = const grpc::ByteBuffer*;
   using Out = grpc::ByteBuffer*;
 
-  Reactor SubmitProof(Context c, In in, Out out) override { return begin(Method::submit_proof, c, in, out); }
   Reactor AwaitProof(Context c, In in, Out out) override { return begin(Method::await_proof, c, in, out); }
-  Reactor Prove(Context c, In in, Out out) override { return begin(Method::prove, c, in, out); }
   Reactor CancelProof(Context c, In in, Out out) override { return begin(Method::cancel_proof, c, in, out); }
   Reactor GetStatus(Context c, In in, Out out) override { return begin(Method::get_status, c, in, out); }
   Reactor GetMetrics(Context c, In in, Out out) override { return begin(Method::get_metrics, c, in, out); }
   Reactor PreloadSRS(Context c, In in, Out out) override { return begin(Method::preload_srs, c, in, out); }
   Reactor EvictSRS(Context c, In in, Out out) override { return begin(Method::evict_srs, c, in, out); }
 
-  // The call takes the request's bytes. gRPC would keep them until the answer, beside their parsed copy.
   Reactor begin(Method method, Context context, In request, Out response) {
-    const auto call = UnaryCall::begin(context->peer(), const_cast<grpc::ByteBuffer&>(*request), response);
-    handler_(method, call);
+    const auto call = std::make_shared<UnaryCall>(const_cast<grpc::ByteBuffer&>(*request), response);
+    RawCall::begin(call, context->peer(), shared_.callers);
+    shared_.handler(method, call);
     return call.get();
   }
 
-  const RpcServer::Handler handler_;
+  Shared& shared_;
 };
 
 std::shared_ptr<grpc::ServerCredentials> credentials(const Tls& tls) {
@@ -164,51 +293,95 @@ bool is_accepted(const absl::Status& status) {
   return status.ok();
 }
 
-}  // namespace
+// gRPC fixes a server's credentials when it is built. So new TLS files make a new one, and the old one keeps its
+// clients.
+struct GrpcServer {
+  GrpcServer(Shared& shared, const std::optional<Tls>& its_tls) : tls(its_tls), service(shared), uploads(shared) {
+    grpc::ServerBuilder builder;
+    builder.experimental().AddPassiveListener(grpc::InsecureServerCredentials(), plain);
+    if (tls) builder.experimental().AddPassiveListener(credentials(*tls), encrypted);
+    builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingMilliseconds);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingMilliseconds);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);  // a client that pings often keeps its calls
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kUnreadBytes);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kUnreadBytes);
+    builder.RegisterService(&service);
+    builder.RegisterCallbackGenericService(&uploads);
+    server = builder.BuildAndStart();
+    if (!server) fail(Fault::system, "gRPC did not start");
+  }
+  ~GrpcServer() { server->Shutdown(std::chrono::system_clock::now() + kTimeToFlush); }
 
-struct RpcServer::Parts {
-  explicit Parts(const Handler& handler) : service(handler) {}
+  void report_health(bool can_prove) const {
+    for (const std::string_view name : {std::string_view(), kServiceName}) {
+      server->GetHealthCheckService()->SetServingStatus(std::string(name), can_prove);
+    }
+  }
 
+  const std::optional<Tls> tls;
   RawService service;
+  UploadService uploads;
   std::unique_ptr<grpc::Server> server;
   std::unique_ptr<grpc::experimental::PassiveListener> plain, encrypted;
 };
 
-RpcServer::RpcServer(const Handler& handler, const std::optional<Tls>& tls) : parts_(std::make_unique<Parts>(handler)) {
+}  // namespace
+
+struct RpcServer::Parts {
+  Parts(const Handler& handler, size_t uploads) : shared{handler, {}, {uploads, kPatienceWithUploads}} {}
+
+  Shared shared;
+  std::mutex mutex;
+  std::list<GrpcServer> servers;  // the last takes new connections
+  bool can_prove = false;
+};
+
+RpcServer::RpcServer(const Handler& handler, const std::optional<Tls>& tls, size_t uploads)
+    : parts_(std::make_unique<Parts>(handler, uploads)) {
   adopt_grpc_log();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-
-  grpc::ServerBuilder builder;
-  builder.experimental().AddPassiveListener(grpc::InsecureServerCredentials(), parts_->plain);
-  if (tls) builder.experimental().AddPassiveListener(credentials(*tls), parts_->encrypted);
-  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingMilliseconds);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingMilliseconds);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);  // a client that pings often keeps its calls
-  builder.RegisterService(&parts_->service);
-  parts_->server = builder.BuildAndStart();
-  if (!parts_->server) fail(Fault::system, "gRPC did not start");
-  parts_->server->GetHealthCheckService()->SetServingStatus(std::string(kServiceName), true);
+  use(tls);
 }
 
-RpcServer::~RpcServer() { parts_->server->Shutdown(std::chrono::system_clock::now() + kTimeToFlush); }
+RpcServer::~RpcServer() = default;
+
+void RpcServer::use(const std::optional<Tls>& tls) {
+  const std::lock_guard lock(parts_->mutex);
+  if (!parts_->servers.empty() && parts_->servers.back().tls == tls) return;
+  parts_->servers.emplace_back(parts_->shared, tls).report_health(parts_->can_prove);
+}
 
 Connections::AskToLeave RpcServer::serve(int connection) {
-  if (parts_->encrypted && !Address::of(connection).is_unix()) {
-    if (!is_accepted(parts_->encrypted->AcceptConnectedFd(connection))) ::close(connection);
+  const std::lock_guard lock(parts_->mutex);
+  const GrpcServer& server = parts_->servers.back();
+  if (server.encrypted && !Address::of(connection).is_unix()) {
+    if (!is_accepted(server.encrypted->AcceptConnectedFd(connection))) ::close(connection);
     return nullptr;
   }
   try {
     PlainEndpoint endpoint(File(connection, "a connection"));
-    return is_accepted(parts_->plain->AcceptConnectedEndpoint(std::move(endpoint.for_grpc))) ? endpoint.send_go_away
-                                                                                             : nullptr;
+    return is_accepted(server.plain->AcceptConnectedEndpoint(std::move(endpoint.for_grpc))) ? endpoint.send_go_away
+                                                                                            : nullptr;
   } catch (const std::exception& error) {
     log::warn("dropped a connection: {}", error.what());
     return nullptr;
   }
 }
 
-void RpcServer::report_not_serving() { parts_->server->GetHealthCheckService()->Shutdown(); }
+bool RpcServer::has_call_from(uint16_t port) const { return parts_->shared.callers.has(port); }
+
+void RpcServer::report_health(bool can_prove) {
+  const std::lock_guard lock(parts_->mutex);
+  parts_->can_prove = can_prove;
+  for (const GrpcServer& server : parts_->servers) server.report_health(can_prove);
+}
+
+void RpcServer::report_not_serving() {
+  const std::lock_guard lock(parts_->mutex);
+  for (const GrpcServer& server : parts_->servers) server.server->GetHealthCheckService()->Shutdown();
+}
 
 }  // namespace filprove::server

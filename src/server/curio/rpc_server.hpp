@@ -17,14 +17,19 @@ class RpcServer {
   // gRPC's, and so must not block or throw.
   using Handler = std::function<void(Method method, const CallPtr& call)>;
 
-  // With `tls`, TCP speaks nothing else; with an authority in it, a client needs a certificate from that.
-  RpcServer(const Handler& handler, const std::optional<Tls>& tls);
+  // With `tls`, TCP speaks nothing else; with an authority in it, a client needs a certificate from that. At most
+  // `uploads` requests for a proof are read at a time, as turnstile.hpp says.
+  RpcServer(const Handler& handler, const std::optional<Tls>& tls, size_t uploads);
   ~RpcServer();  // Gives answers a moment to leave, and hangs up on all other calls.
 
   // Takes over the descriptor. Under TLS only gRPC can write, so such a client stays until this object ends.
   Connections::AskToLeave serve(int connection);
 
-  void report_not_serving();
+  void use(const std::optional<Tls>& tls);  // for new connections
+  bool has_call_from(uint16_t port) const;
+
+  void report_health(bool can_prove);  // not serving, at first
+  void report_not_serving();           // for good
 
  private:
   struct Parts;

@@ -1,10 +1,13 @@
 #include "server/watch/reports.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/log.hpp"
+#include "service/version.hpp"
 
 namespace filprove::server {
 namespace {
@@ -98,6 +101,10 @@ double seconds_from(Clock::time_point now, Clock::time_point then) {
   return std::round(seconds_between(now, then) * 1e3) / 1e3;
 }
 
+std::string_view result_of(const History::Entry& job) {
+  return !job.failure ? "proved" : job.failure->fault == Fault::cancelled ? "cancelled" : "failed";
+}
+
 json describe_job(const History::Entry& job, Clock::time_point now) {
   const auto describe = [&](const engine::Span& span) {
     return json{{"stage", name(span.stage)},
@@ -106,21 +113,85 @@ json describe_job(const History::Entry& job, Clock::time_point now) {
                 {"start", seconds_from(now, span.start)},
                 {"end", seconds_from(now, span.end)}};
   };
+  const bool is_recent = now - job.timings.ended < kLookBack;
   return {{"id", job.job_id},
           {"request_id", log::escape(job.label)},
           {"kind", names(job.kind).prefix},
+          {"miner", job.miner == 0 ? "" : "f0" + std::to_string(job.miner)},
+          {"sectors", job.sectors},
+          {"sold", job.sold},
           {"submitted", seconds_from(now, job.timings.submitted)},
-          {"spans", list_of(job.timings.spans, describe)}};
+          {"spans", is_recent ? list_of(job.timings.spans, describe) : json::array()}};
+}
+
+json describe_ended(const History::Entry& job, Clock::time_point now) {
+  json described = describe_job(job, now);
+  described["result"] = result_of(job);
+  described["ended"] = seconds_from(now, job.timings.ended);
+  described["waited"] = job.timings.waiting_seconds();
+  described["stages"] = json::array();
+  for (const Stage stage : engine::kStages) {
+    if (const double seconds = job.timings.seconds(stage); seconds > 0)
+      described["stages"].push_back({name(stage), seconds});
+  }
+  return described;
 }
 
 json describe_failure(const History::Entry& job, Clock::time_point now) {
-  return {{"id", job.job_id},
-          {"request_id", log::escape(job.label)},
-          {"kind", names(job.kind).prefix},
-          {"ended", seconds_from(now, job.timings.ended)},
-          {"stage", name(job.failure->stage)},
-          {"card", job.failure->card},
-          {"message", log::escape(job.failure->message)}};
+  json described = describe_ended(job, now);
+  described["stage"] = name(job.failure->stage);
+  described["card"] = job.failure->card;
+  described["message"] = log::escape(job.failure->message);
+  std::error_code unreadable;
+  if (std::filesystem::exists(job.replay, unreadable)) described["replay"] = std::filesystem::absolute(job.replay);
+  return described;
+}
+
+double unix_seconds(std::chrono::system_clock::time_point time) {
+  return std::chrono::duration<double>(time.time_since_epoch()).count();
+}
+
+json describe_concern(const service::Concern& concern) {
+  return {{"state", name(concern.fitness)}, {"cause", log::escape(concern.cause)}, {"mend", log::escape(concern.mend)}};
+}
+
+json describe_readiness(const service::Readiness& readiness) {
+  json circuits = json::array();
+  for (const service::Readiness::Circuit& circuit : readiness.circuits) {
+    if (!circuit.in_use) continue;
+    json& described = circuits.emplace_back(describe_concern(circuit.state));
+    described["circuit"] = circuit.id.name();
+    described["required"] = circuit.required;
+    if (const auto& rehearsal = circuit.rehearsal) {
+      described["rehearsal"] = {{"result", name(rehearsal->result)},
+                                {"time", unix_seconds(rehearsal->ended)},
+                                {"seconds", rehearsal->seconds},
+                                {"why", log::escape(rehearsal->why)}};
+    }
+  }
+  return {{"state", name(readiness.fitness)},
+          {"concerns", list_of(readiness.concerns, describe_concern)},
+          {"circuits", circuits}};
+}
+
+// WinningPoSt's keys are outside the budget, and still take RAM.
+json describe_memory(const filecoin::Status& status) {
+  uint64_t outside = 0;
+  for (const filecoin::KeyStatus& key : status.keys) {
+    const auto is_its_urgent_lane = [&](const engine::LaneStatus& lane) {
+      return lane.urgent && lane.name == key.lane;
+    };
+    if (std::ranges::any_of(status.lanes, is_its_urgent_lane)) outside += key.host_bytes;
+  }
+  return {{"budget", status.memory.budget},
+          {"used", used_bytes(status.memory) + outside},
+          {"resident", service::resident_bytes()}};
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return log::escape(name.data());
 }
 
 json describe_lane(const engine::LaneStatus& lane, const JobTable& jobs) {
@@ -128,6 +199,7 @@ json describe_lane(const engine::LaneStatus& lane, const JobTable& jobs) {
                  {"vram_free", lane.vram_free}, {"retired", lane.retired}, {"wrong_proofs", lane.wrong_proofs}};
   if (lane.step) {
     described["step"] = {{"job", jobs.job_id(lane.step->job)},
+                         {"kind", names(filecoin::kind_of(*lane.step)).prefix},
                          {"stage", name(lane.step->stage)},
                          {"partition", lane.step->partition},
                          {"start", -lane.step->seconds}};
@@ -163,7 +235,12 @@ std::string cuzk_status(service::Service& service) {
       {"pipelines", list_of(status.jobs, [&](const auto& job) { return cuzk_pipeline(job, jobs); })},
       {"gpu_workers", cuzk_workers(status.lanes, jobs)},
       {"allocations", {{"srs", list_of(status.keys, cuzk_key)}, {"pce", json::array()}}},
-      {"buffers", json::object()},
+      {"buffers",
+       {{"synth_in_flight", 0},
+        {"provers_in_flight", 0},
+        {"aux_in_flight", 0},
+        {"shells_in_flight", 0},
+        {"pending_handles", 0}}},
       {"counters", cuzk_counters(service.metrics(), status.jobs)},
   });
 }
@@ -177,27 +254,43 @@ std::string activity(service::Service& service) {
 
   const auto describe_unfinished = [&](const filecoin::JobStatus& job) {
     const std::string id = jobs.job_id(job.id);
-    json described = describe_job({id, jobs.label(id), job.kind, {}, job.timings}, now);
+    History::Entry entry{.job_id = id, .kind = job.kind, .timings = job.timings};
+    if (const std::optional<service::Submission> submission = jobs.submission(id)) {
+      const filecoin::Request& request = *submission->request;
+      entry.label = submission->label;
+      entry.miner = request.miner;
+      entry.sectors = request.sector ? std::to_string(*request.sector) : "";
+      entry.sold = submission->is_sold();
+    }
+    json described = describe_job(entry, now);
     described["priority"] = kPriorities[size_t(job.priority)];
     described["partitions"] = list_of(job.partitions, [](PartitionState state) { return name(state); });
     return described;
   };
-  json ended = json::array();
-  for (const auto& job : lately) {
-    if (now - job->timings.ended < kLookBack) ended.push_back(describe_job(*job, now));
-  }
+  const auto describe_over = [&](const auto& job) { return describe_ended(*job, now); };
+  const auto readiness = service.readiness();
+  const auto describe_card = [&](const engine::LaneStatus& lane) {
+    json described = describe_lane(lane, jobs);
+    described["identity"] = readiness->identity_of(lane.name);
+    return described;
+  };
   const Metrics& metrics = service.metrics();
   return text_of({
       {"version", 1},
+      {"release", service::version()},
+      {"host", host_name()},
+      {"now", unix_seconds(std::chrono::system_clock::now())},
+      {"readiness", describe_readiness(*readiness)},
       {"draining", service.is_draining()},
       {"uptime", metrics.uptime_seconds()},
       {"completed", metrics.completed()},
       {"failed", metrics.failed()},
-      {"memory", {{"budget", status.memory.budget}, {"used", used_bytes(status.memory)}}},
-      {"lanes", list_of(status.lanes, [&](const auto& lane) { return describe_lane(lane, jobs); })},
+      {"memory", describe_memory(status)},
+      {"lanes", list_of(status.lanes, describe_card)},
       {"keys", list_of(status.keys, describe_key)},
       {"queue", list_of(status.jobs, describe_unfinished)},
-      {"ended", ended},
+      {"ended", list_of(lately, describe_over)},
+      {"chores", list_of(service.history().chores(), describe_over)},
       {"failures", list_of(failures, [&](const auto& job) { return describe_failure(*job, now); })},
   });
 }

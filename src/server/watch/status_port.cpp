@@ -2,6 +2,7 @@
 
 #include <page.hpp>
 
+#include "base/log.hpp"
 #include "server/watch/reports.hpp"
 
 namespace filprove::server {
@@ -21,7 +22,7 @@ std::vector<Listener> only(Listener listener) {
 StatusPort::StatusPort(Listener listener, AccessList& access, service::Service& service)
     : service_(service),
       http_([this](std::string_view path) { return answer(path); }),
-      connections_(only(std::move(listener)), access, [this](int connection) {
+      connections_(only(std::move(listener)), access, {claim_descriptors() / 16}, [this](int connection) {
         http_.serve(connection);
         return nullptr;
       }) {}
@@ -37,8 +38,14 @@ HttpServer::Answer StatusPort::answer(std::string_view path) {
   if (path == "/metrics") return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = service_.metrics_text()};
   if (path != "/healthz") return {.status = 404, .body = "try /, /healthz, /metrics or /status\n"};
   if (service_.is_draining()) return {.status = 503, .body = "draining\n"};
-  reported_health_ = true;
-  return {.body = "serving\n"};
+  const auto readiness = service_.readiness();
+  HttpServer::Answer health{.status = readiness->can_prove() ? 200 : 503,
+                            .body = readiness->can_prove() ? "serving\n" : "unable\n"};
+  for (const service::Concern& concern : readiness->concerns) {
+    health.body += log::escape(std::string(name(concern.fitness)) + ": " + concern.cause + ". " + concern.mend) + '\n';
+  }
+  if (readiness->can_prove()) reported_health_ = true;
+  return health;
 }
 
 }  // namespace filprove::server

@@ -1,0 +1,137 @@
+#include "cli/doctor/daemon.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+
+#include "cli/daemon_flags.hpp"
+#include "server/curio/client.hpp"
+#include "server/curio/wire.hpp"
+#include "server/listener.hpp"
+#include "service/replay.hpp"
+
+namespace filprove::cli {
+namespace {
+
+namespace fs = std::filesystem;
+namespace pb = server::pb;
+using server::Address;
+
+// None, unless the unit is enabled or running. systemctl prints "Listen=/run/curio/cuzk.sock (Stream)".
+std::vector<Address> sockets_of_systemd() {
+  constexpr const char* kAsk = "systemctl show --property=Listen,ActiveState,UnitFileState filprove.socket 2>/dev/null";
+  const std::unique_ptr<FILE, int (*)(FILE*)> answer(::popen(kAsk, "r"),
+                                                     ::pclose);  // NOLINT(bugprone-command-processor)
+  std::vector<Address> sockets;
+  bool is_in_use = false;
+  for (std::array<char, 512> buffer{}; answer && std::fgets(buffer.data(), buffer.size(), answer.get()) != nullptr;) {
+    const std::string_view line = buffer.data(), start = "Listen=", end = " (Stream)\n";
+    is_in_use = is_in_use || line == "ActiveState=active\n" || line == "UnitFileState=enabled\n";
+    if (!line.starts_with(start) || !line.ends_with(end)) continue;
+    const std::string_view text = line.substr(start.size(), line.size() - start.size() - end.size());
+    sockets.push_back(text.starts_with('@') ? Address{.path = std::string(text)} : Address::parse(text));
+  }
+  return is_in_use ? sockets : std::vector<Address>();
+}
+
+std::optional<pb::GetStatusResponse> ask_daemon(const Address& address) {
+  pb::GetStatusResponse status;
+  const server::CallStatus call =
+      server::Client(address.for_dialling())
+          .try_call("GetStatus", pb::GetStatusRequest(), status, {.deadline = std::chrono::seconds(5)});
+  return call.code == server::Code::ok ? std::optional(status) : std::nullopt;
+}
+
+void describe_daemon(const Address& address, const pb::GetStatusResponse& status, std::vector<Finding>& findings) {
+  if (!status.has_readiness()) {
+    findings.push_back({Grade::warning, "daemon", "cuzk, or an older filprove, answers on " + address.text(),
+                        "Stop it before you start this one"});
+    return;
+  }
+  const pb::Readiness& readiness = status.readiness();
+  findings.push_back({Grade::ok, "daemon", fmt::format("filprove {} answers on {}", status.version(), address.text())});
+  for (const pb::Readiness::Concern& concern : readiness.concerns()) {
+    findings.push_back({concern.state() == "unable" ? Grade::failure : Grade::warning, "daemon",
+                        fmt::format("{}: {}", concern.state(), concern.cause()), concern.mend()});
+  }
+}
+
+// Empty if it is taken.
+std::optional<Finding> examine_if_free(const Address& address, std::string_view key) {
+  try {
+    if (server::Listener::is_taken(address)) return {};
+    return Finding{Grade::ok, "port", address.text() + " is free"};
+  } catch (const Error& error) {
+    return Finding{Grade::failure, "port", error.what(), fmt::format("Correct {}", key)};
+  }
+}
+
+Finding busy(const Address& address, std::string_view key, Grade grade) {
+  return {grade, "port", fmt::format("another program listens on {}", address.text()),
+          fmt::format("Find it with `ss -lp`, and stop it or change {}", key)};
+}
+
+}  // namespace
+
+// A call to systemd's socket would start the daemon, so that is left alone.
+std::vector<Finding> examine_ports(const server::Config& config) {
+  std::vector<Finding> findings;
+  const std::vector<Address> held = sockets_of_systemd();
+  bool may_be_running = !held.empty();
+  if (const auto unused = find_unused(config.listen, held)) {
+    findings.push_back({Grade::warning, "port", unused->text, unused->mend});
+  } else if (!held.empty()) {
+    findings.push_back({Grade::ok, "port", fmt::format("systemd holds {}", held.front().text())});
+  } else if (const auto finding = examine_if_free(config.listen, "daemon.listen")) {
+    findings.push_back(*finding);
+  } else if (const auto status = ask_daemon(config.listen)) {
+    may_be_running = true;
+    describe_daemon(config.listen, *status, findings);
+  } else {
+    may_be_running = config.tls.certificate && !config.listen.is_unix();  // It would not answer in plain text.
+    findings.push_back(busy(config.listen, "daemon.listen", may_be_running ? Grade::warning : Grade::failure));
+  }
+
+  if (const auto& status_port = config.status_listen) {
+    const auto finding = examine_if_free(*status_port, "daemon.status_listen");
+    if (finding || !may_be_running) {
+      findings.push_back(finding.value_or(busy(*status_port, "daemon.status_listen", Grade::failure)));
+    }
+  }
+
+  std::vector<Address> ports = held.empty() ? std::vector{config.listen} : held;
+  if (config.tls.authority) ports.clear();
+  if (config.status_listen) ports.push_back(*config.status_listen);
+  for (const Address& port : ports) {
+    if (!config.is_open_at(port)) continue;
+    findings.push_back({Grade::warning, "access", fmt::format("anyone who can reach {} may use it", port.text()),
+                        "Set access.allowed_networks, or listen on 127.0.0.1"});
+  }
+  return findings;
+}
+
+// The daemon makes the folder when it first needs it, so the nearest that exists decides.
+Finding examine_replay_folder(const server::Config& config) {
+  if (config.replay_max_size == 0) return {Grade::ok, "replay", "failed requests are not kept"};
+  const char* const mend = "Set replay.dir to a folder that the daemon's user can write to";
+  const std::optional<fs::path> folder = config.replay_dir ? config.replay_dir : service::ReplayFolder::default_path();
+  if (!folder) return {Grade::warning, "replay", "this user has no folder for failed requests", mend};
+
+  std::error_code unreadable;
+  fs::path nearest = fs::absolute(*folder);
+  while (!fs::exists(fs::symlink_status(nearest, unreadable)) && nearest.has_relative_path())
+    nearest = nearest.parent_path();
+  if (::access((nearest / "").c_str(), W_OK | X_OK) == 0) return {Grade::ok, "replay", folder->string()};
+  const std::string why = std::generic_category().message(errno);
+  return {Grade::warning, "replay",
+          fmt::format("failed requests cannot be kept in {}: {}: {}", folder->string(), nearest.string(), why), mend};
+}
+
+Finding finding_of(const std::string& subject, const service::Concern& concern) {
+  return {std::array{Grade::failure, Grade::warning, Grade::ok}[size_t(concern.fitness)], subject, concern.cause,
+          concern.mend};
+}
+
+}  // namespace filprove::cli

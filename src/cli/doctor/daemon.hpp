@@ -1,0 +1,19 @@
+// The doctor's checks of what the daemon needs besides cards and keys, and of one that is running.
+#pragma once
+
+#include <vector>
+
+#include "cli/doctor/finding.hpp"
+#include "server/config.hpp"
+#include "service/readiness.hpp"
+
+namespace filprove::cli {
+
+// It asks systemctl for the sockets of filprove.socket, and whatever listens on the daemon's address for its readiness.
+std::vector<Finding> examine_ports(const server::Config& config);
+
+Finding examine_replay_folder(const server::Config& config);
+
+Finding finding_of(const std::string& subject, const service::Concern& concern);
+
+}  // namespace filprove::cli

@@ -1,0 +1,74 @@
+#include "service/watchdog.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "filecoin/key_origin.hpp"
+
+namespace filprove::service {
+namespace {
+
+constexpr double kCpuSlowdown = 1000;  // a row on one busy core, against the oldest card
+constexpr double kSlowDiskBytesPerSecond = 20e6;
+constexpr double kLeastLoadLimit = 300, kStallLimit = 600;
+
+double seconds_of(std::chrono::milliseconds time) { return std::chrono::duration<double>(time).count(); }
+
+}  // namespace
+
+double Watchdog::step_limit(uint64_t rows, uint64_t reread_bytes, bool on_cpu) {
+  const double computing = on_cpu ? 600 + kCpuSlowdown * double(rows) / 1e6 : 30 + double(rows) / 1e6;
+  return computing + double(reread_bytes) / kSlowDiskBytesPerSecond;
+}
+
+double Watchdog::limit_for(uint64_t rows, uint64_t reread_bytes) const {
+  return options_.step_timeout ? seconds_of(*options_.step_timeout) : step_limit(rows, reread_bytes, options_.on_cpu);
+}
+
+std::map<int, std::string> Watchdog::look(const filecoin::Status& status, double seconds) {
+  if (options_.step_timeout == std::chrono::milliseconds(0)) return {};
+  const std::map<std::string, double> before = std::exchange(ages_, {});
+  const auto outlasts = [&](const std::string& state, double limit) {
+    const auto known = before.find(state);
+    return (ages_[state] = known == before.end() ? 0 : known->second + seconds) > limit;
+  };
+
+  std::map<int, std::string> hung;
+  double busy_seconds = 0;
+  for (const engine::LaneStatus& lane : status.lanes) {
+    if (lane.retired) continue;
+    busy_seconds += lane.busy_seconds;
+    const auto& step = lane.step;
+    for (const filecoin::KeyStatus& key : status.keys) {
+      if (key.lane != lane.name) continue;
+      const double limit = limit_for(filecoin::circuit(key.circuit)->rows(), key.reread_bytes);
+      if (step && step->key == key.id &&
+          outlasts(fmt::format("{} {} {} {}", lane.name, step->job, name(step->stage), lane.busy_seconds), limit)) {
+        hung[lane.ordinal] = fmt::format("a step of {} has hung for {:.0f} s", key.circuit.name(), limit);
+      }
+      const double load_limit = std::max(limit_for(filecoin::circuit(key.circuit)->rows(), 0), kLeastLoadLimit);
+      if (!key.loaded && outlasts(fmt::format("{} {} {}", lane.name, key.id, key.loaded_share), load_limit)) {
+        hung[lane.ordinal] = fmt::format("the load of {} has stood still for {:.0f} s, so it or the keys' disk hangs",
+                                         key.circuit.name(), load_limit);
+      }
+    }
+    if (lane.suspect && !step && outlasts(lane.name, limit_for(0, 0))) {
+      hung[lane.ordinal] = fmt::format("its test has hung for {:.0f} s", limit_for(0, 0));
+    }
+  }
+
+  // The key of a hung step is never freed, and the other cards may need its RAM.
+  const double stall_limit = kStallLimit + seconds_of(options_.eviction_min_idle);
+  if (has_given_up_ && ages_.empty() && !status.jobs.empty()) {
+    outlasts(fmt::format("{}", busy_seconds), stall_limit);
+    for (const engine::LaneStatus& lane : status.lanes) {
+      if (lane.retired || ages_.begin()->second <= stall_limit) continue;
+      hung[lane.ordinal] = fmt::format("no job has moved for {:.0f} s, since another card hung", stall_limit);
+    }
+  }
+  has_given_up_ = has_given_up_ || !hung.empty();
+  return hung;
+}
+
+}  // namespace filprove::service

@@ -1,0 +1,64 @@
+// rigged serve [FLAGS OF SERVE]
+//
+// The real daemon on two pretended cards, which compute on the CPU. While the folder $RIGGED holds one of these files,
+// that card misbehaves:
+//
+//   gpu0.hangs   its steps do not return
+//   gpu0.stalls  nor do its loads
+//   gpu0.lost    it has fallen off the bus
+//
+// Likewise for gpu1.
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "cli/serve.hpp"
+#include "cpu/backend.hpp"
+#include "support/gated_backend.hpp"
+
+namespace filprove {
+namespace {
+
+struct Card {
+  test::Controls shared, urgent;
+};
+using Cards = std::array<Card, 2>;
+
+void obey(const std::filesystem::path& folder, Cards& cards) {
+  for (size_t card = 0; card < cards.size(); ++card) {
+    const auto is = [&](const char* state) { return exists(folder / fmt::format("gpu{}.{}", card, state)); };
+    for (test::Controls* controls : {&cards[card].shared, &cards[card].urgent}) {
+      is("hangs") ? controls->steps.close() : controls->steps.open();
+      is("stalls") ? controls->loads.close() : controls->loads.open();
+      controls->lost = is("lost");
+    }
+  }
+}
+
+machine::Hardware open_cards(const machine::HardwareOptions& options) {
+  const char* const folder = std::getenv("RIGGED");
+  if (folder == nullptr) fail(Fault::usage, "RIGGED must name a folder");
+  static auto* const cards = new Cards;  // Its thread lasts as long as the process.
+  obey(folder, *cards);
+  std::thread([folder] {
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) obey(folder, *cards);
+  }).detach();
+
+  auto hardware = machine::Hardware::open({0, 1}, options.pool_size(), [](int card, ThreadPool& pool, bool urgent) {
+    test::Controls& controls = urgent ? (*cards)[card].urgent : (*cards)[card].shared;
+    controls.vram = 24 * kGiB;
+    return std::make_unique<test::GatedBackend>(cpu::make_backend(pool), controls);
+  });
+  for (machine::Device& lane : hardware.lanes) {
+    lane.identity = fmt::format("GPU-00000000-0000-0000-0000-00000000000{0}, PCI 0000:0{0}:00.0", lane.ordinal);
+  }
+  return hardware;
+}
+
+}  // namespace
+}  // namespace filprove
+
+int main(int argc, char** argv) {
+  using namespace filprove;
+  return cli::run_program({argv + 1, argv + argc}, [](cli::Command& program) { cli::add_serve(program, open_cards); });
+}

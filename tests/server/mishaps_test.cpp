@@ -1,0 +1,192 @@
+// Small things that must not stop a proof, done to the real program.
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <fstream>
+
+#include "program.hpp"
+
+namespace filprove::server {
+namespace {
+
+class Mishaps : public Program {
+ protected:
+  static Address tcp_address_of(const Process& served) {
+    EXPECT_TRUE(served.comes_to_log("readiness: "));
+    const std::string log = served.log();
+    const size_t at = log.find("127.0.0.1:");
+    return Address::parse(log.substr(at, log.find('\n', at) - at));
+  }
+
+  static File connect_to(uint16_t port) {
+    File socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "a client");
+    const sockaddr_in name{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    EXPECT_EQ(::connect(socket.descriptor(), reinterpret_cast<const sockaddr*>(&name), sizeof name), 0);
+    return socket;
+  }
+
+  // The metric would not do: the kernel lets a child's begin at its parent's.
+  static uint64_t peak_memory_of(const Process& served) {
+    std::ifstream status(fmt::format("/proc/{}/status", served.id()));
+    uint64_t kibibytes = 0;
+    for (std::string word; status >> word && word != "VmHWM:";) continue;
+    EXPECT_TRUE(status >> kibibytes);
+    return kibibytes * kKiB;
+  }
+
+  // It fails as it is decoded.
+  static pb::SubmitProofRequest junk(uint64_t seed, size_t bytes = 1) {
+    pb::SubmitProofRequest request;
+    request.set_request_id(std::string(200, 'x'));
+    request.set_proof_kind(pb::POREP_SEAL_COMMIT);
+    request.set_miner_id(seed);
+    request.set_vanilla_proof(std::string(bytes, '!'));
+    return request;
+  }
+};
+
+TEST_F(Mishaps, ALogThatNobodyReadsStopsNoProofAndNoExit) {
+  configure("replay.max_size = 0");
+  const std::string pipe = folder / "log";
+  ASSERT_EQ(::mkfifo(pipe.c_str(), 0600), 0);
+  const File reader(::open(pipe.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), pipe);
+  Process served = serve_through("exec \"$@\" 2>" + pipe, {"--test-keys", "--timing"});
+  ASSERT_TRUE(comes_to_listen());
+
+  const auto flood = [&] {
+    for (uint64_t seed = 0; seed < 1000; ++seed) ASSERT_EQ(prove(junk(seed)).status(), Result::FAILED);
+  };
+  flood();
+  EXPECT_TRUE(proves(prove(window_post(1)), window_post(1)));
+  const double dropped = metric("filprove_log_lines_dropped_total");
+  EXPECT_GT(dropped, 0);
+
+  std::string log;
+  EXPECT_TRUE(test::eventually([&] {
+    std::array<char, 65536> piece{};
+    log.append(piece.data(), std::max<ssize_t>(::read(reader.descriptor(), piece.data(), piece.size()), 0));
+    return holds(log, {fmt::format("warning: {} lines of the log were dropped", dropped)});
+  }));
+  flood();
+  EXPECT_EQ(served.end(SIGTERM), 0);
+}
+
+TEST_F(Mishaps, SighupReadsTheConfigAgainAndABadOneChangesNothing) {
+  configure("access.allowed_networks = ['127.0.0.1']\nlogging.level = 'info'");
+  Process served(serve({"--test-keys", "-l", "127.0.0.1:0"}));
+  const Address port = tcp_address_of(served);
+  const auto admits_us = [&] {
+    pb::GetStatusResponse status;
+    return Client(port).try_call("GetStatus", pb::GetStatusRequest(), status).code == Code::ok;
+  };
+  const Client earlier(port);
+  const std::string job = earlier.call<pb::SubmitProofResponse>("SubmitProof", window_post(1)).job_id();
+
+  configure("access.allowed_networks = ['10.0.0.0/8']\nlogging.level = 'debug'\nsynthesis.threads = 1");
+  served.signal(SIGHUP);
+  ASSERT_TRUE(served.comes_to_log("cuzk.toml again"));
+  EXPECT_FALSE(admits_us());
+  EXPECT_TRUE(proves(Pending(earlier, job).result(), window_post(1)));
+  EXPECT_EQ(Pending(earlier, junk(1)).result().status(), Result::FAILED);
+  EXPECT_TRUE(served.comes_to_log("debug: job"));
+  EXPECT_TRUE(holds(served.log(), {"synthesis.threads needs a restart"}));
+  EXPECT_FALSE(holds(served.log(), {"logging.level needs"}));
+
+  configure("access.tls_certificate = 'absent.pem'\naccess.tls_key = 'absent.key'");
+  served.signal(SIGHUP);
+  ASSERT_TRUE(served.comes_to_log("absent.pem"));
+  fs::remove(config);
+  served.signal(SIGHUP);
+  ASSERT_TRUE(served.comes_to_log("cuzk.toml does not exist"));
+  EXPECT_FALSE(admits_us());
+  EXPECT_EQ(served.end(SIGTERM), 0);
+}
+
+TEST_F(Mishaps, IdleClientsYieldTheirDescriptorsToAPoStAndOneThatWaitsKeepsItsOwn) {
+  claim_descriptors();
+  const std::array stalls{folder / "gpu0.stalls", folder / "gpu1.stalls"};
+  for (const fs::path& file : stalls) test::spill(file, "");
+  const Process served =
+      serve_through("ulimit -n 1024 && exec \"$@\"", {"--test-keys", "-l", "127.0.0.1:0"}, RIGGED_PROGRAM);
+  const Address port = tcp_address_of(served);
+  const Client patient(port), newcomer(port);
+  const auto comes_to_see = [](const Client& caller, int jobs) {
+    return test::eventually(
+        [&] { return caller.call<pb::GetStatusResponse>("GetStatus", pb::GetStatusRequest()).jobs_size() == jobs; });
+  };
+  const Pending earlier(patient, window_post(1));
+  ASSERT_TRUE(comes_to_see(patient, 1));
+
+  std::vector<File> idle;
+  while (idle.size() < 700) idle.push_back(connect_to(port.port));
+  const Pending later(newcomer, window_post(1));
+  ASSERT_TRUE(comes_to_see(newcomer, 1));
+  for (const fs::path& file : stalls) fs::remove(file);
+  for (const Pending* call : {&earlier, &later}) EXPECT_TRUE(proves(call->result(), window_post(1)));
+  EXPECT_TRUE(holds(served.log(), {"idle ones are dropped"}));
+}
+
+TEST_F(Mishaps, UnderSystemdAnAddressThatIsNotUsedIsNamedAndStaysShut) {
+  const Address unused = Listener::bind({.host = "127.0.0.1"}).address();
+  rewrite(address.text(), unused.text());
+  const Listener held = Listener::bind(address);
+  const File inherited(::dup2(held.descriptor(), 900), "a socket");
+  const Process served = serve_through("exec 3<&900; LISTEN_PID=$$ LISTEN_FDS=1 exec \"$@\"");
+  ASSERT_TRUE(served.comes_to_log("readiness: "));
+  EXPECT_TRUE(holds(served.log(), {"warning: nothing listens on " + unused.text(), "ListenStream=" + unused.text()}));
+  EXPECT_FALSE(Listener::is_taken(unused));
+}
+
+TEST_F(Mishaps, AMessageOfEmptyProofsIsRefusedBeforeItIsParsed) {
+  const Process served(serve());
+  ASSERT_TRUE(comes_to_listen());
+  std::string fields;
+  while (fields.size() < 20 * kMiB) fields.append({char(11 << 3 | 2), 0});
+  pb::CancelProofRequest holder;  // whose field 1 is framed as a ProveRequest's
+  holder.set_job_id(fields);
+  pb::ProveResponse response;
+  const CallStatus refused = client.try_call("Prove", holder, response);
+  EXPECT_EQ(refused.code, Code::invalid_argument);
+  EXPECT_TRUE(holds(refused.reason, {"more than 10000 fields"}));
+  EXPECT_LT(peak_memory_of(served), 200 * kMiB);
+}
+
+TEST_F(Mishaps, ABurstOfLargeSealingCallsWaitsInItsSendersMemory) {
+  configure("daemon.max_queue_size = '16MiB'\nreplay.max_size = 0");
+  const Process served(serve({"--test-keys"}));
+  ASSERT_TRUE(served.comes_to_log("readiness: "));
+  const uint64_t before = peak_memory_of(served);
+  std::vector<Pending> burst;
+  const pb::SubmitProofRequest large = junk(1, 8 * kMiB);
+  while (burst.size() < 64) burst.emplace_back(client, large);
+  EXPECT_TRUE(proves(prove(window_post(1)), window_post(1)));
+  for (const Pending& call : burst) {
+    EXPECT_TRUE(call.result().status() == Result::FAILED || call.status().code == Code::resource_exhausted);
+  }
+  EXPECT_LT(peak_memory_of(served) - before, 200 * kMiB);  // of the 512 that were sent
+}
+
+TEST_F(Mishaps, WithoutStandardDescriptorsTheTraceStaysWhole) {
+  Process served = serve_through("exec \"$@\" <&- >&- 2>&-", {"--trace", folder / "trace.json"});
+  ASSERT_TRUE(comes_to_listen());
+  EXPECT_EQ(prove(junk(1)).status(), Result::FAILED);
+  for (const char* descriptor : {"0", "1", "2"}) {
+    EXPECT_EQ(fs::read_symlink(fmt::format("/proc/{}/fd/{}", served.id(), descriptor)), "/dev/null");
+  }
+  EXPECT_EQ(served.end(SIGTERM), 0);
+  EXPECT_GT(nlohmann::json::parse(test::slurp(folder / "trace.json")).size(), 1);
+}
+
+TEST_F(Mishaps, WhenEveryCardHangsItsCallersAreToldAndTheDaemonExits) {
+  configure("readiness.step_timeout = '1s'");
+  for (const char* mishap : {"gpu0.hangs", "gpu1.hangs"}) test::spill(folder / mishap, "");
+  Process served(serve({"--test-keys"}), {"RIGGED=" + folder.path().string()}, RIGGED_PROGRAM);
+  ASSERT_TRUE(comes_to_listen());
+  EXPECT_TRUE(holds(prove(window_post(1)).error_message(), {"no lane is left", "a step of wpost-2k has hung"}));
+  EXPECT_EQ(served.wait(), 1);
+}
+
+}  // namespace
+}  // namespace filprove::server

@@ -1,0 +1,221 @@
+// What a running daemon finds out about itself: from its keys, its rehearsals and its watchdog.
+#include "cpu/backend.hpp"
+#include "groth16/key_file.hpp"
+#include "harness.hpp"
+
+namespace filprove::server {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using test::eventually;
+
+class Readiness : public Harness {
+ protected:
+  ~Readiness() override {
+    second.steps.open();
+    stop();
+  }
+
+  pb::Readiness::Circuit circuit(std::string_view name) const {
+    const pb::Readiness readiness = status().readiness();
+    for (const pb::Readiness::Circuit& one : readiness.circuits()) {
+      if (one.circuit_id() == name) return one;
+    }
+    return {};
+  }
+
+  bool comes_to_rehearse(std::string_view name, std::string_view result) const {
+    return eventually([&] { return circuit(name).rehearsal() == result; });
+  }
+
+  std::vector<std::string> loaded() const {
+    const pb::GetStatusResponse now = status();
+    std::vector<std::string> names;
+    for (const pb::SRSStatus& key : now.loaded_srs()) {
+      if (key.tier() != pb::SRSStatus::COLD) names.push_back(key.circuit_id());
+    }
+    return names;
+  }
+
+  void start_two_cards() {
+    std::vector<Listener> listeners;
+    listeners.push_back(Listener::bind(address));
+    const auto open = [&](int card, ThreadPool& pool, bool is_urgent) {
+      return std::make_unique<test::GatedBackend>(cpu::make_backend(pool), is_urgent   ? urgent
+                                                                           : card == 0 ? shared
+                                                                                       : second);
+    };
+    daemon.emplace(std::move(listeners), options, machine::Hardware::open({0, 1}, 2, open));
+  }
+
+  // Only a load reads that far.
+  void replace_key_by_a_damaged_one() const {
+    const fs::path path = options.engine.keys.params_path(kWindow);
+    std::string bytes = test::slurp(path);
+    bytes[groth16::KeyLayout(*filecoin::circuit(kWindow)).point_offset(groth16::List::l, 777) + 20] ^= 1;
+    fs::remove(path);
+    test::spill(path, bytes);
+  }
+
+  void restore_key() const {
+    fs::remove(options.engine.keys.params_path(kWindow));
+    install_key(kWindow, folder / "keys");
+  }
+
+  static constexpr filecoin::CircuitId kOther{filecoin::Kind::window_post, 8 * kMiB};
+  test::Controls second;
+};
+
+TEST_F(Readiness, UnofficialKeysAloneMakeItUnable) {
+  options.engine.keys.test_keys = filecoin::TestKeys::refuse;
+  start();
+  EXPECT_TRUE(comes_to_be("unable", "is not the ceremony's key"));
+  EXPECT_FALSE(is_serving());
+}
+
+TEST_F(Readiness, ARequiredCircuitDecidesAndAWinningPoStKeyThatAppearsIsLoaded) {
+  options.required = {kWinning};
+  start();
+  EXPECT_TRUE(comes_to_be("unable", "winning-2k, which is required: there is no key"));
+  install_key(kWinning, folder / "keys");
+  EXPECT_TRUE(comes_to_be("degraded"));
+  EXPECT_TRUE(eventually([&] { return loaded() == std::vector<std::string>{"winning-2k"}; }));
+}
+
+TEST_F(Readiness, AKeyThatCanNeverFitIsKnownBeforeTheFirstJob) {
+  options.engine.memory_budget = 8 * kKiB;
+  start();
+  EXPECT_TRUE(comes_to_be("unable", "wpost-2k can never fit"));
+}
+
+TEST_F(Readiness, AJobThatFindsItsKeyDamagedCountsUntilTheFileChangesButBadInputDoesNot) {
+  replace_key_by_a_damaged_one();
+  start();
+  ASSERT_TRUE(comes_to_be("degraded"));
+  EXPECT_EQ(prove(window_post(1)).status(), Result::FAILED);
+  EXPECT_TRUE(comes_to_be("unable", "point 777"));
+  restore_key();
+  EXPECT_TRUE(comes_to_be("degraded"));
+
+  pb::SubmitProofRequest bad = window_post(1);
+  bad.set_randomness(std::string(32, '\1'));
+  EXPECT_EQ(prove(bad).status(), Result::FAILED);
+  install_key(kWinning, folder / "keys");
+  EXPECT_TRUE(comes_to_be("degraded", "test keys of wpost-2k, winning-2k"));
+  EXPECT_EQ(circuit("wpost-2k").concern().state(), "degraded");
+}
+
+TEST_F(Readiness, ARehearsalFindsADamagedKeyCountsAsNoJobAndLeavesTheCardEmpty) {
+  options.rehearsal_interval = 1h;
+  shared.vram = urgent.vram = 16 * kGiB;
+  install_key(kWinning, folder / "keys");
+  replace_key_by_a_damaged_one();
+  start();
+  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "failed"));
+  EXPECT_TRUE(holds(circuit("wpost-2k").concern().cause(), {"its rehearsal failed", "point 777"}));
+  EXPECT_EQ(circuit("winning-2k").rehearsal(), "passed");
+
+  restore_key();
+  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "passed"));
+  EXPECT_EQ(circuit("wpost-2k").concern().state(), "degraded");
+  EXPECT_NEAR(metric("filprove_rehearsal_timestamp_seconds", "wpost-2k"), double(std::time(nullptr)), 600);
+  EXPECT_TRUE(eventually([&] { return shared.vram_used == 0; }));
+  EXPECT_NE(urgent.vram_used, 0);
+  for (const char* name : {"cuzk_proofs_completed_total", "cuzk_proofs_failed_total", "filprove_proofs_cancelled_total",
+                           "filprove_stage_seconds_count"}) {
+    EXPECT_EQ(metric(name), 0) << name;
+  }
+}
+
+TEST_F(Readiness, AJobDisplacesARehearsalWhichComesAgain) {
+  options.rehearsal_interval = 200ms;
+  shared.steps.close();
+  start();
+  ASSERT_TRUE(shared.steps.reached());
+  EXPECT_EQ(metric("cuzk_running_jobs") + metric("cuzk_queue_depth"), 0);
+
+  const std::string job = submit(window_post(1, pb::LOW)).job_id();
+  for (int step = 0; step < 3; ++step) shared.steps.let_one_pass();  // the rehearsal's first, and the job's two
+  EXPECT_TRUE(proves(await(job), window_post(1)));
+  EXPECT_EQ(circuit("wpost-2k").rehearsal(), "");
+
+  shared.steps.open();
+  EXPECT_TRUE(comes_to_rehearse("wpost-2k", "passed"));
+  EXPECT_TRUE(eventually([&] { return shared.count("quotient") > 4; }));
+}
+
+TEST_F(Readiness, RehearsalsDoNotKeepAKeyOnAnIdleCard) {
+  options.rehearsal_interval = 20ms;
+  options.engine.idle_release = 1s;
+  options.preload = {kWindow};
+  shared.vram = 16 * kGiB;
+  start();
+  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "passed"));
+  EXPECT_TRUE(eventually([&] { return shared.count("free") > 0; }));
+}
+
+// With a budget that holds one key. The other has no file, so it is made in memory and not rehearsed.
+TEST_F(Readiness, ARehearsalTakesNoKeyOutOfRam) {
+  options.rehearsal_interval = 1h;
+  options.engine.keys.test_keys = filecoin::TestKeys::make_missing;
+  options.preload = {kOther};
+  options.engine.memory_budget = 2 * kGiB;
+  shared.extra_host_bytes = kGiB;
+  start();
+  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "skipped"));
+  EXPECT_EQ(loaded(), std::vector<std::string>{"wpost-8m"});
+  EXPECT_EQ(shared.count("free"), 0);
+  EXPECT_EQ(circuit("wpost-2k").concern().state(), "degraded");
+}
+
+TEST_F(Readiness, AKeyThatARehearsalPushedOffTheCardComesBack) {
+  options.rehearsal_interval = 1h;
+  options.engine.keys.test_keys = filecoin::TestKeys::make_missing;
+  options.preload = {kOther};
+  shared.vram = 24 * kGiB;
+  shared.extra_device_bytes = 12 * kGiB;
+  start();
+  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "passed"));
+  EXPECT_TRUE(eventually([&] { return loaded() == std::vector<std::string>{"wpost-8m"}; }));
+  EXPECT_EQ(shared.count("load"), 3);
+}
+
+TEST_F(Readiness, AStepThatHangsCostsItsCardAndNotItsPoSt) {
+  start();
+  ASSERT_TRUE(proves(prove(window_post(1)), window_post(1)));  // so that its steps take no time from now on
+  stop();
+
+  options.step_timeout = 3s;
+  second.remember = true;
+  const size_t earlier = shared.steps.arrivals();
+  shared.steps.close();
+  second.steps.close();
+  start_two_cards();
+  const Pending post(client, window_post(1));
+  ASSERT_TRUE(eventually([&] { return shared.steps.arrivals() + second.steps.arrivals() > earlier; }));
+  const bool first_hangs = second.steps.arrivals() == 0;
+  (first_hangs ? second : shared).steps.open();
+
+  EXPECT_TRUE(proves(post.result(), window_post(1)));
+  EXPECT_TRUE(comes_to_be("degraded", "is out of service: a step of wpost-2k has hung for 3 s"));
+  EXPECT_TRUE(status().gpus(first_hangs ? 0 : 1).out_of_service());
+  EXPECT_EQ(metric(kMemoryBytes, "witnesses"), 0);
+
+  (first_hangs ? shared : second).steps.open();  // If it ever returns, nothing comes of it.
+  EXPECT_TRUE(eventually([&] { return loaded().size() == 1; }));
+  EXPECT_EQ(metric("cuzk_proofs_completed_total"), 1);
+}
+
+TEST_F(Readiness, AnIdleCardThatGoesIsNoticedAndTheOtherServes) {
+  start_two_cards();
+  shared.lost = true;
+  EXPECT_TRUE(comes_to_be("degraded", "gpu0 (CPU (2 threads)) is out of service"));
+  EXPECT_TRUE(status().gpus(0).out_of_service());
+  EXPECT_TRUE(proves(prove(window_post(1)), window_post(1)));
+  second.lost = true;
+  EXPECT_TRUE(comes_to_be("unable", "gpu1"));
+}
+
+}  // namespace
+}  // namespace filprove::server
