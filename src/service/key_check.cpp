@@ -7,6 +7,7 @@
 #include "base/links.hpp"
 #include "cpu/backend.hpp"
 #include "filecoin/key_origin.hpp"
+#include "filecoin/srs.hpp"
 #include "groth16/key_file.hpp"
 
 namespace filprove::service {
@@ -28,6 +29,14 @@ uint64_t bytes_reread(CircuitId id, const machine::Budgets& budgets, std::span<c
     return cpu::make_backend(pool)->plan(*filecoin::circuit(id), batch, budget);
   };
   return machine::plan_key(budgets, sites, site, filecoin::key_demand(id), place).plan.key_bytes().reread;
+}
+
+std::string file_stamp(const std::filesystem::path& path) {
+  try {
+    return File::open(path, Fault::key).identity();
+  } catch (const Error& error) {
+    return error.what();
+  }
 }
 
 }  // namespace
@@ -54,13 +63,25 @@ KeyReport check_key(const filecoin::KeyFolder& folder, CircuitId id, const machi
 }
 
 std::string key_stamp(const filecoin::KeyFolder& folder, CircuitId id) {
-  if (!folder.has_params(id)) return why_absent(folder.params_path(id));
-  try {
-    return File::open(folder.params_path(id), Fault::key).identity();
-  } catch (const Error& error) {
-    return error.what();
-  }
+  return folder.has_params(id) ? file_stamp(folder.params_path(id)) : why_absent(folder.params_path(id));
 }
+
+KeyReport check_srs(const filecoin::KeyFolder& folder) {
+  constexpr size_t kProofs = 126;
+  KeyReport report{.has_file = has_srs(folder)};
+  if (!report.has_file && folder.makes_missing()) return report;
+  try {
+    ThreadPool pool(1);
+    const snarkpack::SrsFile srs = open_srs(folder, kProofs, pool);
+    srs.for_proving(kProofs, pool);
+    report.is_test_key = folder.trusts_any() && filecoin::file_digest(srs.file()) != filecoin::kOfficialSrsDigest;
+  } catch (const Error& error) {
+    report.concern = {Fitness::unable, error.what(), mend_for(error.fault(), folder, filecoin::kSrsId)};
+  }
+  return report;
+}
+
+std::string srs_stamp(const filecoin::KeyFolder& folder) { return file_stamp(srs_path(folder)); }
 
 std::string mend_for(Fault fault, const filecoin::KeyFolder& folder, std::string_view key_name) {
   if (fault == Fault::memory) return "Free the card or some RAM, or raise the budgets: `filprove plan` shows what fits";

@@ -19,6 +19,10 @@ KeyReport check_key(const filecoin::KeyFolder& folder, filecoin::CircuitId id, c
 // Changes whenever the key's file does, or the reason why it cannot be opened. It is quick.
 std::string key_stamp(const filecoin::KeyFolder& folder, filecoin::CircuitId id);
 
+// The same two for the SRS. The check may hash the file, and decodes the powers that a non-interactive PoRep takes.
+KeyReport check_srs(const filecoin::KeyFolder& folder);
+std::string srs_stamp(const filecoin::KeyFolder& folder);
+
 // What to do about a fault that was met under a key.
 std::string mend_for(Fault fault, const filecoin::KeyFolder& folder, std::string_view key_name);
 

@@ -57,6 +57,10 @@ Lookout::Subscription Lookout::subscribe(std::function<void(Fitness)> hear) {
           }};
 }
 
+bool Lookout::Look::deserves_another() const {
+  return report.concern.fitness == Fitness::unable && Clock::now() > time + kLookAgainAfter;
+}
+
 std::map<CircuitId, std::string> Lookout::look_at_keys(const filecoin::Status& status) {
   std::vector<uint64_t> cards;
   for (const engine::LaneStatus& lane : status.lanes) {
@@ -68,12 +72,13 @@ std::map<CircuitId, std::string> Lookout::look_at_keys(const filecoin::Status& s
     const std::string stamp = key_stamp(options_.keys, id);
     Look& look = looks_[id];
     if (look.stamp != stamp) changed.push_back(id);
-    const bool deserves_another =
-        look.report.concern.fitness == Fitness::unable && Clock::now() > look.time + kLookAgainAfter;
-    if (look.stamp != stamp || look.cards != cards || deserves_another) {
+    if (look.stamp != stamp || look.cards != cards || look.deserves_another()) {
       look = {stamp, cards, Clock::now(), check_key(options_.keys, id, options_, cards)};
     }
     if (look.report.has_file && look.report.concern.fitness != Fitness::unable) usable[id] = stamp;
+  }
+  if (const std::string stamp = srs_stamp(options_.keys); srs_look_.stamp != stamp || srs_look_.deserves_another()) {
+    srs_look_ = {stamp, {}, Clock::now(), check_srs(options_.keys)};
   }
   std::error_code unreadable;
   const bool has_folder = std::filesystem::exists(options_.keys.path, unreadable) || unreadable;
@@ -81,6 +86,8 @@ std::map<CircuitId, std::string> Lookout::look_at_keys(const filecoin::Status& s
 
   const std::lock_guard lock(mutex_);
   facts_.why_no_folder = why_no_folder;
+  facts_.srs = srs_look_.report;
+  facts_.had_srs = facts_.had_srs || facts_.srs.has_file;
   for (const CircuitId id : changed) facts_.circuits[id].failure = {};
   for (const auto& [id, look] : looks_) {
     Facts::Circuit& circuit = facts_.circuits[id];
@@ -95,8 +102,8 @@ std::map<CircuitId, std::string> Lookout::look_at_keys(const filecoin::Status& s
 void Lookout::note(const filecoin::Outcome& job) {
   if (!job.circuit) return;
   if (const auto& failure = job.failure) {
-    const bool is_of_the_key = failure->fault == Fault::key && failure->stage != engine::Stage::decode;
-    if (!is_of_the_key || !options_.keys.has_params(*job.circuit)) return;
+    const bool uses_srs = failure->stage == engine::Stage::decode || failure->stage == engine::Stage::verify;
+    if (failure->fault != Fault::key || uses_srs || !options_.keys.has_params(*job.circuit)) return;
   }
   const std::lock_guard lock(mutex_);
   if (facts_.circuits.empty()) return;

@@ -38,10 +38,13 @@ class Lookout {
     std::vector<uint64_t> cards;
     Clock::time_point time;
     KeyReport report;
+
+    bool deserves_another() const;
   };
 
   const filecoin::EngineOptions options_;
   std::map<filecoin::CircuitId, Look> looks_;
+  Look srs_look_;
 
   mutable std::mutex mutex_;
   Facts facts_;

@@ -61,6 +61,13 @@ Concern own_concern(const Facts& facts, CircuitId id, const Facts::Circuit& circ
   return worst_of(concerns);
 }
 
+Concern srs_concern(const Facts& facts) {
+  if (facts.srs.is_test_key) return {degraded, "the chain rejects aggregates under the test SRS", kMendTestKeys};
+  const Concern& found = facts.srs.concern;
+  if (found.fitness == ready || !(facts.srs.has_file || facts.had_srs)) return {};
+  return {degraded, "no non-interactive PoRep can be proved: " + found.cause, found.mend};
+}
+
 Concern nothing_can_be_proved(const Facts& facts) {
   const std::string cause = !facts.why_no_folder.empty() ? "there is no key folder: " + facts.why_no_folder
                                                          : fmt::format("no key in {} can be used", facts.folder);
@@ -124,6 +131,7 @@ Readiness assess(const Facts& facts) {
         {degraded, fmt::format("the chain rejects proofs under the test keys of {}", fmt::join(under_test_keys, ", ")),
          kMendTestKeys});
   }
+  if (const Concern of_srs = srs_concern(facts); of_srs.fitness != ready) concerns.push_back(of_srs);
   concerns.insert(concerns.end(), facts.others.begin(), facts.others.end());
 
   std::ranges::stable_sort(concerns, {}, &Concern::fitness);

@@ -70,6 +70,9 @@ struct Facts {
   };
   std::map<filecoin::CircuitId, Circuit> circuits;  // empty until the keys have been looked at
 
+  KeyReport srs;  // Only non-interactive PoRep needs it, so it lowers nothing unless it has been there.
+  bool had_srs = false;
+
   std::vector<Concern> others;  // that bear on the daemon, and on no one circuit
 };
 

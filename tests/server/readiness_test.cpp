@@ -1,5 +1,6 @@
 // What a running daemon finds out about itself: from its keys, its rehearsals and its watchdog.
 #include "cpu/backend.hpp"
+#include "filecoin/srs.hpp"
 #include "groth16/key_file.hpp"
 #include "harness.hpp"
 
@@ -81,6 +82,21 @@ TEST_F(Readiness, ARequiredCircuitDecidesAndAWinningPoStKeyThatAppearsIsLoaded) 
   install_key(kWinning, folder / "keys");
   EXPECT_TRUE(comes_to_be("degraded"));
   EXPECT_TRUE(eventually([&] { return loaded() == std::vector<std::string>{"winning-2k"}; }));
+}
+
+TEST_F(Readiness, AnSrsCountsOnceItHasBeenThereAndNeverMakesItUnable) {
+  const fs::path path = srs_path(options.engine.keys);
+  start();
+  ASSERT_TRUE(comes_to_be("degraded", "test keys of wpost-2k"));
+  EXPECT_EQ(status().readiness().concerns_size(), 1);
+
+  ThreadPool pool(1);
+  write_file(path, snarkpack::test_srs(256, pool));
+  EXPECT_TRUE(comes_to_be("degraded", "aggregates under the test SRS"));
+  fs::resize_file(path, 1000);
+  EXPECT_TRUE(comes_to_be("degraded", "cut short"));
+  fs::remove(path);
+  EXPECT_TRUE(comes_to_be("degraded", "no non-interactive PoRep can be proved: no SRS"));
 }
 
 TEST_F(Readiness, AKeyThatCanNeverFitIsKnownBeforeTheFirstJob) {

@@ -117,8 +117,7 @@ class Doctor {
     for (const CircuitId id : choose_keys()) {
       if (attempt(id.name(), mend_key(id), [&] { return examine_key(id); })) sound.push_back(id);
     }
-    if (flags_.named.srs || flags_.named.empty())
-      attempt("srs", mend_key(filecoin::kSrsId), [&] { return examine_srs(); });
+    if (flags_.named.srs || flags_.named.empty()) report_.add(examine_srs());
     if (flags_.named.empty()) examine_readiness();
     if (!flags_.full) return;
     for (const CircuitId id : sound) {
@@ -240,13 +239,17 @@ class Doctor {
     return chosen;
   }
 
-  std::string mend_key(CircuitId id) const { return mend_key(id.name()); }
-  std::string mend_key(std::string_view id) const { return service::mend_for(Fault::key, options_.keys, id); }
+  std::string mend_key(CircuitId id) const { return service::mend_for(Fault::key, options_.keys, id.name()); }
 
   // Only files count: a key that the daemon would make in memory is none.
-  Finding examine_key(CircuitId id) {
+  filecoin::KeyFolder files_only() const {
     filecoin::KeyFolder keys = options_.keys;
     if (keys.test_keys == filecoin::TestKeys::make_missing) keys.test_keys = filecoin::TestKeys::allow;
+    return keys;
+  }
+
+  Finding examine_key(CircuitId id) {
+    const filecoin::KeyFolder keys = files_only();
     const service::KeyReport key = service::check_key(keys, id, options_, cards_);
     if (!options_.keys.must_make(id)) facts_.circuits[id].key = key;
     Finding finding = finding_of(id.name(), key.concern);
@@ -259,18 +262,13 @@ class Doctor {
     return finding;
   }
 
-  // Most providers never need one. It reads the powers that a 32 GiB non-interactive PoRep takes.
-  Finding examine_srs() const {
+  Finding examine_srs() {
     if (!flags_.named.srs && !has_srs(options_.keys)) {
       return {Grade::ok, "srs", "there is none, and only non-interactive PoRep and `aggregate` need it"};
     }
-    constexpr size_t kProofs = 128;
-    ThreadPool pool(hardware_.pool_size());
-    const snarkpack::SrsFile srs = open_srs(options_.keys, kProofs, pool);
-    srs.for_proving(kProofs, pool);
-    const bool official =
-        !options_.keys.trusts_any() || filecoin::file_digest(srs.file()) == filecoin::kOfficialSrsDigest;
-    return {Grade::ok, "srs", official ? "the ceremony's SRS" : "a test SRS"};
+    facts_.srs = service::check_srs(files_only());
+    if (facts_.srs.concern.fitness != service::Fitness::ready) return finding_of("srs", facts_.srs.concern);
+    return {Grade::ok, "srs", facts_.srs.is_test_key ? "a test SRS" : "the ceremony's SRS"};
   }
 
   // What a daemon that started now would say of itself. Its lesser concerns have been reported above.
