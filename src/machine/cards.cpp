@@ -14,7 +14,8 @@ namespace {
 
 // In `form`, an x stands for a hex digit.
 bool has_form(std::string_view text, std::string_view form) {
-  return std::ranges::equal(text, form, [](unsigned char c, char f) { return f == 'x' ? std::isxdigit(c) : c == f; });
+  return std::ranges::equal(text, form,
+                            [](char c, char f) { return f == 'x' ? std::isxdigit(uint8_t(c)) != 0 : c == f; });
 }
 
 }  // namespace

@@ -310,9 +310,10 @@ class Soak {
 
   Reading read_when_idle() {
     wait_until("the daemon held no request, witness or key", [&] {
-      for (const auto& [circuit, key] : keys_) evict_key(circuit);
-      return client_.call<pb::GetStatusResponse>("GetStatus", pb::GetStatusRequest()).loaded_srs().empty() &&
-             metric(kMemoryBytes, "requests") == 0 && metric(kMemoryBytes, "witnesses") == 0;
+      const auto status = client_.call<pb::GetStatusResponse>("GetStatus", pb::GetStatusRequest());
+      for (const pb::SRSStatus& key : status.loaded_srs()) evict_key(CircuitId::parse(key.circuit_id()));
+      return status.loaded_srs().empty() && metric(kMemoryBytes, "requests") == 0 &&
+             metric(kMemoryBytes, "witnesses") == 0;
     });
     Reading reading{};
     std::ranges::transform(kGauges, reading.begin(), [&](const Gauge& gauge) { return metric(gauge.metric); });
@@ -364,7 +365,7 @@ int soak(const Strings& arguments) {
     for (const auto& [circuit, count] : counts) generate_key(arguments[0], circuit, keys);
   }
 
-  Soak soak(arguments[0], keys, flags, "readiness.rehearsal_interval = '5s'");
+  Soak soak(arguments[0], keys, flags, "readiness.rehearsal_interval = '1h'");
   show_log_on_failure(soak, [&] { soak.run(counts); });
 
   const fs::path rigged = fs::canonical("/proc/self/exe").parent_path().parent_path() / "rigged/rigged";

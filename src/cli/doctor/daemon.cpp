@@ -22,8 +22,8 @@ using server::Address;
 // None, unless the unit is enabled or running. systemctl prints "Listen=/run/curio/cuzk.sock (Stream)".
 std::vector<Address> sockets_of_systemd() {
   constexpr const char* kAsk = "systemctl show --property=Listen,ActiveState,UnitFileState filprove.socket 2>/dev/null";
-  const std::unique_ptr<FILE, int (*)(FILE*)> answer(::popen(kAsk, "r"),
-                                                     ::pclose);  // NOLINT(bugprone-command-processor)
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is a constant
+  const std::unique_ptr<FILE, int (*)(FILE*)> answer(::popen(kAsk, "r"), ::pclose);
   std::vector<Address> sockets;
   bool is_in_use = false;
   for (std::array<char, 512> buffer{}; answer && std::fgets(buffer.data(), buffer.size(), answer.get()) != nullptr;) {
