@@ -62,6 +62,8 @@ TEST_F(DaemonJobs, RequestsThatDifferInAnyOtherFieldDoNot) {
       if (field->name() == "vanilla_proof") changed.clear_vanilla_proofs();
     } else if (field->type() == Field::TYPE_ENUM) {
       reflection.SetEnumValue(&changed, field, 1);
+    } else if (field->type() == Field::TYPE_BOOL) {
+      reflection.SetBool(&changed, field, true);
     } else if (field->type() == Field::TYPE_UINT64) {
       reflection.SetUInt64(&changed, field, 77);
     } else {
