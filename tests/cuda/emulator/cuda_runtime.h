@@ -81,6 +81,9 @@ using cudaEvent_t = struct EmulatedEvent*;
 struct cudaDeviceProp {
   const char* name = "emulated GPU";
   int major = 9, minor = 0, multiProcessorCount = 1;
+  struct {
+    char bytes[16];
+  } uuid{};
   size_t totalGlobalMem = size_t{1} << 32;
   int pciDomainID = 0, pciBusID = 0, pciDeviceID = 0;
 };
