@@ -22,7 +22,8 @@ constexpr unsigned kMaxThrift = 8;
 
 // The model: a fast card on PCIe 4, and a key file in the page cache or on a fast disk.
 constexpr double kMultiplicationsPerSecond = 25e9, kBusBytesPerSecond = 24e9, kFileBytesPerSecond = 5e9;
-constexpr double kSecondsPerSort = 3e-3;  // its launches, and the tails of its kernels
+constexpr double kStreamingHandicap = 1.05;  // Pinned RAM and the time to pin it must buy more than a trifle.
+constexpr double kSecondsPerSort = 3e-3;     // its launches, and the tails of its kernels
 
 constexpr uint64_t bucket_bytes(List list) { return 2 * point_bytes(list); }
 constexpr uint64_t less(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
@@ -96,7 +97,7 @@ class Planner {
     if (plan.witness_slots == 0) bytes += row_passes * witness_bytes_;
     if (plan.witness_slots < plan.batch) bytes += witness_bytes_;
     if (plan.witness_slots <= plan.batch) bytes += witness_bytes_ / (plan.witness_slots <= 1 ? 1 : plan.batch);
-    return total + double(bytes) / kBusBytesPerSecond;
+    return (total + double(bytes) / kBusBytesPerSecond) * (plan.streams() ? kStreamingHandicap : 1);
   }
 
  private:
