@@ -1,15 +1,29 @@
 #include "server/turnstile.hpp"
 
+#include <algorithm>
 #include <condition_variable>
+#include <deque>
 #include <mutex>
-#include <vector>
+
+#include "base/clock.hpp"
 
 namespace filprove::server {
 
+namespace {
+
+constexpr int kLongestWait = 5;  // times the patience
+
+}  // namespace
+
 struct Turnstile::State {
+  struct Waiter {
+    Clock::time_point due;
+    std::function<void(Place)> enter;
+  };
+
   std::mutex mutex;
   std::condition_variable changed;
-  std::vector<std::function<void(Place)>> waiting;
+  std::deque<Waiter> waiting;
   size_t inside = 0;
   bool closed = false;
 };
@@ -36,7 +50,7 @@ Turnstile::Place Turnstile::take_place(const std::shared_ptr<State>& state) {
 void Turnstile::wait(std::function<void(Place)> enter) {
   std::unique_lock lock(state_->mutex);
   if (state_->inside >= places_) {
-    state_->waiting.push_back(std::move(enter));
+    state_->waiting.push_back({Clock::now() + kLongestWait * patience_, std::move(enter)});
     return state_->changed.notify_all();
   }
   Place place = take_place(state_);
@@ -49,10 +63,14 @@ void Turnstile::run() {
   while (true) {
     std::unique_lock lock(state.mutex);
     state.changed.wait(lock, [&] { return state.closed || !state.waiting.empty(); });
-    state.changed.wait_for(lock, patience_, [&] { return state.closed || state.inside < places_; });
     if (state.closed) return;
-    const std::function<void(Place)> enter = std::move(state.waiting.back());
-    state.waiting.pop_back();
+    const Clock::time_point due = state.waiting.front().due;
+    state.changed.wait_until(lock, std::min(due, Clock::now() + patience_),
+                             [&] { return state.closed || state.inside < places_; });
+    if (state.closed) return;
+    const auto next = Clock::now() >= due ? state.waiting.begin() : state.waiting.end() - 1;
+    const std::function<void(Place)> enter = std::move(next->enter);
+    state.waiting.erase(next);
     Place place = take_place(state_);
     lock.unlock();
     enter(std::move(place));

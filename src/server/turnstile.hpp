@@ -14,7 +14,7 @@ namespace filprove::server {
 // Any thread may call wait(), and drop a place.
 class Turnstile {
  public:
-  // Whenever nobody has gone in for `patience`, one more may. So uploads that have stalled hold nobody up for long.
+  // Whenever nobody has gone in for `patience`, one more may. Nobody waits for more than five times that.
   Turnstile(size_t places, std::chrono::milliseconds patience);
   ~Turnstile();  // Forgets those who wait. Places may outlive it.
 

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <future>
+#include <vector>
 
 namespace filprove::server {
 namespace {
@@ -31,6 +32,17 @@ TEST(Turnstile, OneWhoNeverLeavesHoldsNobodyUpForLong) {
   Turnstile turnstile(1, 10ms);
   const Turnstile::Place stalled = join(turnstile).get();
   EXPECT_TRUE(join(turnstile).get());
+}
+
+// Each newcomer is followed by another, and none leaves.
+TEST(Turnstile, TheOldestIsNotPassedOverForEver) {
+  Turnstile turnstile(1, 10ms);
+  std::vector<Turnstile::Place> inside{join(turnstile).get()};
+  const auto oldest = join(turnstile);
+  while (inside.size() < 1000 && oldest.wait_for(0s) != std::future_status::ready) {
+    inside.push_back(join(turnstile).get());
+  }
+  EXPECT_LT(inside.size(), 1000);
 }
 
 }  // namespace
