@@ -15,6 +15,13 @@ constexpr double kLeastLoadLimit = 300, kStallLimit = 600;
 
 double seconds_of(std::chrono::milliseconds time) { return std::chrono::duration<double>(time).count(); }
 
+// A load may hang for the disk's sake. The last card then still proves WinningPoSts, and a new process could not.
+bool has_other_card(const filecoin::Status& status, const engine::LaneStatus& lane) {
+  return std::ranges::any_of(status.lanes, [&](const engine::LaneStatus& other) {
+    return !other.urgent && !other.retired && other.ordinal != lane.ordinal;
+  });
+}
+
 }  // namespace
 
 double Watchdog::step_limit(uint64_t rows, uint64_t reread_bytes, bool on_cpu) {
@@ -48,7 +55,8 @@ std::map<int, std::string> Watchdog::look(const filecoin::Status& status, double
         hung[lane.ordinal] = fmt::format("a step of {} has hung for {:.0f} s", key.circuit.name(), limit);
       }
       const double load_limit = std::max(limit_for(filecoin::circuit(key.circuit)->rows(), 0), kLeastLoadLimit);
-      if (!key.loaded && outlasts(fmt::format("{} {} {}", lane.name, key.id, key.loaded_share), load_limit)) {
+      if (!key.loaded && outlasts(fmt::format("{} {} {}", lane.name, key.id, key.loaded_share), load_limit) &&
+          has_other_card(status, lane)) {
         hung[lane.ordinal] = fmt::format("the load of {} has stood still for {:.0f} s, so it or the keys' disk hangs",
                                          key.circuit.name(), load_limit);
       }

@@ -169,6 +169,12 @@ TEST_F(Watching, ALoadMayTakeAnyTimeWhileItMovesButATestMayNot) {
   EXPECT_TRUE(hung.contains(0));
 }
 
+TEST_F(Watching, ALoadThatHangsDoesNotCostTheLastCard) {
+  status.keys[0].loaded = false;
+  status.lanes[0].retired = true;
+  EXPECT_EQ(patience(), std::nullopt);
+}
+
 TEST_F(Watching, AfterAHangJobsThatNeverMoveCostTheOtherCards) {
   status.jobs.resize(1);
   EXPECT_EQ(patience(), std::nullopt);
