@@ -15,8 +15,9 @@ Eviction free_key(Workers& workers, KeyId key, bool even_if_needed) {
   workers.announce();
   if (eviction.freed_bytes == 0 && !even_if_needed) return eviction;
   workers.changed.wait(lock, [&] {
-    return std::ranges::none_of(workers.scheduler.keys().all(),
-                                [&](const KeyCopy& copy) { return copy.id() == key && copy.life == Life::leaving; });
+    return std::ranges::none_of(workers.scheduler.keys().all(), [&](const KeyCopy& copy) {
+      return copy.id() == key && copy.life == Life::leaving && (even_if_needed || !copy.lane->retired);
+    });
   });
   return eviction;
 }

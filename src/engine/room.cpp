@@ -66,6 +66,10 @@ class Search {
 
   void count_on_those_that_are_going() {
     for (Tenant& key : keys_) {
+      if (key.copy->lane->retired && key.copy->life != Life::parked) {  // A hung step may never let it go.
+        key.claim = Claim::earlier_job;
+        continue;
+      }
       key.life = key.copy->life;
       const Job* claimant = holdings_.jobs.claimant(key.copy->id(), *key.copy->lane);
       if (claimant == nullptr) continue;

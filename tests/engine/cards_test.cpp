@@ -40,6 +40,19 @@ TEST_F(TwoCards, TheOtherFinishesAWindowPostAfterADeviceError) {
   EXPECT_EQ(std::ranges::count(outcome(post).timings.spans, Stage::witness, &Span::stage), 1);
 }
 
+TEST_F(TwoCards, AHungStepHoldsUpNeitherItsJobNorAnEviction) {
+  shared.steps.close(), second.steps.close();
+  start_two_cards();
+  const JobId post = submit(request_for(kWindow), Priority::high);
+  ASSERT_TRUE(eventually([&] { return shared.steps.arrivals() + second.steps.arrivals() == 1; }));
+  const int hung = shared.steps.arrivals() == 1 ? 0 : 1;
+  engine->give_up(hung, "it hangs");
+  (hung == 0 ? second : shared).steps.open();
+
+  EXPECT_TRUE(proves(post));
+  EXPECT_GT(engine->evict(kWindow).freed_bytes, 0);
+}
+
 TEST_F(TwoCards, WinningPostMovesToTheSecondWithItsOwnLaneAndVram) {
   shared.vram = urgent.vram = second_urgent.vram = 8 * kGiB;
   second.vram = key_bytes(kWindow) + 896 * kMiB;  // The key fits only while WinningPoSt is elsewhere.
