@@ -89,7 +89,7 @@ Bytes aggregate(std::span<const Seal> seals, snarkpack::Version version, const K
     if (snarkpack::Aggregate::is_claimed_by(seals[i].proof)) {
       fail(Fault::input,
            "its proof is an aggregate, and only the proofs of partitions can be aggregated: prove it "
-           "with --unaggregated");
+           "unaggregated");
     }
   });
 

@@ -71,7 +71,7 @@ TEST_F(Aggregation, OfOneNonInteractiveSealIsItsProofUnderAnySeed) {
   EXPECT_TRUE(fails([&] { require_valid(public_inputs(statement), proof, keys); }, Fault::input, {"is an aggregate"}));
 
   seals[0].proof = proof;
-  EXPECT_TRUE(refuses({"seal 1 of 1", "is an aggregate", "--unaggregated"}));
+  EXPECT_TRUE(refuses({"seal 1 of 1", "is an aggregate", "unaggregated"}));
   version = Version::v1;
   EXPECT_TRUE(refuses({"only in a V2"}));
 }
