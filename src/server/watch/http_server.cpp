@@ -17,7 +17,6 @@
 namespace filprove::server {
 namespace {
 
-
 // A browser opens up to six connections, and may leave them silent.
 constexpr size_t kThreads = 8;
 constexpr std::chrono::milliseconds kPatience{2000};
