@@ -13,7 +13,8 @@ use std::{
 use crate::{ffi, Error};
 
 /// Each is read from the environment, as FILPROVE_BACKEND and so on.
-const SETTINGS: [&str; 7] = ["backend", "devices", "kernels", "threads", "memory_budget", "vram_budget", "idle_release"];
+const SETTINGS: [&str; 7] =
+    ["backend", "devices", "kernels", "threads", "memory_budget", "vram_budget", "idle_release"];
 
 struct Prover(*mut ffi::Prover);
 struct Key(*mut ffi::Key);
