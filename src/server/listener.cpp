@@ -150,7 +150,9 @@ Listener::Listener(File socket, std::string own_path)
     : socket_(std::move(socket)), own_path_(std::move(own_path)), own_file_(file_at(own_path_)) {}
 
 Listener::Listener(Listener&& other) noexcept
-    : socket_(std::move(other.socket_)), own_path_(std::exchange(other.own_path_, {})), own_file_(other.own_file_) {}
+    : socket_(std::move(other.socket_)),
+      own_path_(std::exchange(other.own_path_, {})),
+      own_file_(std::move(other.own_file_)) {}
 
 // cuzk, or a script, removes a socket that is in its way. Ours keeps its inode while it is open, so no successor's can
 // be mistaken for it.
