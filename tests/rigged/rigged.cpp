@@ -4,16 +4,18 @@
 // that card misbehaves:
 //
 //   gpu0.hangs   its steps do not return
-//   gpu0.stalls  nor do its loads
+//   gpu0.toils   the same, but for those of its urgent lane
+//   gpu0.stalls  its loads do not return
 //   gpu0.lost    it has fallen off the bus
 //
-// Likewise for gpu1.
+// Likewise for gpu1. If $RIGGED_RECORDS names a folder, the cards recite from it: see reciting_backend.hpp.
 #include <fmt/format.h>
 
 #include <cstdlib>
 
 #include "cli/serve.hpp"
 #include "cpu/backend.hpp"
+#include "rigged/reciting_backend.hpp"
 #include "support/gated_backend.hpp"
 
 namespace filprove {
@@ -28,11 +30,18 @@ void obey(const std::filesystem::path& folder, Cards& cards) {
   for (size_t card = 0; card < cards.size(); ++card) {
     const auto is = [&](const char* state) { return exists(folder / fmt::format("gpu{}.{}", card, state)); };
     for (test::Controls* controls : {&cards[card].shared, &cards[card].urgent}) {
-      is("hangs") ? controls->steps.close() : controls->steps.open();
+      const bool is_stuck = is("hangs") || (is("toils") && controls == &cards[card].shared);
+      is_stuck ? controls->steps.close() : controls->steps.open();
       is("stalls") ? controls->loads.close() : controls->loads.open();
       controls->lost = is("lost");
     }
   }
+}
+
+std::unique_ptr<groth16::Backend> make_backend(ThreadPool& pool) {
+  const char* const records = std::getenv("RIGGED_RECORDS");
+  if (records == nullptr) return cpu::make_backend(pool);
+  return std::make_unique<test::RecitingBackend>(cpu::make_backend(pool), records);
 }
 
 machine::Hardware open_cards(const machine::HardwareOptions& options) {
@@ -47,7 +56,7 @@ machine::Hardware open_cards(const machine::HardwareOptions& options) {
   auto hardware = machine::Hardware::open({0, 1}, options.pool_size(), [](int card, ThreadPool& pool, bool urgent) {
     test::Controls& controls = urgent ? (*cards)[card].urgent : (*cards)[card].shared;
     controls.vram = 24 * kGiB;
-    return std::make_unique<test::GatedBackend>(cpu::make_backend(pool), controls);
+    return std::make_unique<test::GatedBackend>(make_backend(pool), controls);
   });
   for (machine::Device& lane : hardware.lanes) {
     lane.identity = fmt::format("GPU-00000000-0000-0000-0000-00000000000{0}, PCI 0000:0{0}:00.0", lane.ordinal);
