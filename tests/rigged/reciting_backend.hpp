@@ -1,6 +1,5 @@
 // For tests in which many daemons prove one and the same 2 KiB PoRep. The first leaves its results in a folder. The
 // others recite them, and so neither read the key nor compute. Any other PoRep gets a wrong answer.
-// answer.
 #pragma once
 
 #include <fmt/format.h>
