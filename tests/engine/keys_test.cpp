@@ -62,6 +62,23 @@ TEST_F(Keys, OneWhoseFileGoesBadUnderAStepIsOpenedAfreshForTheNextJob) {
 }
 
 // Such a point is on the curve, so it loads, and the pairing does not see it. The chain would reject the proof.
+// r·(4, √68), which no pairing sees. Its order is above 2⁶², since blinding's random factors would now and then wipe
+// out a point of small order, and leave a good proof.
+G1 point_of_the_cofactor() {
+  std::array<uint8_t, G1Affine::kCompressedBytes> compressed{0x80};
+  compressed.back() = 4;
+  G1Affine point{};
+  EXPECT_EQ(blst_p1_uncompress(&point.raw, compressed.data()), BLST_SUCCESS);
+
+  const Fr::Limbs r_less_one = (-Fr::one()).limbs();
+  G1 product;
+  for (int bit = 255; bit >= 0; --bit) {
+    product = product.twice();
+    if ((r_less_one[bit / 64] >> bit % 64 & 1) != 0) product += point;
+  }
+  return product += point;
+}
+
 TEST_F(Keys, APointOutsideTheSubgroupNeverReachesAProof) {
   const test::TempDir dir;
   options.keys.path = dir.path();
@@ -70,10 +87,7 @@ TEST_F(Keys, APointOutsideTheSubgroupNeverReachesAProof) {
   Bytes key = read_file(key_folder().params_path(kWindow), kGiB);
   const uint64_t offset = groth16::KeyLayout(*filecoin::circuit(kWindow)).point_offset(groth16::List::a, 0);
   const auto encoded = std::span(key).subspan(offset).first<G1Affine::kEncodedBytes>();
-
-  G1Affine order_three{};
-  blst_fp_from_uint64(&order_three.raw.y, std::array<uint64_t, 6>{2}.data());  // (0, 2)
-  (G1(G1Affine::decode_unchecked(encoded).value()) += order_three).affine().encode(encoded);
+  (G1(G1Affine::decode_unchecked(encoded).value()) + point_of_the_cofactor()).affine().encode(encoded);
   write_file(options.keys.params_path(kWindow), key);
   EXPECT_TRUE(fails(submit(request_for(kWindow)), Fault::device, Stage::verify, {"failed its check"}));
 }
