@@ -29,6 +29,18 @@ groups:
         annotations:
           summary: "A {{ $labels.proof_kind }} failed on {{ $labels.instance }}. The status page has the cause"
 
+      - alert: FilprovePoStUnread
+        expr: increase(filprove_post_reads_failed_total[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} could not fetch the vanilla proofs of a PoSt for Lotus. The log has the cause"
+
+      - alert: FilproveSectorsSkipped
+        expr: increase(filprove_sectors_skipped_total[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has reported bad sectors to Lotus. The log names them"
+
       - alert: FilproveWindowPoStLate
         expr: filprove_oldest_job_seconds{proof_kind="window_post"} > 600
         labels: {severity: critical}

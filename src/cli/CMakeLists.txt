@@ -1,11 +1,10 @@
 find_package(CLI11 REQUIRED)
-find_package(CURL 7.87 REQUIRED)
 find_package(indicators REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 filprove_layer(cli
   PUBLIC filprove_server nlohmann_json::nlohmann_json
-  PRIVATE filprove_cpu filprove_cuda CLI11::CLI11 CURL::libcurl indicators::indicators)
+  PRIVATE filprove_cpu filprove_cuda CLI11::CLI11 indicators::indicators)
 
 # Parsing arguments takes microseconds, and optimising the parser half a minute.
 set_source_files_properties(command.cpp PROPERTIES

@@ -6,13 +6,13 @@
 
 #include <fmt/ranges.h>
 
-#include <condition_variable>
 #include <cstdio>
 #include <future>
 #include <iostream>
 #include <list>
 
 #include "base/log.hpp"
+#include "base/pause.hpp"
 #include "base/resources.hpp"
 #include "base/sizes.hpp"
 #include "cli/commands.hpp"
@@ -32,12 +32,6 @@ using filecoin::Kind;
 
 constexpr std::chrono::milliseconds kFirstPause = 250ms, kLongestPause = 8s;
 constexpr size_t kMostThreads = 4;  // The worker's own sealing wants the cores.
-
-void pause_for(std::chrono::milliseconds time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-}
 
 // One call writes it, so lines from several threads do not mix.
 void say(const std::string& line) {

@@ -104,10 +104,23 @@ std::optional<Listener> listen_for_status(const Config& config, Ports& ports) {
   return listener;
 }
 
-std::vector<Listener> listen(const server::Address& address, const Config& config, Ports& ports) {
+std::optional<server::lotus::Premises> listen_for_lotus(const Config& config) {
+  if (!config.lotus) return {};
+  server::lotus::Premises premises = server::lotus::Premises::open(*config.lotus);
+  log::info("Lotus workers on {}", premises.listener.address().text());
+  return premises;
+}
+
+std::vector<Listener> listen(const ServeFlags& flags, const Config& config, Ports& ports) {
+  const server::Address address = flags.listen.value_or(config.listen);
   std::vector<Listener> listeners = Listener::from_systemd();
   const bool inherited = !listeners.empty();
-  if (!inherited) listeners.push_back(Listener::bind(address));
+  try {
+    if (!inherited) listeners.push_back(Listener::bind(address));
+  } catch (const Error& error) {
+    if (flags.listen || !config.can_do_without_listen()) throw;
+    log::warn("only Lotus is served, and `filprove status` needs daemon.listen: {}", error.what());
+  }
   for (const Listener& listener : listeners) {
     log::info("listening on {}{}{}", ports.calls.emplace_back(listener.address()).text(),
               inherited ? ", a socket from systemd" : "",
@@ -181,8 +194,9 @@ int serve(const ServeFlags& flags, const OpenHardware& open) {
 
   // Before anything slow: from here on, callers wait instead of being refused.
   Ports ports;
-  std::vector<Listener> listeners = listen(flags.listen.value_or(config.listen), config, ports);
+  std::vector<Listener> listeners = listen(flags, config, ports);
   std::optional<Listener> status_listener = listen_for_status(config, ports);
+  std::optional<server::lotus::Premises> lotus = listen_for_lotus(config);
   warn_if_open(ports, config);
 
   const server::Daemon::Options options{service_options(flags, config), config.allowed_networks, config.tls.read()};
@@ -190,7 +204,7 @@ int serve(const ServeFlags& flags, const OpenHardware& open) {
             format_size(options.engine.memory_budget));
   if (flags.keys.test_keys) log::warn("--test-keys: the chain rejects proofs made under a test key");
   server::Daemon daemon(std::move(listeners), options, open_hardware(flags.hardware_options(config), open),
-                        std::move(status_listener));
+                        std::move(status_listener), std::move(lotus));
 
   while (Signals::wait_for_hang_up()) read_config_again(flags, config, ports, daemon);
   log::info("finishing the calls received so far; a second signal exits at once");
@@ -210,7 +224,7 @@ void add_serve(Command& program) {
 }
 
 void add_serve(Command& program, const OpenHardware& open) {
-  Command command = program.subcommand("serve", "Run the proving daemon that Curio calls");
+  Command command = program.subcommand("serve", "Run the proving daemon, for Curio, Lotus or Venus");
   const auto flags = std::make_shared<ServeFlags>();
   flags->declare(command);
   command.option("-l,--listen", "ADDR", "unix://PATH or HOST:PORT, in place of the config's",

@@ -25,6 +25,12 @@ void append_base64(Bytes& out, ByteView bytes, ThreadPool& pool) {
   });
 }
 
+std::string to_base64(ByteView bytes) {
+  Bytes text(4 * ceil_div(bytes.size(), 3) + 1);
+  text.resize(EVP_EncodeBlock(text.data(), bytes.data(), int(bytes.size())));
+  return std::string(as_text(text));
+}
+
 std::optional<Bytes> from_base64(std::string_view text, ThreadPool& pool) {
   std::string joined;
   if (text.find('\n') != std::string_view::npos || text.find('\r') != std::string_view::npos) {

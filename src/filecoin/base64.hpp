@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/bytes.hpp"
@@ -10,6 +11,7 @@
 namespace filprove::filecoin {
 
 void append_base64(Bytes& out, ByteView bytes, ThreadPool& pool);
+std::string to_base64(ByteView bytes);  // on this thread
 
 // The text may be broken into lines. Empty if it is not base64.
 std::optional<Bytes> from_base64(std::string_view text, ThreadPool& pool);

@@ -1,20 +1,22 @@
+find_package(CURL 7.87 REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(simdjson REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)  # Its own package would switch on TLS and compression.
 
 add_subdirectory(curio)
 
 filprove_layer(server
-  PUBLIC filprove_service filprove_proving_messages
-  PRIVATE gRPC::grpc++ gRPC::grpc++_reflection nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
+  PUBLIC filprove_service filprove_proving_messages CURL::libcurl
+  PRIVATE gRPC::grpc++ gRPC::grpc++_reflection nlohmann_json::nlohmann_json simdjson::simdjson tomlplusplus::tomlplusplus
           absl::log_globals absl::log_initialize absl::log_sink_registry OpenSSL::Crypto)
 target_include_directories(filprove_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 
-# It serves a request a second, and would take a minute to optimise.
-set_source_files_properties(watch/http_server.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# It serves a few requests a second, copies their bodies in large pieces, and would take a minute to optimise.
+set_source_files_properties(http_server.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # The status page with its style and script, as <page.hpp>.
 foreach(part html css js)

@@ -62,9 +62,15 @@ class Value {
     return address;
   }
 
-  uint64_t number(int64_t most) const {
+  Address tcp_address() const {
+    Address address = Address::parse(text());
+    if (address.is_unix()) fail(Fault::usage, "expected HOST:PORT");
+    return address;
+  }
+
+  uint64_t number(int64_t least, int64_t most) const {
     const int64_t number = node_->is_integer() ? node_->as_integer()->get() : -1;
-    if (number < 0 || number > most) fail(Fault::usage, "expected a whole number from 0 to {}", most);
+    if (number < least || number > most) fail(Fault::usage, "expected a whole number from {} to {}", least, most);
     return number;
   }
 
@@ -173,6 +179,22 @@ void read_log_format(Config& config, const Value& value) {
       fmt::format(R"({}: {:?} is not "json" or "text", so the log is text)", value.place(), name));
 }
 
+lotus::Settings& lotus_of(Config& config) { return config.lotus ? *config.lotus : config.lotus.emplace(); }
+
+void read_lotus_workers(Config& config, const Value& value) {
+  lotus_of(config).roles.clear();
+  for (const Value& element : value.list()) {
+    const std::optional<lotus::Role> role = lotus::role_named(element.text());
+    if (!role) fail(Fault::usage, R"({:?} is not "sealing", "window" or "winning")", element.text());
+    config.lotus->roles.insert(*role);
+  }
+}
+
+void read_lotus_read_timeout(Config& config, const Value& value) {
+  if (value.duration() < milliseconds(100)) fail(Fault::usage, "expected 100 ms or more");
+  lotus_of(config).read_timeout = value.duration();
+}
+
 struct Setting {
   std::string_view name;
   void (*read)(Config&, const Value&) = nullptr;
@@ -193,6 +215,14 @@ constexpr std::array kSettings{
     Setting{"access.tls_certificate", [](Config& c, const Value& v) { c.tls.certificate = v.path(); }},
     Setting{"access.tls_key", [](Config& c, const Value& v) { c.tls.key = v.path(); }},
     Setting{"access.tls_client_ca", [](Config& c, const Value& v) { c.tls.authority = v.path(); }},
+    Setting{"lotus.listen", [](Config& c, const Value& v) { lotus_of(c).listen = v.tcp_address(); }},
+    Setting{"lotus.advertise", [](Config& c, const Value& v) { lotus_of(c).advertise = v.tcp_address(); }},
+    Setting{"lotus.api_info_file", [](Config& c, const Value& v) { lotus_of(c).api_info_file = v.path(); }},
+    Setting{"lotus.state_dir", [](Config& c, const Value& v) { lotus_of(c).state_dir = v.path(); }},
+    Setting{"lotus.workers", read_lotus_workers},
+    Setting{"lotus.max_concurrent", [](Config& c, const Value& v) { lotus_of(c).max_concurrent = v.number(1, 64); }},
+    Setting{"lotus.parallel_reads", [](Config& c, const Value& v) { lotus_of(c).parallel_reads = v.number(1, 256); }},
+    Setting{"lotus.read_timeout", read_lotus_read_timeout},
     Setting{"memory.total_budget", [](Config& c, const Value& v) { c.total_budget = v.budget(); }},
     Setting{"memory.safety_margin", [](Config& c, const Value& v) { c.safety_margin = v.size(); }},
     Setting{"memory.eviction_min_idle", [](Config& c, const Value& v) { c.eviction_min_idle = v.duration(); }},
@@ -213,7 +243,7 @@ constexpr std::array kSettings{
     Setting{"scheduler.max_batch_size", nullptr, kBatching},
     Setting{"scheduler.max_batch_wait_ms", nullptr, kBatching},
     Setting{"scheduler.sort_by_type", nullptr, "jobs are served by priority, then by arrival"},
-    Setting{"synthesis.threads", [](Config& c, const Value& v) { c.threads = v.number(4096); }},
+    Setting{"synthesis.threads", [](Config& c, const Value& v) { c.threads = v.number(0, 4096); }},
     Setting{"synthesis.partition_workers", nullptr, kOnePool},
     Setting{"pipeline.enabled", nullptr, kPipeline},
     Setting{"pipeline.synthesis_lookahead", nullptr, kPipeline},
@@ -319,6 +349,20 @@ void limit_dots(std::string_view toml, const std::string& name) {
   }
 }
 
+size_t line_of(const toml::table& document, std::string_view section) {
+  return document.get(section) != nullptr ? document.get(section)->source().begin.line : 1;
+}
+
+void require_whole_lotus(const Config& config, const std::string& place) {
+  for (const char* key : {"lotus.listen", "lotus.api_info_file", "lotus.state_dir"}) {
+    if (!config.written.contains(key)) fail(Fault::usage, "{}: to join a Lotus miner, set {} too", place, key);
+  }
+  const Address called = config.lotus->advertise.value_or(config.lotus->listen);
+  if (called == called.for_dialling()) return;
+  fail(Fault::usage, "{}: the miner cannot call {}: set lotus.advertise to this machine's address", place,
+       called.text());
+}
+
 }  // namespace
 
 Config Config::parse(std::string_view toml, const std::string& name) {
@@ -335,8 +379,9 @@ Config Config::parse(std::string_view toml, const std::string& name) {
   if (const TlsFiles& tls = config.tls;
       (tls.certificate || tls.key || tls.authority) && !(tls.certificate && tls.key)) {
     fail(Fault::usage, "{}:{}: TLS needs both access.tls_certificate and access.tls_key", name,
-         document.get("access") != nullptr ? document.get("access")->source().begin.line : 1);
+         line_of(document, "access"));
   }
+  if (config.lotus) require_whole_lotus(config, fmt::format("{}:{}", name, line_of(document, "lotus")));
   return config;
 }
 

@@ -15,6 +15,7 @@
 #include "filecoin/circuit_id.hpp"
 #include "machine/hardware.hpp"
 #include "server/address.hpp"
+#include "server/lotus/settings.hpp"
 #include "server/network.hpp"
 #include "server/tls.hpp"
 
@@ -30,6 +31,8 @@ struct Config {
 
   std::vector<Network> allowed_networks;  // none for everybody
   TlsFiles tls;                           // the authority is that of clients
+
+  std::optional<lotus::Settings> lotus;
 
   std::optional<uint64_t> total_budget;  // empty for "auto"
   uint64_t safety_margin = 5 * kGiB;
@@ -67,6 +70,9 @@ struct Config {
   bool is_open_at(const Address& address) const {
     return !address.is_unix() && !is_loopback(address.host) && address.host != "localhost" && allowed_networks.empty();
   }
+
+  // A provider who only has Lotus need not make a place for Curio's socket.
+  bool can_do_without_listen() const { return lotus && !written.contains("daemon.listen"); }
 
   // The keys in which `later` differs, and that a running daemon cannot follow.
   std::vector<std::string> keys_needing_restart(const Config& later) const;

@@ -3,10 +3,11 @@
 namespace filprove::server {
 
 Daemon::Daemon(std::vector<Listener> listeners, const Options& options, machine::Hardware hardware,
-               std::optional<Listener> status_listener)
+               std::optional<Listener> status_listener, std::optional<lotus::Premises> lotus)
     : service_(options, std::move(hardware)),
       access_(options.allowed_networks, [this] { service_.metrics().count_refused_connection(); }),
       curio_(std::move(listeners), access_, options.tls, service_) {
+  if (lotus) lotus_.emplace(std::move(*lotus), access_, service_);
   if (status_listener) status_port_.emplace(std::move(*status_listener), access_, service_);
 }
 
@@ -15,8 +16,11 @@ void Daemon::change_access(std::vector<Network> allowed_networks, const std::opt
   access_.replace(std::move(allowed_networks));
 }
 
+// A miner takes seconds to hear that it must leave, and Curio's PoSts are still served meanwhile.
 void Daemon::drain() {
-  std::vector<service::Door*> doors{&curio_};
+  std::vector<service::Door*> doors;
+  if (lotus_) doors.push_back(&*lotus_);
+  doors.push_back(&curio_);
   if (status_port_) doors.push_back(&*status_port_);
   service_.drain(doors);
 }

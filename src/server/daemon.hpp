@@ -1,6 +1,7 @@
 // The proving daemon: a service, and its doors.
 //
 //   Listener → CurioDoor ──┬→ service::Service
+//   Listener → LotusDoor ──┤
 //   Listener → StatusPort ─┘
 #pragma once
 
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "server/curio/door.hpp"
+#include "server/lotus/door.hpp"
 #include "server/watch/status_port.hpp"
 #include "service/service.hpp"
 
@@ -23,7 +25,7 @@ class Daemon {
   };
 
   Daemon(std::vector<Listener> listeners, const Options& options, machine::Hardware hardware,
-         std::optional<Listener> status_listener = {});
+         std::optional<Listener> status_listener = {}, std::optional<lotus::Premises> lotus = {});
 
   // Reports that it is not serving, and returns when it owes nobody an answer and its listeners are closed. Until then
   // it still proves new PoSts. A new sealing call is held, and refused only when its retry cannot come here again.
@@ -39,6 +41,7 @@ class Daemon {
   service::Service service_;
   AccessList access_;
   CurioDoor curio_;
+  std::optional<LotusDoor> lotus_;
   std::optional<StatusPort> status_port_;
 };
 

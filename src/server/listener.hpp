@@ -42,4 +42,10 @@ class Listener {
   std::pair<uint64_t, uint64_t> own_file_;  // its device and inode
 };
 
+inline std::vector<Listener> only(Listener listener) {
+  std::vector<Listener> listeners;
+  listeners.push_back(std::move(listener));
+  return listeners;
+}
+
 }  // namespace filprove::server

@@ -88,7 +88,7 @@ std::map<CircuitId, std::string> Lookout::look_at_keys(const filecoin::Status& s
   facts_.why_no_folder = why_no_folder;
   facts_.srs = srs_look_.report;
   facts_.had_srs = facts_.had_srs || facts_.srs.has_file;
-  for (const CircuitId id : changed) facts_.circuits[id].failure = {};
+  for (const CircuitId id : changed) forget_failure(id);
   for (const auto& [id, look] : looks_) {
     Facts::Circuit& circuit = facts_.circuits[id];
     circuit.key = look.report;
@@ -107,10 +107,35 @@ void Lookout::note(const filecoin::Outcome& job) {
   }
   const std::lock_guard lock(mutex_);
   if (facts_.circuits.empty()) return;
-  facts_.circuits[*job.circuit].failure = !job.failure
-                                              ? Concern()
-                                              : Concern{Fitness::unable, "a job failed: " + job.failure->message,
-                                                        mend_for(Fault::key, options_.keys, job.circuit->name())};
+  if (!job.failure) return forget_failure(*job.circuit);
+  facts_.circuits[*job.circuit].failure = {Fitness::unable, "a job failed: " + job.failure->message,
+                                           mend_for(Fault::key, options_.keys, job.circuit->name())};
+  failed_keys_.try_emplace(*job.circuit, FailedKey{Clock::now()});
+}
+
+void Lookout::forget_failure(CircuitId id) {
+  facts_.circuits[id].failure = {};
+  failed_keys_.erase(id);
+}
+
+std::vector<CircuitId> Lookout::keys_to_try_again(std::chrono::milliseconds after) {
+  const std::lock_guard lock(mutex_);
+  std::vector<CircuitId> due;
+  for (auto& [id, key] : failed_keys_) {
+    if (!key.since || Clock::now() < *key.since + after * (1 << std::min(key.reloads, 6U))) continue;
+    if (facts_.circuits[id].key.concern.fitness == Fitness::unable) continue;
+    key.since.reset();
+    due.push_back(id);
+  }
+  return due;
+}
+
+void Lookout::note_reload(CircuitId id, bool has_loaded) {
+  const std::lock_guard lock(mutex_);
+  const auto key = failed_keys_.find(id);
+  if (key == failed_keys_.end()) return;
+  if (has_loaded) return forget_failure(id);
+  key->second = {Clock::now(), key->second.reloads + 1};
 }
 
 void Lookout::note(CircuitId id, const Rehearsal& rehearsal, const filecoin::Outcome& outcome) {
@@ -123,10 +148,11 @@ void Lookout::note(CircuitId id, const Rehearsal& rehearsal, const filecoin::Out
   const std::lock_guard lock(mutex_);
   Facts::Circuit& circuit = facts_.circuits[id];
   circuit.rehearsal = rehearsal;
-  if (rehearsal.result == Rehearsal::Result::passed) circuit.failure = {};
+  if (rehearsal.result == Rehearsal::Result::passed) forget_failure(id);
   if (rehearsal.result != Rehearsal::Result::failed) return;
   circuit.failure = {Fitness::unable, "its rehearsal failed: " + rehearsal.why,
                      mend_for(outcome.failure->fault, options_.keys, id.name())};
+  failed_keys_.erase(id);  // a load would not answer every cause, and the next rehearsal comes soon
 }
 
 void Lookout::publish(const filecoin::Status& status, std::vector<Concern> others) {

@@ -29,6 +29,11 @@ class Lookout {
   void note(const filecoin::Outcome& job);
   void note(filecoin::CircuitId id, const Rehearsal& rehearsal, const filecoin::Outcome& outcome);
 
+  // The keys whose files look sound, but under which a job failed at least that long ago. Each is named once, until
+  // note_reload() says whether it has loaded. Each reload that fails doubles the wait, up to 64 times.
+  std::vector<filecoin::CircuitId> keys_to_try_again(std::chrono::milliseconds after);
+  void note_reload(filecoin::CircuitId id, bool has_loaded);
+
   // Assesses the facts beside these, and logs what is new.
   void publish(const filecoin::Status& status, std::vector<Concern> others);
 
@@ -42,12 +47,20 @@ class Lookout {
     bool deserves_another() const;
   };
 
+  struct FailedKey {
+    std::optional<Clock::time_point> since;  // empty during a reload
+    unsigned reloads = 0;
+  };
+
+  void forget_failure(filecoin::CircuitId id);  // under the lock
+
   const filecoin::EngineOptions options_;
   std::map<filecoin::CircuitId, Look> looks_;
   Look srs_look_;
 
   mutable std::mutex mutex_;
   Facts facts_;
+  std::map<filecoin::CircuitId, FailedKey> failed_keys_;
   std::shared_ptr<const Readiness> readiness_;
   std::list<std::function<void(Fitness)>> subscribers_;
   bool has_logged_ = false;

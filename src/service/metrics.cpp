@@ -105,6 +105,10 @@ struct Metrics::Families {
   Counter& full_queue = counters("filprove_queue_refusals_total", "Calls that found their queue full.").Add({});
   Counter& refused_connections =
       counters("filprove_connections_refused_total", "From outside the allowed networks.").Add({});
+  Counter& skipped_sectors =
+      counters("filprove_sectors_skipped_total", "Reported to a miner as bad, in a WindowPoSt.").Add({});
+  Counter& failed_reads =
+      counters("filprove_post_reads_failed_total", "PoSt calls that failed for want of their vanilla proofs.").Add({});
   Gauge& draining = gauges("filprove_draining", "1 once the daemon has been told to stop.").Add({});
   Family<Counter>& busy = counters("filprove_lane_busy_seconds_total", "A lane's time in steps that have ended.");
   Family<Counter>& card_busy = counters(kBusySeconds, "The time in which any lane of a card had such a step.");
@@ -210,6 +214,8 @@ void Metrics::count(filecoin::Kind kind, const filecoin::Outcome& outcome, bool 
 
 void Metrics::count_full_queue() { families_->full_queue.Increment(); }
 void Metrics::count_refused_connection() { families_->refused_connections.Increment(); }
+void Metrics::count_skipped_sectors(size_t sectors) { families_->skipped_sectors.Increment(double(sectors)); }
+void Metrics::count_failed_read() { families_->failed_reads.Increment(); }
 
 uint64_t Metrics::completed() const { return uint64_t(families_->completed.Value()); }
 uint64_t Metrics::failed() const { return uint64_t(families_->failed.Value()); }

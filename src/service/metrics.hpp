@@ -29,6 +29,10 @@ class Metrics {
   void count_full_queue();
   void count_refused_connection();
 
+  // For a door that fetches the vanilla proofs of a PoSt. Neither becomes a job.
+  void count_skipped_sectors(size_t sectors);
+  void count_failed_read();
+
   uint64_t completed() const;
   uint64_t completed(filecoin::Kind kind) const;
   uint64_t failed() const;  // not those that were cancelled

@@ -53,6 +53,16 @@ void Service::preload_if_it_fits(CircuitId circuit) {
   });
 }
 
+// The fault may have been the disk's. Nobody sends jobs to a daemon that is unable, so no job would show that it has
+// passed. A sealing key that may well be damaged is not worth a PoSt key's place.
+void Service::try_failed_keys_again() {
+  for (const CircuitId circuit : lookout_.keys_to_try_again(options_.reload_after)) {
+    const auto displace = is_post(circuit.kind) ? engine::Displace::idle_keys : engine::Displace::nothing;
+    preload(circuit, displace,
+            [this, circuit](const filecoin::Outcome& outcome) { lookout_.note_reload(circuit, !outcome.failure); });
+  }
+}
+
 // Time is counted in looks, so that a process that was stopped or swapped out does not blame its cards.
 void Service::watch_steps() {
   const double seconds = std::chrono::duration<double>(options_.look_every).count();
@@ -76,6 +86,7 @@ void Service::survey() {
   publish();
   if (is_draining()) return;
 
+  try_failed_keys_again();
   std::erase_if(stamps, [](const auto& key) { return !is_post(key.first.kind); });
   for (auto& [circuit, known] : winning_keys_) {
     const auto key = stamps.find(circuit);
@@ -90,7 +101,15 @@ void Service::publish() {
     others.push_back({Fitness::degraded, "the keys' disk or the cards' driver has not answered for minutes",
                       "Try `ls` in the keys' folder, and `nvidia-smi`"});
   }
+  std::unique_lock lock(reported_mutex_);
+  for (const auto& [subject, concerns] : reported_) others.insert(others.end(), concerns.begin(), concerns.end());
+  lock.unlock();
   lookout_.publish(engine_.status(false), std::move(others));
+}
+
+void Service::report(const std::string& subject, std::vector<Concern> concerns) {
+  const std::lock_guard lock(reported_mutex_);
+  reported_[subject] = std::move(concerns);
 }
 
 std::optional<std::string> Service::prove(Submission submission, const Drain::Ticket& ticket, const CallerPtr& caller) {

@@ -29,8 +29,9 @@ struct Options {
   std::vector<filecoin::CircuitId> required;
   engine::Priority market_priority = engine::Priority::critical;  // the most that a sold proof gets
 
-  std::chrono::milliseconds rehearsal_interval{0};        // zero for none
-  std::optional<std::chrono::milliseconds> step_timeout;  // as the watchdog's
+  std::chrono::milliseconds rehearsal_interval{0};                   // zero for none
+  std::optional<std::chrono::milliseconds> step_timeout;             // as the watchdog's
+  std::chrono::milliseconds reload_after = std::chrono::minutes(2);  // a key that has failed, and looks sound
   std::chrono::milliseconds look_every = std::chrono::seconds(1);
 };
 
@@ -62,6 +63,9 @@ class Service {
     return lookout_.subscribe(std::move(hear));
   }
 
+  // A door's own concerns, which replace those that it last reported on that subject. Readiness shows them.
+  void report(const std::string& subject, std::vector<Concern> concerns);
+
   // Whether one of its threads may never return from a card or a disk. Then nor would the destructor.
   bool may_hang() const { return has_given_up_a_card_ || is_stuck_; }
 
@@ -77,6 +81,7 @@ class Service {
   std::optional<std::string> admit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& caller,
                                    bool waits);
   void preload_if_it_fits(filecoin::CircuitId circuit);
+  void try_failed_keys_again();
   void watch_steps();
   void survey();
   void publish();
@@ -85,6 +90,9 @@ class Service {
   std::atomic<bool> has_given_up_a_card_ = false, is_stuck_ = false;
   std::atomic<uint64_t> looks_since_survey_ = 0;
   std::map<filecoin::CircuitId, std::string> winning_keys_;  // the stamps of those that have been preloaded
+
+  std::mutex reported_mutex_;
+  std::map<std::string, std::vector<Concern>> reported_;
 
   // Each may be called by those below it, and so must outlast them.
   Drain drain_;

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <thread>
 
 #include "base/log.hpp"
+#include "base/pause.hpp"
 
 namespace filprove::service {
 
@@ -15,16 +14,13 @@ class Ticker {
  public:
   Ticker(std::chrono::milliseconds pause, std::function<void()> tick)
       : thread_([pause, tick = std::move(tick)](const std::stop_token& stop) {
-          std::mutex mutex;
-          std::condition_variable_any stopped;
-          std::unique_lock lock(mutex);
           while (!stop.stop_requested()) {
             try {
               tick();
             } catch (const std::exception& error) {
               log::warn("a look at the daemon's health failed: {}", error.what());
             }
-            stopped.wait_for(lock, stop, pause, [] { return false; });
+            pause_for(pause, stop);
           }
         }) {}
 

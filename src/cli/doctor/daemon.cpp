@@ -10,6 +10,7 @@
 #include "server/curio/client.hpp"
 #include "server/curio/wire.hpp"
 #include "server/listener.hpp"
+#include "server/lotus/checks.hpp"
 #include "service/replay.hpp"
 
 namespace filprove::cli {
@@ -73,6 +74,16 @@ Finding busy(const Address& address, std::string_view key, Grade grade) {
           fmt::format("Find it with `ss -lp`, and stop it or change {}", key)};
 }
 
+// The daemon makes a folder when it first needs it, so the nearest that exists decides. Empty if it can be written to.
+std::string why_unwritable(const fs::path& folder) {
+  std::error_code unreadable;
+  fs::path nearest = fs::absolute(folder);
+  while (!fs::exists(fs::symlink_status(nearest, unreadable)) && nearest.has_relative_path())
+    nearest = nearest.parent_path();
+  if (::access((nearest / "").c_str(), W_OK | X_OK) == 0) return {};
+  return fmt::format("{}: {}", nearest.string(), std::generic_category().message(errno));
+}
+
 }  // namespace
 
 // A call to systemd's socket would start the daemon, so that is left alone.
@@ -93,6 +104,8 @@ std::vector<Finding> examine_ports(const server::Config& config) {
     may_be_running = config.tls.certificate && !config.listen.is_unix();  // It would not answer in plain text.
     findings.push_back(busy(config.listen, "daemon.listen", may_be_running ? Grade::warning : Grade::failure));
   }
+  if (config.can_do_without_listen() && findings.front().grade == Grade::failure)
+    findings.front().grade = Grade::warning;
 
   if (const auto& status_port = config.status_listen) {
     const auto finding = examine_if_free(*status_port, "daemon.status_listen");
@@ -112,21 +125,38 @@ std::vector<Finding> examine_ports(const server::Config& config) {
   return findings;
 }
 
-// The daemon makes the folder when it first needs it, so the nearest that exists decides.
 Finding examine_replay_folder(const server::Config& config) {
   if (config.replay_max_size == 0) return {Grade::ok, "replay", "failed requests are not kept"};
   const char* const mend = "Set replay.dir to a folder that the daemon's user can write to";
   const std::optional<fs::path> folder = config.replay_dir ? config.replay_dir : service::ReplayFolder::default_path();
   if (!folder) return {Grade::warning, "replay", "this user has no folder for failed requests", mend};
 
-  std::error_code unreadable;
-  fs::path nearest = fs::absolute(*folder);
-  while (!fs::exists(fs::symlink_status(nearest, unreadable)) && nearest.has_relative_path())
-    nearest = nearest.parent_path();
-  if (::access((nearest / "").c_str(), W_OK | X_OK) == 0) return {Grade::ok, "replay", folder->string()};
-  const std::string why = std::generic_category().message(errno);
-  return {Grade::warning, "replay",
-          fmt::format("failed requests cannot be kept in {}: {}: {}", folder->string(), nearest.string(), why), mend};
+  const std::string why = why_unwritable(*folder);
+  if (why.empty()) return {Grade::ok, "replay", folder->string()};
+  return {Grade::warning, "replay", fmt::format("failed requests cannot be kept in {}: {}", folder->string(), why),
+          mend};
+}
+
+std::vector<Finding> examine_lotus(const server::Config& config) {
+  if (!config.lotus) return {};
+  const server::lotus::Settings& settings = *config.lotus;
+  const std::string folder = settings.state_dir.string(), why = why_unwritable(folder);
+  std::vector findings{why.empty() ? Finding{Grade::ok, "lotus", "sealing calls are kept in " + folder}
+                                   : Finding{Grade::failure, "lotus",
+                                             fmt::format("sealing calls cannot be kept in {}: {}", folder, why),
+                                             "Set lotus.state_dir to a folder that the daemon's user can write to"}};
+  try {
+    for (const server::lotus::ApiInfo& miner : server::lotus::read_api_info(settings.api_info_file)) {
+      for (service::Concern& concern : server::lotus::examine(miner, settings, config.allowed_networks)) {
+        concern.cause = fmt::format("{}: {}", miner.url, concern.cause);
+        findings.push_back(finding_of("miner", concern));
+      }
+    }
+  } catch (const Error& error) {
+    findings.push_back({Grade::failure, "lotus", error.what(),
+                        "Put what `lotus-miner auth api-info --perm admin` prints in lotus.api_info_file"});
+  }
+  return findings;
 }
 
 Finding finding_of(const std::string& subject, const service::Concern& concern) {

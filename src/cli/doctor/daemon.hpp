@@ -12,6 +12,9 @@ namespace filprove::cli {
 // It asks systemctl for the sockets of filprove.socket, and whatever listens on the daemon's address for its readiness.
 std::vector<Finding> examine_ports(const server::Config& config);
 
+// Nothing, unless the config has a [lotus] section.
+std::vector<Finding> examine_lotus(const server::Config& config);
+
 Finding examine_replay_folder(const server::Config& config);
 
 Finding finding_of(const std::string& subject, const service::Concern& concern);

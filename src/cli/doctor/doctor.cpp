@@ -104,6 +104,7 @@ class Doctor {
       config_ = *config;
       for (const Finding& finding : examine_ports(config_)) report.add(finding);
       report.add(examine_replay_folder(config_));
+      for (const Finding& finding : examine_lotus(config_)) report.add(finding);
     }
     hardware_ = flags.daemon.hardware_options(config_);
     options_ = flags.daemon.engine_options(config_);

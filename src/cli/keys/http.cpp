@@ -1,33 +1,17 @@
 #include "cli/keys/http.hpp"
 
-#include <curl/curl.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <array>
 #include <charconv>
-#include <cstdlib>
 #include <exception>
-#include <memory>
 
-#include "base/error.hpp"
+#include "server/curl.hpp"
 
 namespace filprove::cli {
 namespace {
 
 constexpr long kOk = 200, kPartialContent = 206;
-
-// A bundled libcurl would look for the certificates where it was built.
-const char* certificates() {
-  for (const char* variable : {"CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
-    if (const char* path = std::getenv(variable); path != nullptr && *path != '\0') return path;
-  }
-  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-    if (access(path, R_OK) == 0) return path;
-  }
-  return nullptr;
-}
 
 std::optional<uint64_t> number_after(std::string_view text, char mark) {
   const size_t at = text.find(mark);
@@ -42,22 +26,18 @@ class Transfer {
 
   Transfer(const std::string& url, uint64_t offset, std::chrono::seconds patience, const Receive& receive)
       : receive_(receive) {
-    if (!curl_) fail(Fault::system, "libcurl cannot start");
-    set(CURLOPT_URL, url.c_str());
-    set(CURLOPT_PROTOCOLS_STR, "http,https");
-    set(CURLOPT_FOLLOWLOCATION, 1L);
-    set(CURLOPT_MAXREDIRS, 10L);
-    set(CURLOPT_FAILONERROR, 1L);
-    set(CURLOPT_USERAGENT, "filprove");
-    set(CURLOPT_CONNECTTIMEOUT, long{patience.count()});
-    set(CURLOPT_LOW_SPEED_TIME, long{patience.count()});
-    set(CURLOPT_LOW_SPEED_LIMIT, 1024L);
-    set(CURLOPT_BUFFERSIZE, 1024L * 1024);
-    set(CURLOPT_ERRORBUFFER, error_.data());
-    set(CURLOPT_WRITEFUNCTION, on_data);
-    set(CURLOPT_WRITEDATA, this);
-    if (const char* path = certificates()) set(CURLOPT_CAINFO, path);
-    if (offset != 0) set(CURLOPT_RANGE, fmt::format("{}-", offset).c_str());
+    curl_.set(CURLOPT_URL, url.c_str());
+    curl_.set(CURLOPT_FOLLOWLOCATION, 1L);
+    curl_.set(CURLOPT_MAXREDIRS, 10L);
+    curl_.set(CURLOPT_FAILONERROR, 1L);
+    curl_.set(CURLOPT_CONNECTTIMEOUT, long{patience.count()});
+    curl_.set(CURLOPT_LOW_SPEED_TIME, long{patience.count()});
+    curl_.set(CURLOPT_LOW_SPEED_LIMIT, 1024L);
+    curl_.set(CURLOPT_BUFFERSIZE, 1024L * 1024);
+    curl_.set(CURLOPT_ERRORBUFFER, error_.data());
+    curl_.set(CURLOPT_WRITEFUNCTION, on_data);
+    curl_.set(CURLOPT_WRITEDATA, this);
+    if (offset != 0) curl_.set(CURLOPT_RANGE, fmt::format("{}-", offset).c_str());
   }
 
   HttpResult run() {
@@ -67,17 +47,7 @@ class Transfer {
   }
 
  private:
-  template <class T>
-  void set(CURLoption option, T value) {
-    const CURLcode code = curl_easy_setopt(curl_.get(), option, value);
-    if (code != CURLE_OK) fail(Fault::system, "libcurl refuses option {}: {}", int(option), curl_easy_strerror(code));
-  }
-
-  long status() const {
-    long status = 0;
-    curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status);
-    return status;
-  }
+  long status() const { return curl_.number(CURLINFO_RESPONSE_CODE); }
 
   std::string fault(CURLcode code) const {
     if (code != CURLE_OK && code != CURLE_WRITE_ERROR && code != CURLE_HTTP_RETURNED_ERROR) {
@@ -118,7 +88,7 @@ class Transfer {
   }
 
   std::array<char, CURL_ERROR_SIZE> error_{};
-  std::unique_ptr<CURL, void (*)(CURL*)> curl_{curl_easy_init(), curl_easy_cleanup};
+  server::Curl curl_;
   const Receive& receive_;
   std::optional<HttpBody> body_;
   std::exception_ptr thrown_;

@@ -11,19 +11,22 @@ namespace {
 // A balancer sends calls until its next health checks have failed. packaging/haproxy.cfg needs half of this time.
 constexpr std::chrono::milliseconds kNoticeForBalancers{3000};
 
-std::vector<Listener> only(Listener listener) {
-  std::vector<Listener> listeners;
-  listeners.push_back(std::move(listener));
-  return listeners;
-}
+// A browser opens up to six connections, and may leave them silent. A request's time counts from its acceptance, so
+// silent connections cannot keep others waiting for longer than one of them.
+constexpr size_t kThreads = 8;
+constexpr std::chrono::seconds kPatience{2};
+
+// The page may run its own script and style, and reach nothing but the daemon.
+constexpr const char* kPolicy =
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:";
 
 }  // namespace
 
 StatusPort::StatusPort(Listener listener, AccessList& access, service::Service& service)
     : service_(service),
-      http_([this](std::string_view path) { return answer(path); }),
+      threads_(kThreads),
       connections_(only(std::move(listener)), access, {claim_descriptors() / 16}, [this](int connection) {
-        http_.serve(connection);
+        serve(connection);
         return nullptr;
       }) {}
 
@@ -31,7 +34,19 @@ std::chrono::milliseconds StatusPort::report_draining() {
   return reported_health_ ? kNoticeForBalancers : std::chrono::milliseconds(0);
 }
 
-HttpServer::Answer StatusPort::answer(std::string_view path) {
+void StatusPort::serve(int connection) {
+  const http::Terms terms{Clock::now() + kPatience,
+                          {{"Allow", "GET, HEAD"},
+                           {"Cache-Control", "no-store"},
+                           {"Content-Security-Policy", kPolicy},
+                           {"X-Content-Type-Options", "nosniff"}}};
+  threads_.submit(
+      [this, connection, terms] { http::respond(connection, terms, std::bind_front(&StatusPort::answer, this)); });
+}
+
+http::Answer StatusPort::answer(const http::Request& request) {
+  if (request.method != "GET" && request.method != "HEAD") return {.status = 405, .body = "only GET is served\n"};
+  const std::string& path = request.path;
   if (path == "/") return {.type = "text/html; charset=utf-8", .body = std::string(kPage)};
   if (path == "/activity") return {.type = "application/json", .body = activity(service_)};
   if (path == "/status") return {.type = "application/json", .body = cuzk_status(service_)};
@@ -39,8 +54,8 @@ HttpServer::Answer StatusPort::answer(std::string_view path) {
   if (path != "/healthz") return {.status = 404, .body = "try /, /healthz, /metrics or /status\n"};
   if (service_.is_draining()) return {.status = 503, .body = "draining\n"};
   const auto readiness = service_.readiness();
-  HttpServer::Answer health{.status = readiness->can_prove() ? 200 : 503,
-                            .body = readiness->can_prove() ? "serving\n" : "unable\n"};
+  http::Answer health{.status = readiness->can_prove() ? 200 : 503,
+                      .body = readiness->can_prove() ? "serving\n" : "unable\n"};
   for (const service::Concern& concern : readiness->concerns) {
     health.body += log::escape(std::string(name(concern.fitness)) + ": " + concern.cause + ". " + concern.mend) + '\n';
   }

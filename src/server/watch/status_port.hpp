@@ -3,8 +3,9 @@
 
 #include <atomic>
 
+#include "base/thread_pool.hpp"
 #include "server/connections.hpp"
-#include "server/watch/http_server.hpp"
+#include "server/http_server.hpp"
 #include "service/door.hpp"
 #include "service/service.hpp"
 
@@ -20,11 +21,12 @@ class StatusPort final : public service::Door {
   bool has_clients() const override { return false; }
 
  private:
-  HttpServer::Answer answer(std::string_view path);
+  void serve(int connection);
+  http::Answer answer(const http::Request& request);
 
   service::Service& service_;
   std::atomic<bool> reported_health_ = false;  // so that a balancer may be sending calls on the strength of it
-  HttpServer http_;
+  ThreadPool threads_;
   Connections connections_;
 };
 

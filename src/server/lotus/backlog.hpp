@@ -1,0 +1,61 @@
+// The sealing calls that have been accepted, until their miners have the results.
+//
+// A miner waits for ever for a result, and seals a sector again after its third error. So nothing accepted is dropped,
+// and only bad input or an operator's cancel gives an error. Any other trouble is waited out.
+//
+//   accept → on disk → proved, and if need be again later → its result on disk → returned
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <thread>
+
+#include "server/lotus/call_store.hpp"
+#include "server/lotus/wire.hpp"
+#include "service/service.hpp"
+
+namespace filprove::server::lotus {
+
+// Any thread may call any method. Destroying it cancels its jobs, and leaves their calls to the next daemon.
+class Backlog {
+ public:
+  // Takes up the calls that are in the store. At most `at_once` are in memory and with the service.
+  Backlog(CallStore store, size_t at_once, service::Service& service);
+  ~Backlog();
+
+  // Returns once the call is on disk, however long the disk refuses it. Only a stop ends that, with Fault::cancelled.
+  CallId accept(const Call& call, const std::string& miner, const std::stop_token& stop);
+  bool can_accept() const { return refused_writes_ == 0; }
+
+  // The calls with results that `is_mine` picks, as soon as there is one, or after a second.
+  std::vector<StoredCall> results(const std::function<bool(const StoredCall&)>& is_mine, const std::stop_token& stop);
+  void note_returned(const CallId& call);
+
+ private:
+  struct Entry {
+    StoredCall call;
+    bool is_being_proved = false;
+    unsigned tries = 0;
+    Clock::time_point last_try = Clock::now(), due;
+    std::string trouble;  // with the last try
+  };
+
+  void work(const std::stop_token& stop);
+  Entry* take(const std::stop_token& stop);
+  SealingResult prove(const StoredCall& call, const std::stop_token& stop);
+  void finish(Entry& entry, SealingResult result);
+  void put_back(Entry& entry, std::string trouble, std::chrono::seconds longest_pause);
+  void report_waiting_calls() const;  // under the lock
+
+  const CallStore store_;
+  service::Service& service_;
+  ThreadPool pool_;
+  std::atomic<size_t> refused_writes_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::list<Entry> entries_;  // the oldest first. The miners' limits keep it short
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace filprove::server::lotus

@@ -1,0 +1,18 @@
+// What `doctor` asks of a miner. Nothing here registers a worker, or disturbs a daemon that is running.
+#pragma once
+
+#include <vector>
+
+#include "server/lotus/api_info.hpp"
+#include "server/lotus/settings.hpp"
+#include "server/network.hpp"
+#include "service/readiness.hpp"
+
+namespace filprove::server::lotus {
+
+// Its address, the token's rights, whether it can call back, and whether its storage hosts can be read. A check that
+// passes is `ready`, and has its words as the cause. If nothing listens on the daemon's port, this does for a moment.
+std::vector<service::Concern> examine(const ApiInfo& miner, const Settings& settings,
+                                      const std::vector<Network>& allowed);
+
+}  // namespace filprove::server::lotus

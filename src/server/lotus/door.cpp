@@ -1,0 +1,164 @@
+#include "server/lotus/door.hpp"
+
+#include <unistd.h>
+
+#include <future>
+#include <list>
+
+#include "base/log.hpp"
+#include "server/http_server.hpp"
+#include "server/lotus/methods.hpp"
+
+namespace filprove::server {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace lotus;
+
+constexpr auto kTimeToShowAToken = 10s;
+constexpr size_t kLongestToken = 4096;
+
+// A miner may have begun a call just before it heard that a worker is withdrawn.
+constexpr auto kTimeForLastCalls = 1s;
+
+http::Answer json(std::string body) { return {.type = "application/json", .body = std::move(body)}; }
+
+// A miner cancels a call by hanging up, which nothing but a look at the socket shows.
+template <class Work>
+auto until_hang_up(const http::Request& request, const Work& work) {
+  std::stop_source stop;
+  auto result = std::async(std::launch::async, work, stop.get_token());
+  while (result.wait_for(50ms) != std::future_status::ready) {
+    if (request.has_hung_up()) stop.request_stop();
+  }
+  return result.get();
+}
+
+}  // namespace
+
+class LotusDoor::Parts {
+ public:
+  Parts(Premises premises, AccessList& access, service::Service& service)
+      : backlog(std::move(premises.store), 2 * premises.settings.max_concurrent, service),
+        around{premises.settings, premises.settings.called_at(premises.listener.address()), premises.miners, backlog,
+               service} {
+    for (const ApiInfo& info : around.miners) miners.try_emplace(tag_of(info), info, around);
+    const Connections::Limit limit{claim_descriptors() / 16, [this](uint16_t port) { return has_call_from(port); }};
+    connections.emplace(only(std::move(premises.listener)), access, limit, [this](int connection) {
+      serve(connection);
+      return nullptr;
+    });
+    for (auto& [tag, miner] : miners) miner.start();
+  }
+
+  ~Parts() {
+    connections.reset();
+    hang_up_.request_stop();
+    calls_.clear();
+  }
+
+  Backlog backlog;
+  const Miner::Surroundings around;
+  std::map<std::string, Miner> miners;  // by their tags
+  std::optional<Connections> connections;
+
+ private:
+  // Each call has a thread, since a heartbeat must never wait behind a proof or an upload.
+  void serve(int connection) {
+    std::erase_if(calls_, [](const auto& call) { return call.wait_for(0s) == std::future_status::ready; });
+    const auto respond = [this, connection] {
+      const uint16_t port = Address::of_peer(connection).port;
+      http::respond(connection, {.deadline = Clock::now() + kTimeToShowAToken, .hang_up = hang_up_.get_token()},
+                    [&](const http::Request& request) { return admit(request, port); });
+    };
+    try {
+      calls_.push_back(std::async(std::launch::async, respond));
+    } catch (const std::system_error& error) {
+      log::error("a miner's call is dropped, for want of a thread: {}", error.what());
+      ::close(connection);
+    }
+  }
+
+  // Nothing of the body is read until the miner has vouched for the token.
+  http::Answer admit(const http::Request& request, uint16_t port) {
+    constexpr std::string_view kBearer = "Bearer ";
+    const http::Answer unauthorized{.status = 401,
+                                    .body = "this needs an admin's token, of a miner that filprove has joined\n"};
+    const std::optional<Route> route = Route::parse(request.path);
+    const auto miner = route ? miners.find(route->miner) : miners.end();
+    const std::string& credentials = request.authorization;
+    if (miner == miners.end() || !credentials.starts_with(kBearer) || credentials.size() > kLongestToken)
+      return unauthorized;
+    try {
+      const auto check = [&](const std::stop_token& stop) {
+        return miner->second.vouches_for(credentials.substr(kBearer.size()), stop);
+      };
+      if (!until_hang_up(request, check)) return unauthorized;
+    } catch (const Error&) {
+      return {.status = 503, .body = "the miner cannot be asked about this token\n"};
+    }
+    if (request.method != "POST") return {.status = 405, .body = "only POST is served\n"};
+    const std::shared_ptr<void> keeps_its_connection = note_call_from(port);
+    return answer(request, *route, miner->second);
+  }
+
+  http::Answer answer(const http::Request& request, const Route& route, Miner& miner) {
+    const service::Drain::Ticket ticket = around.service.enter();
+    std::optional<Call> call;
+    try {
+      call.emplace(request.read_body(kMaxCallBytes));
+      const auto work = [&](const std::stop_token& stop) { return perform(*call, route, miner, around, ticket, stop); };
+      return json(call->answer(until_hang_up(request, work)));
+    } catch (const std::exception& error) {
+      if (!call || call->kind()) {
+        log::error("{} from the miner at {} has failed: {}", call ? call->method() : "a call", miner.info().url,
+                   error.what());
+      }
+      return call ? json(call->error(error.what()))
+                  : http::Answer{.status = 400, .body = log::escape(error.what()) + '\n'};
+    }
+  }
+
+  std::shared_ptr<void> note_call_from(uint16_t port) {
+    const std::lock_guard lock(mutex_);
+    return {nullptr, [this, place = ports_.insert(port)](void*) {
+              const std::lock_guard own(mutex_);
+              ports_.erase(place);
+            }};
+  }
+
+  bool has_call_from(uint16_t port) {
+    const std::lock_guard lock(mutex_);
+    return ports_.contains(port);
+  }
+
+  std::mutex mutex_;
+  std::multiset<uint16_t> ports_;
+  std::stop_source hang_up_;
+  std::list<std::future<void>> calls_;  // the accepting thread's
+};
+
+LotusDoor::LotusDoor(Premises premises, AccessList& access, service::Service& service)
+    : parts_(std::make_unique<Parts>(std::move(premises), access, service)) {}
+
+LotusDoor::~LotusDoor() = default;
+
+std::chrono::milliseconds LotusDoor::report_draining() {
+  for (auto& [tag, miner] : parts_->miners) miner.withdraw(Role::sealing);
+  return {};
+}
+
+void LotusDoor::send_clients_away() {
+  for (auto& [tag, miner] : parts_->miners) {
+    for (const Role role : kRoles) miner.withdraw(role);
+  }
+  for (const auto& [tag, miner] : parts_->miners) {
+    while (miner.may_send_work()) std::this_thread::sleep_for(20ms);
+  }
+  std::this_thread::sleep_for(kTimeForLastCalls);
+  parts_->connections->send_clients_away();
+}
+
+bool LotusDoor::has_clients() const { return parts_->connections->open() != 0; }
+
+}  // namespace filprove::server

@@ -1,0 +1,48 @@
+// POSTs with a bearer token. It follows no redirect and uses no proxy, so the token goes only where it is sent.
+#pragma once
+
+#include <chrono>
+#include <stop_token>
+#include <string>
+
+#include "base/sizes.hpp"
+#include "server/curl.hpp"
+
+namespace filprove::server::lotus {
+
+struct HttpReply {
+  enum class End {
+    answered,
+    timed_out,
+    unreachable,  // refused, reset, or with no route
+    own_trouble,  // with a name, a certificate, descriptors or memory: it says nothing of the host
+  };
+  End end{};
+  long status = 0;
+  std::string body;
+  std::string trouble;  // empty for status 200. The same trouble has the same words each time, and never the token
+};
+
+// For one thread at a time. It keeps its connections.
+class HttpClient {
+ public:
+  HttpClient(std::string token, std::stop_token stop);
+
+  // Fails with Fault::cancelled, at once, when `stop` says so.
+  HttpReply post(const std::string& url, const std::string& json, std::chrono::milliseconds limit,
+                 uint64_t most_bytes = 16 * kMiB);
+
+  // Another program's words, fit for a message: brief, and without the token.
+  std::string quote(std::string text) const;
+
+ private:
+  CURLcode perform();
+
+  const std::string token_;
+  const std::stop_token stop_;
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, curl_slist_free_all};
+  std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> transfers_{curl_multi_init(), curl_multi_cleanup};
+  Curl curl_;
+};
+
+}  // namespace filprove::server::lotus

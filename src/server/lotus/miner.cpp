@@ -1,0 +1,199 @@
+#include "server/lotus/miner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/log.hpp"
+#include "base/pause.hpp"
+
+namespace filprove::server::lotus {
+namespace {
+
+using namespace std::chrono_literals;
+using service::Concern;
+using service::Fitness;
+
+constexpr auto kPollInterval = 2s, kAskSizeEvery = 60s;
+constexpr int kTriesForAToken = 5;
+constexpr size_t kMostGoodTokens = 1024;
+
+bool is_starting(const service::Readiness& readiness) {
+  return std::ranges::none_of(readiness.circuits, &service::Readiness::Circuit::in_use);
+}
+
+// A concern is logged whenever its words change.
+std::string without(std::string text, const std::string& session) {
+  for (size_t at = text.find(session); at != std::string::npos; at = text.find(session))
+    text.replace(at, session.size(), "...");
+  return text;
+}
+
+}  // namespace
+
+Miner::Miner(ApiInfo info, const Surroundings& around)
+    : info_(std::move(info)), around_(around), sectors_(info_, around.settings) {}
+
+void Miner::start() {
+  joiner_ = std::jthread([this](const std::stop_token& stop) { keep_joined(stop); });
+  courier_ = std::jthread([this](const std::stop_token& stop) { return_results(stop); });
+}
+
+// A sealing call that is turned away is lost to the miner until it restarts, so a hitch is waited out.
+bool Miner::vouches_for(const std::string& token, const std::stop_token& stop) {
+  const Bytes32 hash = sha256({as_bytes(token)});
+  if (const std::lock_guard lock(mutex_); good_tokens_.contains(hash)) return true;
+  for (int tries = 1;; ++tries) {
+    try {
+      if (!MinerApi(info_, stop).is_admin(token)) return false;
+      break;
+    } catch (const Error&) {
+      if (tries == kTriesForAToken || !pause_for(1s, stop)) throw;
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  if (good_tokens_.size() == kMostGoodTokens) good_tokens_.clear();
+  good_tokens_.insert(hash);
+  return true;
+}
+
+Offer Miner::offer(Role role) const {
+  if (withdrawn_.contains(role) || !around_.settings.roles.contains(role)) return {};
+  if (role == Role::sealing && !around_.backlog.can_accept()) return {};
+  return offer_of(role, *around_.service.readiness(), sector_size_);
+}
+
+std::string Miner::session(const Route& route) {
+  const std::lock_guard lock(mutex_);
+  const Worker::Beat beat =
+      workers_[route.role].heartbeat(route.session, !offer(route.role).kinds.empty(), Clock::now());
+  if (beat == Worker::Beat::withdrawn)
+    fail(Fault::cancelled, "filprove takes no {} work now: see its log", name(route.role));
+  return beat == Worker::Beat::alive ? route.session : std::string(kClosedSession);
+}
+
+// The miner asks a PoSt worker only as it joins, and would take one with no task for a sealing worker.
+Kinds Miner::tasks(Role role) const {
+  const std::lock_guard lock(mutex_);
+  return role == Role::sealing ? offer(role).kinds : kinds_of(role);
+}
+
+void Miner::withdraw(Role role) {
+  const std::lock_guard lock(mutex_);
+  withdrawn_.insert(role);
+}
+
+bool Miner::may_send_work() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(workers_, [](const auto& worker) { return worker.second.may_be_enabled(Clock::now()); });
+}
+
+void Miner::keep_joined(const std::stop_token& stop) {
+  while (is_starting(*around_.service.readiness()) && pause_for(20ms, stop)) continue;
+  do {
+    std::vector<Concern> concerns;
+    try {
+      MinerApi api(info_, stop);
+      meet(api);
+      for (const Role role : {Role::winning, Role::window, Role::sealing}) {
+        if (const std::optional<Concern> concern = tend(role, api)) concerns.push_back(*concern);
+      }
+    } catch (const std::exception& error) {
+      concerns = {{Fitness::degraded, fmt::format("the miner at {} cannot be joined: {}", info_.url, error.what()),
+                   "Start it, or mend its line in lotus.api_info_file and restart. `filprove doctor` says more"}};
+    }
+    if (!stop.stop_requested()) around_.service.report("lotus: " + info_.url, std::move(concerns));
+  } while (pause_for(kPollInterval, stop));
+}
+
+// A miner with a new session has restarted: it has forgotten its workers, and may have a new secret for its tokens.
+void Miner::meet(MinerApi& api) {
+  if (std::string session = api.session(); session != session_) {
+    const std::string version = api.version();
+    if (!api.is_admin(info_.token)) fail(Fault::system, "our token is not an admin's");
+    log::info("the miner at {} {}: Lotus {}", info_.url, session_.empty() ? "answers" : "has restarted", version);
+    session_ = std::move(session);
+    ask_size_at_ = {};
+    const std::lock_guard lock(mutex_);
+    workers_.clear();
+    good_tokens_.clear();
+  }
+  if (Clock::now() < ask_size_at_) return;
+  const std::optional<uint64_t> actor = api.actor(), size = actor ? api.sector_size(*actor) : std::nullopt;
+  ask_size_at_ = size ? Clock::time_point::max() : Clock::now() + kAskSizeEvery;
+  if (actor) actor_ = *actor;
+  const std::lock_guard lock(mutex_);
+  if (size) sector_size_ = size;
+}
+
+std::optional<Concern> Miner::tend(Role role, MinerApi& api) {
+  std::unique_lock lock(mutex_);
+  const Offer now = offer(role);
+  if (now.kinds.empty()) {
+    if (now.obstacle.cause.empty()) return {};
+    return Concern{Fitness::degraded,
+                   fmt::format("the miner at {} gets no {} worker: {}", info_.url, name(role), now.obstacle.cause),
+                   now.obstacle.mend + ". Or leave it out of lotus.workers"};
+  }
+  std::string& failure = join_failures_[role];
+  if (workers_[role].must_join(now.kinds, Clock::now())) {
+    const Route route{tag_of(info_), role, new_uuid()};
+    workers_[role].begin_to_join(route.session, now.kinds);
+    lock.unlock();
+    try {
+      api.connect_worker(route.url(around_.called_at));
+      failure.clear();
+      log::info("joined the miner at {} as its {} worker", info_.url, name(role));
+    } catch (const Error& error) {
+      failure = fmt::format("the miner at {} has not taken the {} worker: {}", info_.url, name(role),
+                            without(error.what(), route.session));
+    }
+    lock.lock();
+    workers_[role].note_joined(failure.empty(), Clock::now());
+  }
+  if (failure.empty()) return {};
+  return Concern{
+      Fitness::degraded, failure,
+      fmt::format("See that it can call {}: look at lotus.advertise, access.allowed_networks and the firewall",
+                  around_.called_at.text())};
+}
+
+// A miner that has moved to another address still waits for what it asked at the old one.
+bool Miner::is_owed(const StoredCall& call) const {
+  if (call.miner == info_.url) return true;
+  return call.id.sector.miner == actor_ && std::ranges::count(around_.miners, call.miner, &ApiInfo::url) == 0;
+}
+
+void Miner::return_results(const std::stop_token& stop) {
+  const auto is_held_back = [this] {
+    const std::lock_guard lock(mutex_);
+    return withdrawn_.contains(Role::sealing);
+  };
+  std::string last_trouble;
+  while (!stop.stop_requested()) {
+    std::string trouble;
+    for (const StoredCall& call : around_.backlog.results(std::bind_front(&Miner::is_owed, this), stop)) {
+      if (is_held_back()) return;
+      try {
+        MinerApi(info_, stop).return_result(call.kind, call.id, *call.result);
+        around_.backlog.note_returned(call.id);
+        log::debug("call {} is returned to {}", call.id.uuid, info_.url);
+      } catch (const std::exception& error) {
+        trouble = without(error.what(), call.id.uuid);
+      }
+    }
+    if (stop.stop_requested()) return;
+    if (trouble != last_trouble) {
+      std::vector<Concern> concerns;
+      if (!trouble.empty()) {
+        concerns.push_back({Fitness::degraded, fmt::format("results wait for the miner at {}: {}", info_.url, trouble),
+                            "They are kept, and returned as soon as it takes them"});
+      }
+      around_.service.report("lotus: results for " + info_.url, std::move(concerns));
+    }
+    if (!(last_trouble = trouble).empty()) pause_for(kPollInterval, stop);
+  }
+}
+
+}  // namespace filprove::server::lotus

@@ -1,0 +1,71 @@
+// The daemon's tie to one miner. One thread keeps the workers joined, and another returns sealing results.
+#pragma once
+
+#include <thread>
+
+#include "server/lotus/backlog.hpp"
+#include "server/lotus/miner_api.hpp"
+#include "server/lotus/route.hpp"
+#include "server/lotus/sector_reader.hpp"
+#include "server/lotus/worker.hpp"
+
+namespace filprove::server::lotus {
+
+// Any thread may call any method.
+class Miner {
+ public:
+  struct Surroundings {
+    Settings settings;
+    Address called_at;
+    std::vector<ApiInfo> miners;  // all, this one too
+    Backlog& backlog;
+    service::Service& service;
+  };
+
+  Miner(ApiInfo info, const Surroundings& around);
+  void start();  // once the door listens, since the miner calls back at once
+
+  const ApiInfo& info() const { return info_; }
+  SectorReader& sectors() { return sectors_; }
+
+  // Whether the miner has made this token, with an admin's rights. Fails if it cannot be asked.
+  bool vouches_for(const std::string& token, const std::stop_token& stop);
+
+  // A heartbeat's result. Fails if the worker is withdrawn.
+  std::string session(const Route& route);
+  Kinds tasks(Role role) const;
+
+  // For good. Withdrawing the sealing worker also holds back the results: each would let the miner send another call.
+  void withdraw(Role role);
+  bool may_send_work() const;
+
+ private:
+  void keep_joined(const std::stop_token& stop);
+  void meet(MinerApi& api);
+  std::optional<service::Concern> tend(Role role, MinerApi& api);
+  Offer offer(Role role) const;  // under the lock
+
+  void return_results(const std::stop_token& stop);
+  bool is_owed(const StoredCall& call) const;
+
+  const ApiInfo info_;
+  const Surroundings& around_;
+  SectorReader sectors_;
+
+  // Only keep_joined() uses these.
+  std::string session_;  // the miner's
+  Clock::time_point ask_size_at_;
+  std::map<Role, std::string> join_failures_;
+
+  std::atomic<uint64_t> actor_ = 0;  // until it is known
+
+  mutable std::mutex mutex_;
+  std::optional<uint64_t> sector_size_;
+  std::map<Role, Worker> workers_;
+  std::set<Role> withdrawn_;
+  std::set<Bytes32> good_tokens_;  // their hashes
+
+  std::jthread joiner_, courier_;
+};
+
+}  // namespace filprove::server::lotus

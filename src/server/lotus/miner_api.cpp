@@ -1,0 +1,150 @@
+#include "server/lotus/miner_api.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "filecoin/base64.hpp"
+#include "filecoin/request.hpp"
+
+namespace filprove::server::lotus {
+namespace {
+
+using namespace std::chrono_literals;
+using nlohmann::json;
+
+constexpr uint64_t kMinerApi = 0x0105;  // 1.5, without the patch number
+
+// Lotus's file types are bits: a replica's and its cache's.
+constexpr int kSealedFiles = 2 | 4, kUpdatedFiles = 8 | 16;
+
+json to_json(SectorId sector) { return {{"Miner", sector.miner}, {"Number", sector.number}}; }
+
+// Go writes an empty list as null.
+template <class Element>
+struct List : std::vector<Element> {};
+
+template <class Element>
+void from_json(const json& list, List<Element>& elements) {
+  if (!list.is_null()) list.get_to<std::vector<Element>>(elements);
+}
+
+struct Version {
+  std::string text;
+  uint64_t api = 0;
+};
+void from_json(const json& object, Version& version) {
+  version = {object.value("Version", ""), object.at("APIVersion")};
+}
+
+struct Storage {
+  std::string id;
+  List<std::string> urls;
+};
+void from_json(const json& object, Storage& storage) {
+  storage = {object.at("ID"), object.value("BaseURLs", List<std::string>())};
+}
+
+}  // namespace
+
+template <class Result>
+Result MinerApi::call(const std::string& method, const json& params, std::chrono::seconds limit, uint64_t most_bytes) {
+  const json request{{"jsonrpc", "2.0"}, {"id", 1}, {"method", "Filecoin." + method}, {"params", params}};
+  const HttpReply reply =
+      http_.post(url_ + "/rpc/v0", request.dump(-1, ' ', false, json::error_handler_t::replace), limit, most_bytes);
+  if (reply.status == 401) fail(Fault::system, "it refuses our token");
+  try {
+    json answer = json::parse(reply.body, nullptr, false);
+    if (answer.contains("error")) throw Refusal(http_.quote(answer["error"].at("message")));
+    if (!reply.trouble.empty()) fail(Fault::system, "{}", reply.trouble);
+    if (answer.contains("jsonrpc")) return std::move(answer["result"]).get<Result>();
+  } catch (const json::exception&) {  // NOLINT(bugprone-empty-catch): its words could quote the answer
+  }
+  fail(Fault::system, "its answer to {} is not a Lotus miner's", method);
+}
+
+std::string MinerApi::session() { return call<std::string>("Session", json::array()); }
+
+std::string MinerApi::version() {
+  const auto version = call<Version>("Version", json::array());
+  if (version.api >> 8 != kMinerApi) {
+    fail(Fault::system, "it speaks API {}.{}, where a miner's is {}.{}", version.api >> 16, version.api >> 8 & 0xff,
+         kMinerApi >> 8, kMinerApi & 0xff);
+  }
+  return http_.quote(version.text);
+}
+
+bool MinerApi::is_admin(const std::string& token) {
+  try {
+    return std::ranges::count(call<List<std::string>>("AuthVerify", json::array({token})), "admin") != 0;
+  } catch (const Refusal&) {
+    return false;
+  }
+}
+
+std::optional<uint64_t> MinerApi::actor() {
+  try {
+    return filecoin::parse_miner(call<std::string>("ActorAddress", json::array()));
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::optional<uint64_t> MinerApi::sector_size(uint64_t actor) {
+  try {
+    return call<uint64_t>("ActorSectorSize", json::array({fmt::format("f0{}", actor)}));
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+void MinerApi::connect_worker(const std::string& url) {
+  call<std::nullptr_t>("WorkerConnect", json::array({url}), 40s);
+}
+
+void MinerApi::return_result(filecoin::Kind kind, const CallId& id, const SealingResult& result) {
+  const bool has_proof = !result.proof.empty();
+  try {
+    call<std::nullptr_t>(kind == filecoin::Kind::porep ? "ReturnSealCommit2" : "ReturnProveReplicaUpdate2",
+                         json::array({{{"Sector", to_json(id.sector)}, {"ID", id.uuid}},
+                                      has_proof ? json(filecoin::to_base64(result.proof)) : json(),
+                                      has_proof ? json() : json{{"Code", 0}, {"Message", result.error}}}));
+  } catch (const Refusal& refusal) {
+    const auto says = [&](const char* words) {
+      return std::string_view(refusal.what()).find(words) != std::string_view::npos;
+    };
+    if (!says("already reported") && !says("already has a response")) throw;
+  }
+}
+
+std::vector<Place> MinerApi::find_sector(SectorId sector, bool is_updated) {
+  const json params = json::array({to_json(sector), is_updated ? kUpdatedFiles : kSealedFiles, 0, false});
+  std::vector<Place> places;
+  for (const Storage& storage : call<List<Storage>>("StorageFindSector", params, 30s)) {
+    for (const std::string& url : storage.urls) places.push_back({storage.id, url});
+  }
+  return places;
+}
+
+// The list names every sector, with about 50 bytes.
+std::set<std::string> MinerApi::storage_hosts() {
+  std::set<std::string> hosts;
+  for (const auto& [id, sectors] : call<json::object_t>("StorageList", json::array(), 60s, kGiB)) {
+    if (sectors.empty()) continue;
+    const auto storage = call<Storage>("StorageInfo", json::array({id}));
+    hosts.insert(storage.urls.begin(), storage.urls.end());
+  }
+  return hosts;
+}
+
+HttpReply MinerApi::read_vanilla(const std::string& host, const PostCall& call, const Challenge& sector,
+                                 std::chrono::milliseconds limit) {
+  const std::string body =
+      fmt::format(R"({{"Miner":{},"Sector":{},"ProofType":{}}})", call.miner, sector.as_sent, call.proof_type);
+  return http_.post(host + "/vanilla/single", body, limit);
+}
+
+HttpReply MinerApi::knock(const std::string& host) { return http_.post(host + "/vanilla/single", "", 10s); }
+
+}  // namespace filprove::server::lotus

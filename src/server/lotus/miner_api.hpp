@@ -1,0 +1,54 @@
+// The calls that a worker makes to its miner, and to the miner's storage hosts.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <set>
+
+#include "filecoin/circuit_id.hpp"
+#include "server/lotus/api_info.hpp"
+#include "server/lotus/http_client.hpp"
+#include "server/lotus/messages.hpp"
+
+namespace filprove::server::lotus {
+
+// The miner has understood a call, and answered it with an error.
+struct Refusal : Error {
+  explicit Refusal(const std::string& message) : Error(Fault::system, message) {}
+};
+
+// For one thread at a time. A call fails with a Refusal, or with Fault::system if no good answer comes in time, or with
+// Fault::cancelled. No message names the miner.
+class MinerApi {
+ public:
+  MinerApi(const ApiInfo& info, std::stop_token stop) : url_(info.url), http_(info.token, std::move(stop)) {}
+
+  std::string session();  // new each time that the miner starts
+  std::string version();  // fails unless it speaks the API that we do
+  bool is_admin(const std::string& token);
+
+  // These are empty if the miner does not say. For the size, it has to ask its full node.
+  std::optional<uint64_t> actor();
+  std::optional<uint64_t> sector_size(uint64_t actor);
+
+  void connect_worker(const std::string& url);  // the miner calls it before it answers
+  void return_result(filecoin::Kind kind, const CallId& call, const SealingResult& result);
+
+  std::vector<Place> find_sector(SectorId sector, bool is_updated);
+  std::set<std::string> storage_hosts();
+
+  // These fail only when cancelled. A host that takes the token answers the second with status 500.
+  HttpReply read_vanilla(const std::string& host, const PostCall& call, const Challenge& sector,
+                         std::chrono::milliseconds limit);
+  HttpReply knock(const std::string& host);
+
+ private:
+  template <class Result>
+  Result call(const std::string& method, const nlohmann::json& params,
+              std::chrono::seconds limit = std::chrono::seconds(10), uint64_t most_bytes = 16 * kMiB);
+
+  const std::string url_;
+  HttpClient http_;
+};
+
+}  // namespace filprove::server::lotus

@@ -1,0 +1,44 @@
+// The [lotus] section of the config.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string_view>
+
+#include "server/address.hpp"
+
+namespace filprove::server::lotus {
+
+// A miner gives a worker that lists a PoSt no other task, so the daemon joins it as three.
+enum class Role { sealing, window, winning };
+inline constexpr std::array kRoles{Role::sealing, Role::window, Role::winning};
+
+constexpr std::string_view name(Role role) { return std::array{"sealing", "window", "winning"}[size_t(role)]; }
+
+constexpr std::optional<Role> role_named(std::string_view text) {
+  for (const Role role : kRoles) {
+    if (name(role) == text) return role;
+  }
+  return {};
+}
+
+struct Settings {
+  Address listen;
+  std::optional<Address> advertise;  // where the miner calls, if not there
+  std::filesystem::path api_info_file, state_dir;
+  std::set<Role> roles{kRoles.begin(), kRoles.end()};
+
+  size_t max_concurrent = 4;  // the calls of each sealing task that a miner hands out at once
+  size_t parallel_reads = 32;
+  std::chrono::milliseconds read_timeout = std::chrono::seconds(60);
+
+  // `bound` is the listener's own address, which has the port that the system chose for port 0.
+  Address called_at(const Address& bound) const {
+    return advertise.value_or(Address{.host = listen.host, .port = bound.port});
+  }
+};
+
+}  // namespace filprove::server::lotus

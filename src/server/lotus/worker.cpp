@@ -1,0 +1,74 @@
+#include "server/lotus/worker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace filprove::server::lotus {
+namespace {
+
+using namespace std::chrono_literals;
+using filecoin::Kind;
+
+// A miner sends a heartbeat every 10 s, and waits 5 s for its answer.
+constexpr auto kMissedBeat = 15s, kSilence = 30s;
+
+constexpr std::chrono::seconds kLongestPause = 10s;
+
+}  // namespace
+
+Kinds kinds_of(Role role) {
+  if (role == Role::sealing) return {Kind::porep, Kind::snap};
+  return {role == Role::window ? Kind::window_post : Kind::winning_post};
+}
+
+Offer offer_of(Role role, const service::Readiness& readiness, std::optional<uint64_t> sector_size) {
+  const Kinds wanted = kinds_of(role);
+  Offer offer;
+  for (const service::Readiness::Circuit& circuit : readiness.circuits) {
+    if (!wanted.contains(circuit.id.kind) || !(sector_size ? circuit.id.sector_size == sector_size : circuit.in_use))
+      continue;
+    if (circuit.state.fitness != service::Fitness::unable) {
+      offer.kinds.insert(circuit.id.kind);
+    } else if (offer.obstacle.cause.empty()) {
+      offer.obstacle = circuit.state;
+      offer.obstacle.cause = fmt::format("{}: {}", circuit.id.name(), circuit.state.cause);
+    }
+  }
+  return offer;
+}
+
+// Work that waits in the miner, for a worker that was disabled or lacked its task, is woken only by a WorkerConnect.
+// But each one removes a worker, which can crash a miner whose PoSt call fails just then. So there is none to spare.
+bool Worker::must_join(const Kinds& offered, Clock::time_point now) const {
+  if (offered.empty() || now < next_try_) return false;
+  return !is_joined_ || has_been_disabled_ || !std::ranges::includes(kinds_, offered) ||
+         now - last_beat_.value_or(next_try_) > kSilence;
+}
+
+void Worker::begin_to_join(std::string session, Kinds offered) {
+  session_ = std::move(session);
+  kinds_ = std::move(offered);
+  is_joined_ = is_withdrawn_ = has_been_disabled_ = false;
+  last_beat_.reset();
+}
+
+void Worker::note_joined(bool has_joined, Clock::time_point now) {
+  is_joined_ = has_joined;
+  failures_ = has_joined ? 0 : failures_ + 1;
+  next_try_ = now + std::min(std::chrono::seconds(failures_), kLongestPause);
+}
+
+Worker::Beat Worker::heartbeat(std::string_view session, bool is_offered, Clock::time_point now) {
+  if (session != session_) return Beat::closed;
+  is_withdrawn_ = !is_offered;
+  has_been_disabled_ = has_been_disabled_ || is_withdrawn_ || now - last_beat_.value_or(now) >= kMissedBeat;
+  last_beat_ = now;
+  return is_withdrawn_ ? Beat::withdrawn : Beat::alive;
+}
+
+bool Worker::may_be_enabled(Clock::time_point now) const {
+  return last_beat_ && !is_withdrawn_ && now - *last_beat_ < kMissedBeat;
+}
+
+}  // namespace filprove::server::lotus
