@@ -21,7 +21,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} has lost a card or a key, or has a bad one. /healthz has the cause and the mend"
+          summary: "{{ $labels.instance }} has trouble with a card, a key or a miner. /healthz has the cause and the mend"
 
       - alert: FilprovePoStFailed
         expr: increase(cuzk_proofs_failed{proof_kind=~"window_post|winning_post"}[10m]) > 0

@@ -358,7 +358,7 @@ void require_whole_lotus(const Config& config, const std::string& place) {
     if (!config.written.contains(key)) fail(Fault::usage, "{}: to join a Lotus miner, set {} too", place, key);
   }
   const Address called = config.lotus->advertise.value_or(config.lotus->listen);
-  if (called == called.for_dialling()) return;
+  if (called == called.for_dialling() && (called.port != 0 || !config.lotus->advertise)) return;
   fail(Fault::usage, "{}: the miner cannot call {}: set lotus.advertise to this machine's address", place,
        called.text());
 }

@@ -122,6 +122,28 @@ TEST_F(Readiness, AJobThatFindsItsKeyDamagedCountsUntilTheFileChangesButBadInput
   EXPECT_EQ(circuit("wpost-2k").concern().state(), "degraded");
 }
 
+TEST_F(Readiness, AFaultOfTheKeysDiskPassesWithoutAJobButADamagedKeyDoesNot) {
+  options.reload_after = 1ms;
+  shared.failing_reads = 1;
+  start();
+  ASSERT_TRUE(comes_to_be("degraded"));
+  shared.loads.close();
+  shared.loads.let_one_pass();
+  EXPECT_EQ(prove(window_post(1)).status(), Result::FAILED);
+  EXPECT_TRUE(comes_to_be("unable", "ends early"));
+  shared.loads.open();
+  EXPECT_TRUE(comes_to_be("degraded"));
+  stop();
+
+  replace_key_by_a_damaged_one();
+  start();
+  ASSERT_TRUE(comes_to_be("degraded"));
+  const size_t loads = shared.count("load");
+  EXPECT_EQ(prove(window_post(1)).status(), Result::FAILED);
+  ASSERT_TRUE(eventually([&] { return shared.count("load") >= loads + 3; }));
+  EXPECT_EQ(status().readiness().state(), "unable");
+}
+
 TEST_F(Readiness, ARehearsalFindsADamagedKeyCountsAsNoJobAndLeavesTheCardEmpty) {
   options.rehearsal_interval = 1h;
   shared.vram = urgent.vram = 16 * kGiB;
