@@ -152,7 +152,11 @@ void Lookout::note(CircuitId id, const Rehearsal& rehearsal, const filecoin::Out
   if (rehearsal.result != Rehearsal::Result::failed) return;
   circuit.failure = {Fitness::unable, "its rehearsal failed: " + rehearsal.why,
                      mend_for(outcome.failure->fault, options_.keys, id.name())};
-  failed_keys_.erase(id);  // a load would not answer every cause, and the next rehearsal comes soon
+  if (outcome.failure->stage == engine::Stage::key) {
+    failed_keys_.try_emplace(id, FailedKey{Clock::now()});
+  } else {
+    failed_keys_.erase(id);  // A load would not answer it.
+  }
 }
 
 void Lookout::publish(const filecoin::Status& status, std::vector<Concern> others) {

@@ -29,7 +29,7 @@ class Lookout {
   void note(const filecoin::Outcome& job);
   void note(filecoin::CircuitId id, const Rehearsal& rehearsal, const filecoin::Outcome& outcome);
 
-  // The keys whose files look sound, but under which a job failed at least that long ago. Each is named once, until
+  // The keys whose files look sound, but under which a proof failed at least that long ago. Each is named once, until
   // note_reload() says whether it has loaded. Each reload that fails doubles the wait, up to 64 times.
   std::vector<filecoin::CircuitId> keys_to_try_again(std::chrono::milliseconds after);
   void note_reload(filecoin::CircuitId id, bool has_loaded);

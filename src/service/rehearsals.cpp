@@ -42,6 +42,14 @@ Rehearsals::Way Rehearsals::make_way() {
 
 void Rehearsals::wait_for_quiet() { quiet_until_ = Clock::now() + std::min(interval_, kQuietTime); }
 
+void Rehearsals::put_off(Turn& turn) const {
+  turn.due = Clock::now() + (turn.has_failed ? std::min(interval_, kRetryAfter) : interval_);
+}
+
+bool Rehearsals::is_due(const Turn& turn) const {
+  return Clock::now() >= turn.due && (turn.has_failed || Clock::now() >= quiet_until_);
+}
+
 void Rehearsals::tend(const std::map<CircuitId, std::string>& stamps) {
   if (interval_ == 0ms) return;
   const std::optional<CircuitId> id = next_due(stamps);
@@ -51,12 +59,12 @@ void Rehearsals::tend(const std::map<CircuitId, std::string>& stamps) {
   std::unique_lock lock(mutex_);
   if (running_ || ways_ != 0) return;
   const filecoin::Status status = engine_.status(false);
-  if (!status.jobs.empty()) return wait_for_quiet();
-  restore_keys(status);
-  if (!id || ways_ != 0 || Clock::now() < std::max(quiet_until_, turns_.at(*id).due)) return;
+  status.jobs.empty() ? restore_keys(status) : wait_for_quiet();
+  if (!id || ways_ != 0 || !is_due(turns_.at(*id))) return;
+  if (!status.jobs.empty() && !turns_.at(*id).has_failed) return;
 
   if (const std::string why = reason_to_skip(*id, status); !why.empty()) {
-    turns_.at(*id).due = Clock::now() + interval_;
+    put_off(turns_.at(*id));
     lock.unlock();
     return report_(*id, {Result::skipped, std::chrono::system_clock::now(), 0, why}, {});
   }
@@ -73,9 +81,9 @@ std::optional<CircuitId> Rehearsals::next_due(const std::map<CircuitId, std::str
   for (const auto& [id, stamp] : std::views::reverse(stamps)) {
     Turn& turn = turns_[id];
     if (turn.stamp != stamp) turn = {stamp};
-    if (!next || turn.due < turns_.at(*next).due) next = id;
+    if (is_due(turn) && (!next || turn.due < turns_.at(*next).due)) next = id;
   }
-  return next && Clock::now() >= std::max(quiet_until_, turns_.at(*next).due) ? next : std::nullopt;
+  return next;
 }
 
 std::string Rehearsals::reason_to_skip(CircuitId id, const filecoin::Status& status) const {
@@ -102,9 +110,13 @@ void Rehearsals::end(CircuitId id, const filecoin::Outcome& outcome) {
   }
   std::unique_lock lock(mutex_);
   running_.reset();
-  if (is_displaced_ && rehearsal.result == Result::skipped) return;
-  turns_.at(id).due =
-      Clock::now() + (rehearsal.result == Result::failed ? std::min(interval_, kRetryAfter) : interval_);
+  Turn& turn = turns_.at(id);
+  if (is_displaced_ && rehearsal.result == Result::skipped) {
+    if (turn.has_failed) turn.due = quiet_until_;
+    return;
+  }
+  if (rehearsal.result != Result::skipped) turn.has_failed = rehearsal.result == Result::failed;
+  put_off(turn);
   lock.unlock();
   report_(id, rehearsal, outcome);
 }

@@ -21,7 +21,8 @@ class Rehearsals {
   Rehearsals(filecoin::Engine& engine, std::chrono::milliseconds interval, bool on_cpu, Report report)
       : engine_(engine), interval_(interval), on_cpu_(on_cpu), report_(std::move(report)) {}
 
-  // Stops the one under way. None begins while a copy of the result lives, or the engine has a job.
+  // Stops the one under way. None begins while a copy of the result lives. Nor does one while the engine has a job,
+  // unless it has failed: until it passes, no PoSt comes that could show the fault to be gone.
   using Way = std::shared_ptr<void>;
   Way make_way();
 
@@ -33,6 +34,7 @@ class Rehearsals {
   struct Turn {
     std::string stamp;
     Clock::time_point due;
+    bool has_failed = false;  // and not passed since
   };
 
   std::optional<filecoin::CircuitId> next_due(const std::map<filecoin::CircuitId, std::string>& stamps);
@@ -40,6 +42,8 @@ class Rehearsals {
   void restore_keys(const filecoin::Status& status);
   void end(filecoin::CircuitId id, const filecoin::Outcome& outcome);
   void wait_for_quiet();
+  void put_off(Turn& turn) const;
+  bool is_due(const Turn& turn) const;
 
   filecoin::Engine& engine_;
   const std::chrono::milliseconds interval_;

@@ -45,8 +45,8 @@ struct Sectors {
 
 class LotusSectors : public testing::Test {
  protected:
-  Vanillas read(const Sectors& sectors, filecoin::CircuitId id = kWindow, const std::string& url = "") {
-    return SectorReader({url.empty() ? miner.url() : url, ScriptedMiner::kToken}, settings).read(sectors.call, id, {});
+  Vanillas read(const Sectors& sectors, filecoin::CircuitId id = kWindow) {
+    return SectorReader({miner.url(), ScriptedMiner::kToken}, settings).read(sectors.call, id, {});
   }
 
   Settings settings{.read_timeout = 3min};
@@ -110,19 +110,38 @@ TEST_F(LotusSectors, AWinningPoStWaitsForNoStuckCopy) {
   EXPECT_EQ(read(one, kWinning).proofs, one.request.vanilla);
 }
 
-TEST_F(LotusSectors, AStuckDiskIsGivenUpBeforeEachOfItsSectorsHasTimedOut) {
+// The other disk has the last sector, and must still be asked.
+TEST_F(LotusSectors, AStuckDiskAloneIsGivenUpBeforeEachOfItsSectorsHasTimedOut) {
   constexpr filecoin::CircuitId kFull{filecoin::Kind::window_post, 32 * kGiB};
   Sectors many(kFull, 1);
-  for (uint64_t sector = 1; sector < kFull.max_sectors() / 4; ++sector) {
+  const uint64_t sound = many.number(0);
+  for (uint64_t sector = 1; sector < 500; ++sector) {
     many.call.sectors.push_back(many.call.sectors[0]);
     many.call.sectors.back().sector += sector;
+    many.call.sectors.back().as_sent = json{{"SectorNumber", sound + sector}}.dump();
   }
-  miner.read = [&](const std::string&, uint64_t, const http::Request& request) {
-    return ++asked, ScriptedMiner::never(request);
+  std::ranges::reverse(many.call.sectors);
+  miner.copies_of = [this, sound](uint64_t sector) {
+    return json::array({miner.copy(sector == sound ? "sound" : "stuck", "host")});
   };
-  settings.read_timeout = 500ms;
-  EXPECT_EQ(read(many, kFull).bad.size(), many.call.sectors.size());
+  miner.read = [this, sound, good = many.serve(sound)](const std::string&, uint64_t sector,
+                                                       const http::Request& request) {
+    if (sector == sound) return good;
+    ++asked;
+    return ScriptedMiner::never(request);
+  };
+  settings.read_timeout = 2s;
+  const Vanillas vanillas = read(many, kFull);
+  EXPECT_EQ(vanillas.proofs, many.request.vanilla);
+  EXPECT_EQ(vanillas.bad.size(), 499);
   EXPECT_LE(asked, 64 + settings.parallel_reads);
+}
+
+TEST_F(LotusSectors, AHostThatSaysNothingOfItsSectorsCostsThemOnlyAfterAWhile) {
+  miner.read = [](const std::string&, uint64_t, const http::Request&) { return http::Answer{.status = 502}; };
+  EXPECT_TRUE(test::fails([&] { read(two); }, Fault::system, {"may well be sound", "502"}));
+  settings.doubt = 500ms;  // less than the pause before the second try
+  EXPECT_EQ(read(two).bad.size(), 2);
 }
 
 // It proves each sealing call as the WindowPoSt `two`, which is 100 times smaller.
@@ -225,7 +244,7 @@ TEST_F(LotusCalls, AResultReachesAMinerThatHasMoved) {
   close();
 }
 
-TEST_F(LotusCalls, AMinerThatHangsUpStopsItsPoSt) {
+TEST_F(LotusCalls, AMinerThatHangsUpStopsItsPoStAndOnlyThenForgetsOldWorkers) {
   shared.steps.close();
   open();
   seal(9);
@@ -237,9 +256,13 @@ TEST_F(LotusCalls, AMinerThatHangsUpStopsItsPoSt) {
   auto call =
       std::async(std::launch::async, [&] { miner.call("window", "GenerateWindowPoSt", params, hang_up.get_token()); });
   ASSERT_TRUE(eventually([&] { return jobs() == 2; }));
+  EXPECT_TRUE(miner.call("window", "Session", json::array(), {}, "an-old-session").contains("error"));
   hang_up.request_stop();
   EXPECT_TRUE(test::fails([&] { call.get(); }, Fault::cancelled, {}));
   EXPECT_TRUE(eventually([&] { return jobs() == 1; }));
+  EXPECT_TRUE(eventually([&] {
+    return miner.call("window", "Session", json::array(), {}, "an-old-session")["result"] == kClosedSession;
+  }));
 }
 
 }  // namespace

@@ -19,14 +19,18 @@ using filecoin::Kind;
 using test::fails;
 using Miners = std::vector<ApiInfo>;
 
-const std::string kToken = "eyJhbGci.SeCrEt_-9.c2ln", kLine = kToken + ":/ip4/10.0.0.5/tcp/2345/http";
+const std::string kToken = "eyJhbGci.SeCrEt_-9.c2ln";
+
+// {0} is a whole line, and {1} its token.
+std::string fill(std::string_view form) {
+  return fmt::format(fmt::runtime(form), kToken + ":/ip4/10.0.0.5/tcp/2345/http", kToken);
+}
 
 TEST(LotusApiInfo, IsReadHoweverItWasSaved) {
-  for (const std::string& text :
-       {kLine, "MINER_API_INFO=" + kLine + "\n", "\xEF\xBB\xBFMINER_API_INFO=" + kLine + "\r\n\r\n",
-        "export MINER_API_INFO=\"" + kLine + "\"", "  miner_api_info = '" + kLine + "'  # f01000\n",
-        "# the miner\n\t" + kLine + "\n" + kLine, kToken + ":http://10.0.0.5:2345/",
-        kToken + ":ws://10.0.0.5:2345/rpc/v0"}) {
+  for (const char* form : {"{0}", "MINER_API_INFO={0}\n", "\xEF\xBB\xBFMINER_API_INFO={0}\r\n\r\n",
+                           "export MINER_API_INFO=\"{0}\"", "  miner_api_info = '{0}'  # f01000\n",
+                           "# the miner\n\t{0}\n{0}", "{1}:http://10.0.0.5:2345/", "{1}:ws://10.0.0.5:2345/rpc/v0"}) {
+    const std::string text = fill(form);
     EXPECT_EQ(parse_api_info(text, "api"), (Miners{{"http://10.0.0.5:2345", kToken}})) << text;
   }
 }
@@ -42,18 +46,19 @@ TEST(LotusApiInfo, TakesEachFormOfAddressAndSeveralMiners) {
 }
 
 TEST(LotusApiInfo, NamesEachMistakeAndNeverTheToken) {
-  for (const auto& [text, words] : std::vector<std::pair<std::string, std::string>>{
+  for (const auto& [form, words] : std::vector<std::pair<std::string, std::string>>{
            {"\n# none\n", "api names no miner"},
-           {kToken, "api:1: expected TOKEN:"},
+           {"{1}", "api:1: expected TOKEN:"},
            {"\n/ip4/10.0.0.5/tcp/2345/http", "api:2: expected TOKEN:"},
            {"http://10.0.0.5:2345", "expected TOKEN:"},
-           {"FULLNODE_API_INFO=" + kLine, "a full node's"},
-           {kToken + "=" + kLine, "only MINER_API_INFO="},
-           {"/ip4/10.0.0.5/tcp/2345/http:" + kToken, "expected TOKEN:"},
-           {kToken + ":/ip4/10.0.0.5/udp/2345", "followed by an address"},
-           {kToken + ":10.0.0.5:2345", "followed by an address"},
-           {"a:http://" + kToken + "@10.0.0.5", "followed by an address"},
-           {kLine + "\nother" + kLine, "api:2: an earlier line has another token"}}) {
+           {"FULLNODE_API_INFO={0}", "a full node's"},
+           {"{1}={0}", "only MINER_API_INFO="},
+           {"/ip4/10.0.0.5/tcp/2345/http:{1}", "expected TOKEN:"},
+           {"{1}:/ip4/10.0.0.5/udp/2345", "followed by an address"},
+           {"{1}:10.0.0.5:2345", "followed by an address"},
+           {"a:http://{1}@10.0.0.5", "followed by an address"},
+           {"{0}\nother{0}", "api:2: an earlier line has another token"}}) {
+    const std::string text = fill(form);
     try {
       parse_api_info(text, "api");
       ADD_FAILURE() << text;
@@ -124,12 +129,17 @@ TEST_F(LotusWorker, JoinsAgainOnlyOnceItHasMoreToOffer) {
   EXPECT_FALSE(worker.may_be_enabled(now + 15s));
   EXPECT_EQ(beat_after(10s, false), Worker::Beat::withdrawn);
   EXPECT_FALSE(worker.may_be_enabled(now));
+  EXPECT_TRUE(worker.may_be_enabled(now + 9s, 10s));
   EXPECT_FALSE(worker.must_join({}, now));
   EXPECT_TRUE(must_join());
 
   join("second", {Kind::porep, Kind::snap});
   EXPECT_FALSE(must_join());
   EXPECT_EQ(beat_after(1s), Worker::Beat::closed);
+
+  worker.note_listed({Kind::snap});
+  EXPECT_FALSE(worker.must_join({Kind::snap}, now));
+  EXPECT_TRUE(must_join());
 }
 
 TEST_F(LotusWorker, TriesLessOftenAfterEachFailureButAtLeastEveryTenSeconds) {

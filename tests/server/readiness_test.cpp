@@ -183,6 +183,18 @@ TEST_F(Readiness, AJobDisplacesARehearsalWhichComesAgain) {
   EXPECT_TRUE(eventually([&] { return shared.count("quotient") > 4; }));
 }
 
+TEST_F(Readiness, ARehearsalThatFailedComesAgainThoughTheDaemonIsNeverIdle) {
+  options.rehearsal_interval = 100ms;
+  shared.failing_steps = INT_MAX;
+  sealing_decodes.close();
+  start();
+  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "failed"));
+  submit(sealing(1));
+  ASSERT_TRUE(sealing_decodes.reached());
+  shared.failing_steps = 0;
+  EXPECT_TRUE(comes_to_rehearse("wpost-2k", "passed"));
+}
+
 TEST_F(Readiness, RehearsalsDoNotKeepAKeyOnAnIdleCard) {
   options.rehearsal_interval = 20ms;
   options.engine.idle_release = 1s;

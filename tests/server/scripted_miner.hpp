@@ -8,6 +8,7 @@
 #include "server/connections.hpp"
 #include "server/http_server.hpp"
 #include "server/lotus/http_client.hpp"
+#include "server/lotus/messages.hpp"
 #include "support/gated_backend.hpp"
 
 namespace filprove::server::lotus {
@@ -45,7 +46,7 @@ class ScriptedMiner {
 
   // The whole answer of the worker that joined last in that role.
   json call(const std::string& role, const std::string& method, const json& params = json::array(),
-            const std::stop_token& hang_up = {}) {
+            const std::stop_token& hang_up = {}, const std::string& other_session = "") {
     std::string worker;
     EXPECT_TRUE(test::eventually([&] {
       for (const json& joined : heard("WorkerConnect")) {
@@ -53,6 +54,8 @@ class ScriptedMiner {
       }
       return !worker.empty();
     }));
+    if (!other_session.empty())
+      worker.replace(worker.find(role) + role.size() + 1, kClosedSession.size(), other_session);
     const json request{{"id", 1}, {"method", "Filecoin." + method}, {"params", params}};
     return json::parse(HttpClient(kToken, hang_up).post(worker, request.dump(), std::chrono::minutes(3)).body);
   }

@@ -44,8 +44,11 @@ bool can_prove(const service::Readiness& readiness, const StoredCall& call) {
 
 }  // namespace
 
-Backlog::Backlog(CallStore store, size_t at_once, service::Service& service)
-    : store_(std::move(store)), service_(service), pool_(std::min(usable_cores(), kMostDecoders)) {
+Backlog::Backlog(CallStore store, size_t at_once, std::vector<ApiInfo> miners, service::Service& service)
+    : store_(std::move(store)),
+      miners_(std::move(miners)),
+      service_(service),
+      pool_(std::min(usable_cores(), kMostDecoders)) {
   CallStore::Contents contents = store_.read_all();
   for (StoredCall& call : contents.calls) {
     log::info("{}, for {}, is taken up again{}", describe(call), call.miner, call.result ? ", to be returned" : "");
@@ -58,6 +61,7 @@ Backlog::Backlog(CallStore store, size_t at_once, service::Service& service)
                           "Run the filprove that wrote it, or else delete it and use `lotus-miner sealing abort`"});
   }
   service_.report("lotus: unreadable calls", std::move(unreadable));
+  report_waiting_calls();
   for (size_t i = 0; i < at_once; ++i) threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
 }
 
@@ -173,14 +177,28 @@ void Backlog::put_back(Entry& entry, std::string trouble, std::chrono::seconds l
   report_waiting_calls();
 }
 
+bool Backlog::is_orphan(const StoredCall& call) const {
+  return std::ranges::count(miners_, call.miner, &ApiInfo::url) == 0;
+}
+
+// The oldest of each sort.
 void Backlog::report_waiting_calls() const {
-  const auto oldest = std::ranges::find_if(entries_, [](const Entry& entry) { return !entry.trouble.empty(); });
-  if (oldest == entries_.end()) return service_.report("lotus: calls", {});
-  service_.report(
-      "lotus: calls",
-      {{Fitness::degraded, fmt::format("{} waits for another try: {}", describe(oldest->call), oldest->trouble),
-        fmt::format("Mend the cause. To give the miner an error instead, delete {}.call in lotus.state_dir",
-                    oldest->call.id.uuid)}});
+  std::vector<Concern> concerns;
+  const auto troubled = std::ranges::find_if(entries_, [](const Entry& entry) { return !entry.trouble.empty(); });
+  if (troubled != entries_.end()) {
+    concerns.push_back(
+        {Fitness::degraded, fmt::format("{} waits for another try: {}", describe(troubled->call), troubled->trouble),
+         fmt::format("Mend the cause. To give the miner an error instead, delete {}.call in lotus.state_dir",
+                     troubled->call.id.uuid)});
+  }
+  const auto orphan = std::ranges::find_if(entries_, [&](const Entry& entry) { return is_orphan(entry.call); });
+  if (orphan != entries_.end()) {
+    concerns.push_back(
+        {Fitness::degraded,
+         fmt::format("{} is owed to the miner that was at {}", describe(orphan->call), orphan->call.miner),
+         "Have that miner in lotus.api_info_file, at any address"});
+  }
+  service_.report("lotus: calls", std::move(concerns));
 }
 
 std::vector<StoredCall> Backlog::results(const std::function<bool(const StoredCall&)>& is_mine,
@@ -200,6 +218,7 @@ void Backlog::note_returned(const CallId& call) {
   store_.remove(call);
   const std::lock_guard lock(mutex_);
   entries_.remove_if([&](const Entry& entry) { return entry.call.id.uuid == call.uuid; });
+  report_waiting_calls();
 }
 
 }  // namespace filprove::server::lotus

@@ -10,6 +10,7 @@
 #include <list>
 #include <thread>
 
+#include "server/lotus/api_info.hpp"
 #include "server/lotus/call_store.hpp"
 #include "server/lotus/wire.hpp"
 #include "service/service.hpp"
@@ -20,12 +21,15 @@ namespace filprove::server::lotus {
 class Backlog {
  public:
   // Takes up the calls that are in the store. At most `at_once` are in memory and with the service.
-  Backlog(CallStore store, size_t at_once, service::Service& service);
+  Backlog(CallStore store, size_t at_once, std::vector<ApiInfo> miners, service::Service& service);
   ~Backlog();
 
   // Returns once the call is on disk, however long the disk refuses it. Only a stop ends that, with Fault::cancelled.
   CallId accept(const Call& call, const std::string& miner, const std::stop_token& stop);
   bool can_accept() const { return refused_writes_ == 0; }
+
+  // Its miner has left lotus.api_info_file, or has another address there.
+  bool is_orphan(const StoredCall& call) const;
 
   // The calls with results that `is_mine` picks, as soon as there is one, or after a second.
   std::vector<StoredCall> results(const std::function<bool(const StoredCall&)>& is_mine, const std::stop_token& stop);
@@ -48,6 +52,7 @@ class Backlog {
   void report_waiting_calls() const;  // under the lock
 
   const CallStore store_;
+  const std::vector<ApiInfo> miners_;
   service::Service& service_;
   ThreadPool pool_;
   std::atomic<size_t> refused_writes_ = 0;

@@ -18,8 +18,10 @@ using namespace lotus;
 constexpr auto kTimeToShowAToken = 10s;
 constexpr size_t kLongestToken = 4096;
 
-// A miner may have begun a call just before it heard that a worker is withdrawn.
-constexpr auto kTimeForLastCalls = 1s;
+// A sealing call that fails is lost to the miner until it restarts. So one may wait long for its token to be checked,
+// and may still come well after the miner has heard that its worker is withdrawn.
+constexpr std::chrono::seconds time_to_check_a_token(Role role) { return role == Role::sealing ? 600s : 5s; }
+constexpr std::chrono::seconds time_for_last_calls(Role role) { return role == Role::sealing ? 10s : 1s; }
 
 http::Answer json(std::string body) { return {.type = "application/json", .body = std::move(body)}; }
 
@@ -39,10 +41,9 @@ auto until_hang_up(const http::Request& request, const Work& work) {
 class LotusDoor::Parts {
  public:
   Parts(Premises premises, AccessList& access, service::Service& service)
-      : backlog(std::move(premises.store), 2 * premises.settings.max_concurrent, service),
-        around{premises.settings, premises.settings.called_at(premises.listener.address()), premises.miners, backlog,
-               service} {
-    for (const ApiInfo& info : around.miners) miners.try_emplace(tag_of(info), info, around);
+      : backlog(std::move(premises.store), 2 * premises.settings.max_concurrent, premises.miners, service),
+        around{premises.settings, premises.settings.called_at(premises.listener.address()), backlog, service} {
+    for (const ApiInfo& info : premises.miners) miners.try_emplace(tag_of(info), info, around);
     const Connections::Limit limit{claim_descriptors() / 16, [this](uint16_t port) { return has_call_from(port); }};
     connections.emplace(only(std::move(premises.listener)), access, limit, [this](int connection) {
       serve(connection);
@@ -82,24 +83,32 @@ class LotusDoor::Parts {
   // Nothing of the body is read until the miner has vouched for the token.
   http::Answer admit(const http::Request& request, uint16_t port) {
     constexpr std::string_view kBearer = "Bearer ";
-    const http::Answer unauthorized{.status = 401,
-                                    .body = "this needs an admin's token, of a miner that filprove has joined\n"};
     const std::optional<Route> route = Route::parse(request.path);
     const auto miner = route ? miners.find(route->miner) : miners.end();
     const std::string& credentials = request.authorization;
-    if (miner == miners.end() || !credentials.starts_with(kBearer) || credentials.size() > kLongestToken)
-      return unauthorized;
+    if (miner == miners.end()) return turn_away(401, "it is for no worker of a miner in lotus.api_info_file");
+    if (!credentials.starts_with(kBearer) || credentials.size() > kLongestToken)
+      return turn_away(401, "it has no token");
     try {
       const auto check = [&](const std::stop_token& stop) {
-        return miner->second.vouches_for(credentials.substr(kBearer.size()), stop);
+        return miner->second.vouches_for(credentials.substr(kBearer.size()), time_to_check_a_token(route->role), stop);
       };
-      if (!until_hang_up(request, check)) return unauthorized;
+      if (!until_hang_up(request, check)) return turn_away(401, "its token is not an admin's");
     } catch (const Error&) {
-      return {.status = 503, .body = "the miner cannot be asked about this token\n"};
+      return turn_away(503, "the miner cannot be asked about its token");
     }
     if (request.method != "POST") return {.status = 405, .body = "only POST is served\n"};
     const std::shared_ptr<void> keeps_its_connection = note_call_from(port);
     return answer(request, *route, miner->second);
+  }
+
+  // At most one in ten seconds is logged.
+  http::Answer turn_away(int status, const std::string& why) {
+    if (const Clock::time_point now = Clock::now(); now >= quiet_until_.load()) {
+      quiet_until_ = now + 10s;
+      log::warn("a call on lotus.listen is turned away, since {}", why);
+    }
+    return {.status = status, .body = why + '\n'};
   }
 
   http::Answer answer(const http::Request& request, const Route& route, Miner& miner) {
@@ -134,6 +143,7 @@ class LotusDoor::Parts {
 
   std::mutex mutex_;
   std::multiset<uint16_t> ports_;
+  std::atomic<Clock::time_point> quiet_until_{};
   std::stop_source hang_up_;
   std::list<std::future<void>> calls_;  // the accepting thread's
 };
@@ -148,14 +158,18 @@ std::chrono::milliseconds LotusDoor::report_draining() {
   return {};
 }
 
+// The PoSt workers go last, so that they are away for as short a time as can be.
 void LotusDoor::send_clients_away() {
+  const auto wait_for_miners = [&](Role role, Clock::duration ago) {
+    for (const auto& [tag, miner] : parts_->miners) {
+      while (miner.may_call(role, ago)) std::this_thread::sleep_for(20ms);
+    }
+  };
+  wait_for_miners(Role::sealing, 0s);
   for (auto& [tag, miner] : parts_->miners) {
     for (const Role role : kRoles) miner.withdraw(role);
   }
-  for (const auto& [tag, miner] : parts_->miners) {
-    while (miner.may_send_work()) std::this_thread::sleep_for(20ms);
-  }
-  std::this_thread::sleep_for(kTimeForLastCalls);
+  for (const Role role : kRoles) wait_for_miners(role, time_for_last_calls(role));
   parts_->connections->send_clients_away();
 }
 

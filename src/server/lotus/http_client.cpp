@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <system_error>
 
 #include "filecoin/text.hpp"
@@ -28,21 +27,20 @@ struct Sink {
   }
 };
 
-End end_of(CURLcode code, int system_error) {
+End end_of(CURLcode code, int system_error, bool was_sent) {
   switch (code) {
     case CURLE_OK:
       return End::answered;
     case CURLE_OPERATION_TIMEDOUT:
-      return End::timed_out;
-    case CURLE_COULDNT_CONNECT:  // With no error of the system's, there was no socket to connect.
-      return std::ranges::count(std::array{ECONNREFUSED, ECONNRESET, EHOSTUNREACH, ETIMEDOUT}, system_error) != 0
-                 ? End::unreachable
-                 : End::own_trouble;
+      return was_sent ? End::timed_out : End::not_reached;
+    case CURLE_COULDNT_CONNECT:
+      if (system_error == ECONNREFUSED || system_error == ECONNRESET) return End::refused;
+      return system_error == EHOSTUNREACH || system_error == ETIMEDOUT ? End::not_reached : End::own_trouble;
     case CURLE_GOT_NOTHING:
     case CURLE_PARTIAL_FILE:
     case CURLE_RECV_ERROR:
     case CURLE_SEND_ERROR:
-      return End::unreachable;
+      return End::refused;
     default:
       return End::own_trouble;
   }
@@ -72,7 +70,7 @@ HttpReply HttpClient::post(const std::string& url, const std::string& json, std:
 
   const CURLcode code = perform();
   const int system_error = code == CURLE_COULDNT_CONNECT ? int(curl_.number(CURLINFO_OS_ERRNO)) : 0;
-  reply.end = end_of(code, system_error);
+  reply.end = end_of(code, system_error, curl_.number(CURLINFO_REQUEST_SIZE) != 0);
   if (code == CURLE_WRITE_ERROR) {
     reply.trouble = "its answer is larger than " + format_size(most_bytes);
   } else if (code != CURLE_OK) {

@@ -13,8 +13,9 @@ namespace filprove::server::lotus {
 struct HttpReply {
   enum class End {
     answered,
-    timed_out,
-    unreachable,  // refused, reset, or with no route
+    timed_out,    // once the request was sent
+    refused,      // or cut off: the host is there, and its server is not
+    not_reached,  // the host may be down, or only our way to it
     own_trouble,  // with a name, a certificate, descriptors or memory: it says nothing of the host
   };
   End end{};

@@ -73,6 +73,7 @@ std::string perform(const Call& call, const Route& route, Miner& miner, const Mi
   const std::optional<Kind> kind = call.kind();
   if (!kind) fail(Fault::usage, "filprove has no method {:?}: it only proves", method);
   if (!service::is_post(*kind)) return call_id_json(around.backlog.accept(call, miner.info().url, stop));
+  const std::shared_ptr<void> under_way = miner.note_post(route.role);
   return prove_post(*kind, call.post(), miner, around.service, ticket, stop);
 }
 

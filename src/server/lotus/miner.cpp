@@ -16,7 +16,6 @@ using service::Concern;
 using service::Fitness;
 
 constexpr auto kPollInterval = 2s, kAskSizeEvery = 60s;
-constexpr int kTriesForAToken = 5;
 constexpr size_t kMostGoodTokens = 1024;
 
 bool is_starting(const service::Readiness& readiness) {
@@ -40,16 +39,15 @@ void Miner::start() {
   courier_ = std::jthread([this](const std::stop_token& stop) { return_results(stop); });
 }
 
-// A sealing call that is turned away is lost to the miner until it restarts, so a hitch is waited out.
-bool Miner::vouches_for(const std::string& token, const std::stop_token& stop) {
+bool Miner::vouches_for(const std::string& token, std::chrono::seconds patience, const std::stop_token& stop) {
   const Bytes32 hash = sha256({as_bytes(token)});
   if (const std::lock_guard lock(mutex_); good_tokens_.contains(hash)) return true;
-  for (int tries = 1;; ++tries) {
+  for (const Clock::time_point start = Clock::now();;) {
     try {
       if (!MinerApi(info_, stop).is_admin(token)) return false;
       break;
     } catch (const Error&) {
-      if (tries == kTriesForAToken || !pause_for(1s, stop)) throw;
+      if (Clock::now() - start > patience || !pause_for(1s, stop)) throw;
     }
   }
   const std::lock_guard lock(mutex_);
@@ -64,19 +62,32 @@ Offer Miner::offer(Role role) const {
   return offer_of(role, *around_.service.readiness(), sector_size_);
 }
 
+// A miner crashes if a PoSt call loses its connection, and the next worker on that call's list has been forgotten
+// meanwhile. So while there is such a call, an old worker is only disabled.
 std::string Miner::session(const Route& route) {
   const std::lock_guard lock(mutex_);
   const Worker::Beat beat =
       workers_[route.role].heartbeat(route.session, !offer(route.role).kinds.empty(), Clock::now());
-  if (beat == Worker::Beat::withdrawn)
-    fail(Fault::cancelled, "filprove takes no {} work now: see its log", name(route.role));
-  return beat == Worker::Beat::alive ? route.session : std::string(kClosedSession);
+  if (beat == Worker::Beat::alive) return route.session;
+  if (beat == Worker::Beat::closed && posts_[route.role] == 0) return std::string(kClosedSession);
+  fail(Fault::cancelled, "this {} worker takes no work now: see filprove's log", name(route.role));
 }
 
 // The miner asks a PoSt worker only as it joins, and would take one with no task for a sealing worker.
-Kinds Miner::tasks(Role role) const {
+Kinds Miner::tasks(Role role) {
   const std::lock_guard lock(mutex_);
-  return role == Role::sealing ? offer(role).kinds : kinds_of(role);
+  Kinds kinds = role == Role::sealing ? offer(role).kinds : kinds_of(role);
+  workers_[role].note_listed(kinds);
+  return kinds;
+}
+
+std::shared_ptr<void> Miner::note_post(Role role) {
+  const std::lock_guard lock(mutex_);
+  ++posts_[role];
+  return {nullptr, [this, role](void*) {
+            const std::lock_guard own(mutex_);
+            --posts_[role];
+          }};
 }
 
 void Miner::withdraw(Role role) {
@@ -84,9 +95,9 @@ void Miner::withdraw(Role role) {
   withdrawn_.insert(role);
 }
 
-bool Miner::may_send_work() const {
+bool Miner::may_call(Role role, Clock::duration ago) const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(workers_, [](const auto& worker) { return worker.second.may_be_enabled(Clock::now()); });
+  return workers_.contains(role) && workers_.at(role).may_be_enabled(Clock::now(), ago);
 }
 
 void Miner::keep_joined(const std::stop_token& stop) {
@@ -162,7 +173,7 @@ std::optional<Concern> Miner::tend(Role role, MinerApi& api) {
 // A miner that has moved to another address still waits for what it asked at the old one.
 bool Miner::is_owed(const StoredCall& call) const {
   if (call.miner == info_.url) return true;
-  return call.id.sector.miner == actor_ && std::ranges::count(around_.miners, call.miner, &ApiInfo::url) == 0;
+  return call.id.sector.miner == actor_ && around_.backlog.is_orphan(call);
 }
 
 void Miner::return_results(const std::stop_token& stop) {
@@ -192,7 +203,8 @@ void Miner::return_results(const std::stop_token& stop) {
       }
       around_.service.report("lotus: results for " + info_.url, std::move(concerns));
     }
-    if (!(last_trouble = trouble).empty()) pause_for(kPollInterval, stop);
+    last_trouble = trouble;
+    if (!trouble.empty()) pause_for(kPollInterval, stop);
   }
 }
 

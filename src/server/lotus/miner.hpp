@@ -17,7 +17,6 @@ class Miner {
   struct Surroundings {
     Settings settings;
     Address called_at;
-    std::vector<ApiInfo> miners;  // all, this one too
     Backlog& backlog;
     service::Service& service;
   };
@@ -28,16 +27,19 @@ class Miner {
   const ApiInfo& info() const { return info_; }
   SectorReader& sectors() { return sectors_; }
 
-  // Whether the miner has made this token, with an admin's rights. Fails if it cannot be asked.
-  bool vouches_for(const std::string& token, const std::stop_token& stop);
+  // Whether the miner has made this token, with an admin's rights. Fails if it cannot be asked within `patience`.
+  bool vouches_for(const std::string& token, std::chrono::seconds patience, const std::stop_token& stop);
 
   // A heartbeat's result. Fails if the worker is withdrawn.
   std::string session(const Route& route);
-  Kinds tasks(Role role) const;
+  Kinds tasks(Role role);
+
+  // A PoSt call is under way while the result lives.
+  std::shared_ptr<void> note_post(Role role);
 
   // For good. Withdrawing the sealing worker also holds back the results: each would let the miner send another call.
   void withdraw(Role role);
-  bool may_send_work() const;
+  bool may_call(Role role, Clock::duration ago = {}) const;  // as Worker::may_be_enabled
 
  private:
   void keep_joined(const std::stop_token& stop);
@@ -63,6 +65,7 @@ class Miner {
   std::optional<uint64_t> sector_size_;
   std::map<Role, Worker> workers_;
   std::set<Role> withdrawn_;
+  std::map<Role, size_t> posts_;
   std::set<Bytes32> good_tokens_;  // their hashes
 
   std::jthread joiner_, courier_;

@@ -18,6 +18,9 @@ using End = HttpReply::End;
 
 constexpr auto kPauseBeforeSecondTry = 1s;
 
+// A miner that gets an error asks again each epoch. After a longer gap than this, it is another deadline.
+constexpr auto kLongestGapInAnAbsence = 10min;
+
 // A disk or host that lets this many reads in a row time out is not asked again, or a full partition on it would take
 // hours. It is at least two whole waves of readers.
 constexpr size_t kLeastSilenceToGiveUp = 64;
@@ -49,6 +52,15 @@ std::string fault_of(ByteView bytes, const Challenge& challenge, CircuitId circu
   } catch (const Error& error) {
     return error.what();
   }
+}
+
+bool is_own_trouble(const HttpReply& reply) {
+  return reply.end == End::own_trouble || reply.status == 401 || reply.status == 403 || reply.status == 429;
+}
+
+// A storage host says 500 of a sector that is missing or damaged, and nothing of one on a stuck disk.
+bool is_about_the_sector(const HttpReply& reply) {
+  return reply.status == 200 || reply.status == 500 || reply.end == End::timed_out;
 }
 
 // No answer to such a call could be right, and the sectors must not be blamed for that.
@@ -147,32 +159,40 @@ class SectorReader::Reading {
     const auto miss = [&](const std::string& why, bool may_be_ours = false) {
       return Finding{.misses = {fmt::format("{}: {}", place.url, why)}, .may_be_our_fault = may_be_ours};
     };
-    if (is_given_up(place)) return miss("it has stopped answering");
+    if (has_given_up({place.url})) return miss("it cannot be reached", reader_.gives_benefit_of_doubt(place.url));
+    if (has_given_up({place.url, place.storage})) return miss("that disk has stopped answering");
     const HttpReply reply = api.read_vanilla(place.url, call_, sector, reader_.timeout_);
-    note_silence(place, reply.end == End::timed_out);
-    if (reply.status == 200) {
-      const std::string fault = fault_of(as_bytes(reply.body), sector, circuit_);
-      return fault.empty() ? Finding{Bytes(reply.body.begin(), reply.body.end())} : miss("its vanilla proof " + fault);
+    note({place.url}, reply.end == End::not_reached);
+    note({place.url, place.storage}, reply.end == End::timed_out);
+
+    if (is_own_trouble(reply)) return miss(reply.trouble, true);
+    if (!is_about_the_sector(reply)) {
+      if (is_local(place.url) && !is_local(reader_.miner_.url)) {
+        return miss(reply.trouble + ". Set RemoteListenAddress in the miner's config to an address that we can reach",
+                    true);
+      }
+      return miss(reply.trouble, reply.end != End::refused && reader_.gives_benefit_of_doubt(place.url));
     }
-    if (reply.end != End::answered && is_local(place.url) && !is_local(reader_.miner_.url)) {
-      return miss(reply.trouble + ". Set RemoteListenAddress in the miner's config to an address that we can reach",
-                  true);
-    }
-    const bool is_turned_away = reply.status == 401 || reply.status == 403 || reply.status == 429;
-    return miss(reply.trouble, is_turned_away || reply.end == End::own_trouble);
+    reader_.note_reached(place.url);
+    if (reply.status != 200) return miss(reply.trouble);
+    const std::string fault = fault_of(as_bytes(reply.body), sector, circuit_);
+    return fault.empty() ? Finding{Bytes(reply.body.begin(), reply.body.end())} : miss("its vanilla proof " + fault);
   }
 
-  bool is_given_up(const Place& place) {
+  struct Source {
+    std::string host, disk;  // or the host as a whole
+
+    auto operator<=>(const Source&) const = default;
+  };
+
+  bool has_given_up(const Source& source) {
     const std::lock_guard lock(mutex_);
-    const size_t silence = std::max(silences_[{place.url, ""}], silences_[{place.url, place.storage}]);
-    return silence >= std::max(kLeastSilenceToGiveUp, 2 * reader_.readers_);
+    return silences_[source] >= std::max(kLeastSilenceToGiveUp, 2 * reader_.readers_);
   }
 
-  void note_silence(const Place& place, bool is_silent) {
+  void note(const Source& source, bool is_silent) {
     const std::lock_guard lock(mutex_);
-    for (size_t* silence : {&silences_[{place.url, ""}], &silences_[{place.url, place.storage}]}) {
-      *silence = is_silent ? *silence + 1 : 0;
-    }
+    silences_[source] = is_silent ? silences_[source] + 1 : 0;
   }
 
   Vanillas conclude() {
@@ -199,12 +219,27 @@ class SectorReader::Reading {
   std::vector<Finding> findings_;
 
   std::mutex mutex_;
-  std::map<std::pair<std::string, std::string>, size_t> silences_;  // of each host, and of each of its disks
+  std::map<Source, size_t> silences_;
 };
 
 Vanillas SectorReader::read(const PostCall& call, CircuitId circuit, const std::stop_token& stop) {
   require_sense(call, circuit);
   return Reading(*this, call, circuit, stop).run();
+}
+
+// A host that is off looks like one behind a firewall. Errors give the provider time to mend either, but an error
+// to the end of the deadline would lose the sectors of all other hosts too.
+bool SectorReader::gives_benefit_of_doubt(const std::string& host) {
+  const std::lock_guard lock(mutex_);
+  const Clock::time_point now = Clock::now();
+  Absence& absence = absences_.try_emplace(host, Absence{now, now}).first->second;
+  if (now - std::exchange(absence.last_seen, now) > kLongestGapInAnAbsence) absence.since = now;
+  return now - absence.since < doubt_;
+}
+
+void SectorReader::note_reached(const std::string& host) {
+  const std::lock_guard lock(mutex_);
+  absences_.erase(host);
 }
 
 std::shared_ptr<void> SectorReader::wait_for_turn(const std::stop_token& stop) {

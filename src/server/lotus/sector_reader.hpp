@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/clock.hpp"
 #include "filecoin/circuit_id.hpp"
 #include "server/lotus/api_info.hpp"
 #include "server/lotus/messages.hpp"
@@ -27,6 +28,7 @@ class SectorReader {
       : miner_(std::move(miner)),
         readers_(settings.parallel_reads),
         timeout_(settings.read_timeout),
+        doubt_(settings.doubt),
         free_turns_(readers_) {}
 
   // A WindowPoSt's partitions share `parallel_reads`, and ask a sector's hosts one by one. A WinningPoSt waits for
@@ -37,15 +39,22 @@ class SectorReader {
  private:
   class Reading;
 
+  struct Absence {
+    Clock::time_point since, last_seen;
+  };
+
+  bool gives_benefit_of_doubt(const std::string& host);  // to one that has not been reached just now
+  void note_reached(const std::string& host);
   std::shared_ptr<void> wait_for_turn(const std::stop_token& stop);
 
   const ApiInfo miner_;
   const size_t readers_;
-  const std::chrono::milliseconds timeout_;
+  const std::chrono::milliseconds timeout_, doubt_;
 
   std::mutex mutex_;
   std::condition_variable_any turn_ended_;
   size_t free_turns_;
+  std::map<std::string, Absence> absences_;
 };
 
 }  // namespace filprove::server::lotus

@@ -35,6 +35,9 @@ struct Settings {
   size_t parallel_reads = 32;
   std::chrono::milliseconds read_timeout = std::chrono::seconds(60);
 
+  // How long a storage host that cannot be reached gives errors, before its sectors are skipped. It has no key.
+  std::chrono::milliseconds doubt = std::chrono::minutes(5);
+
   // `bound` is the listener's own address, which has the port that the system chose for port 0.
   Address called_at(const Address& bound) const {
     return advertise.value_or(Address{.host = listen.host, .port = bound.port});

@@ -49,8 +49,8 @@ bool Worker::must_join(const Kinds& offered, Clock::time_point now) const {
 void Worker::begin_to_join(std::string session, Kinds offered) {
   session_ = std::move(session);
   kinds_ = std::move(offered);
-  is_joined_ = is_withdrawn_ = has_been_disabled_ = false;
-  last_beat_.reset();
+  is_joined_ = has_been_disabled_ = false;
+  last_beat_ = withdrawn_at_ = std::nullopt;
 }
 
 void Worker::note_joined(bool has_joined, Clock::time_point now) {
@@ -61,14 +61,19 @@ void Worker::note_joined(bool has_joined, Clock::time_point now) {
 
 Worker::Beat Worker::heartbeat(std::string_view session, bool is_offered, Clock::time_point now) {
   if (session != session_) return Beat::closed;
-  is_withdrawn_ = !is_offered;
-  has_been_disabled_ = has_been_disabled_ || is_withdrawn_ || now - last_beat_.value_or(now) >= kMissedBeat;
+  withdrawn_at_ = is_offered ? std::nullopt : std::optional(withdrawn_at_.value_or(now));
+  has_been_disabled_ = has_been_disabled_ || !is_offered || now - last_beat_.value_or(now) >= kMissedBeat;
   last_beat_ = now;
-  return is_withdrawn_ ? Beat::withdrawn : Beat::alive;
+  return is_offered ? Beat::alive : Beat::withdrawn;
 }
 
-bool Worker::may_be_enabled(Clock::time_point now) const {
-  return last_beat_ && !is_withdrawn_ && now - *last_beat_ < kMissedBeat;
+void Worker::note_listed(const Kinds& tasks) {
+  std::erase_if(kinds_, [&](Kind kind) { return !tasks.contains(kind); });
+}
+
+bool Worker::may_be_enabled(Clock::time_point now, Clock::duration ago) const {
+  if (withdrawn_at_) return now - *withdrawn_at_ < ago;
+  return last_beat_ && now - *last_beat_ < kMissedBeat;
 }
 
 }  // namespace filprove::server::lotus

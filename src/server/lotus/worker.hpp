@@ -39,15 +39,17 @@ class Worker {
   };
   Beat heartbeat(std::string_view session, bool is_offered, Clock::time_point now);
 
-  // Whether the miner may still send it work.
-  bool may_be_enabled(Clock::time_point now) const;
+  void note_listed(const Kinds& tasks);  // to the miner
+
+  // Whether the miner may send it work, or has heard less than `ago` that it must not.
+  bool may_be_enabled(Clock::time_point now, Clock::duration ago = {}) const;
 
  private:
   std::string session_;
-  Kinds kinds_;
-  bool is_joined_ = false, is_withdrawn_ = false;
+  Kinds kinds_;  // that the miner has been told of all along
+  bool is_joined_ = false;
   bool has_been_disabled_ = false;  // since it joined
-  std::optional<Clock::time_point> last_beat_;
+  std::optional<Clock::time_point> last_beat_, withdrawn_at_;
   unsigned failures_ = 0;
   Clock::time_point next_try_;
 };
