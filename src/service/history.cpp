@@ -12,9 +12,12 @@ void History::add(Entry entry) {
 }
 
 void History::add(Chore chore, filecoin::CircuitId circuit, const engine::Outcome& outcome) {
-  const auto shared =
-      std::make_shared<const Entry>(Entry{chore == Chore::preload ? "preload" : "rehearsal", circuit.name(),
-                                          circuit.kind, outcome.failure, outcome.timings});
+  const auto shared = std::make_shared<const Entry>(Entry{.job_id = chore == Chore::preload ? "preload" : "rehearsal",
+                                                          .label = circuit.name(),
+                                                          .kind = circuit.kind,
+                                                          .failure = outcome.failure,
+                                                          .timings = outcome.timings,
+                                                          .serial = outcome.id});
   const std::lock_guard lock(mutex_);
   chores_.push_back(shared);
   if (chores_.size() > kChores) chores_.pop_front();

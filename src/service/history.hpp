@@ -27,6 +27,7 @@ class History {
     std::string sectors;  // "7", or "1-5,9"
     bool sold = false;
     std::filesystem::path replay;  // where its request is kept, for a while
+    engine::JobId serial = 0;      // tells chores apart, whose job_id only says what they are
   };
   using Entries = std::vector<std::shared_ptr<const Entry>>;  // the oldest first
 

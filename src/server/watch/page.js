@@ -202,8 +202,8 @@ function loadsUnderWay({ keys, now }) {
 // The spans that have ended, what is under way, and a mark for each job that gave no proof. All jobs that waited for a
 // key have a span of its load; the longest stands for them.
 function spansOf(activity) {
-  const { ended, chores, queue, lanes, now } = activity;
-  const nameOf = (job) => (chores.includes(job) ? `${job.id} ${Math.round(now + job.ended)}` : job.id);
+  const { ended, chores, queue, lanes } = activity;
+  const nameOf = (job) => job.serial ?? job.id;
   const spans = [...ended, ...chores, ...queue].flatMap((job) =>
     job.spans.map((span, place) => ({ ...span, job, key: `${nameOf(job)} ${place}` })),
   );

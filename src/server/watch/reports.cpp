@@ -128,6 +128,7 @@ json describe_ended(const History::Entry& job, Clock::time_point now) {
   json described = describe_job(job, now);
   described["result"] = result_of(job);
   described["ended"] = seconds_from(now, job.timings.ended);
+  if (job.serial != 0) described["serial"] = job.serial;
   described["waited"] = job.timings.waiting_seconds();
   described["stages"] = json::array();
   for (const Stage stage : engine::kStages) {
