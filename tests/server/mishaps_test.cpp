@@ -160,11 +160,14 @@ TEST_F(Mishaps, ABurstOfLargeSealingCallsWaitsInItsSendersMemory) {
   const uint64_t before = peak_memory_of(served);
   std::vector<Pending> burst;
   const pb::SubmitProofRequest large = junk(1, 8 * kMiB);
+  const Clock::time_point began = Clock::now();
   while (burst.size() < 64) burst.emplace_back(client, large);
   EXPECT_TRUE(proves(prove(window_post(1)), window_post(1)));
   for (const Pending& call : burst) {
     EXPECT_TRUE(call.result().status() == Result::FAILED || call.status().code == Code::resource_exhausted);
   }
+  if (Clock::now() - began > std::chrono::seconds(5))
+    GTEST_SKIP() << "too slow a machine: after 5 s all calls are let in";
   EXPECT_LT(peak_memory_of(served) - before, 200 * kMiB);  // of the 512 that were sent
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/log.hpp"
 #include "support/expect.hpp"
+#include "support/gated_backend.hpp"
 #include "support/paths.hpp"
 
 namespace filprove::service {
@@ -47,6 +48,7 @@ TEST(ReplayFolder, AFloodOfFailuresLeavesFewToWriteAtTheEndAndTheNewestAmongThem
     }
     const auto waits = [](const auto& request) { return !request.expired(); };
     EXPECT_LE(std::ranges::count_if(requests, waits), ReplayFolder::kMaxFiles + 1);
+    ASSERT_TRUE(test::eventually([&] { return fs::exists(newest); }));
   }
   EXPECT_EQ(read_replay(newest).miner, 3000);
 }
