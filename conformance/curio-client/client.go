@@ -118,3 +118,16 @@ func (c *Case) Request() *pb.SubmitProofRequest {
 	}
 	return r
 }
+
+// Claim is what the Rust program's `verify` must be told, beside the keys and the proof.
+func (c *Case) Claim() []string {
+	miner, proofType := fmt.Sprint("--miner=", c.Miner), fmt.Sprint("--proof-type=", c.ProofType)
+	post := append([]string{miner, proofType, "--randomness=" + c.Randomness.String()}, c.Files...)
+	return map[string][]string{
+		"porep": {"porep", c.Files[0], miner},
+		"snap": {"snap", proofType, "--comm-r-old=" + c.CommROld.String(), "--comm-r-new=" + c.CommRNew.String(),
+			"--comm-d-new=" + c.CommDNew.String()},
+		"wpost":   append([]string{"window-post"}, post...),
+		"winning": append([]string{"winning-post"}, post...),
+	}[c.Kind]
+}

@@ -123,16 +123,7 @@ func waitUntil(t *testing.T, what string, holds func() bool) {
 // verify asks the Rust library.
 func verify(t *testing.T, c *Case, proof []byte) {
 	file := write(t, "proof", string(proof))
-	miner, proofType := fmt.Sprint("--miner=", c.Miner), fmt.Sprint("--proof-type=", c.ProofType)
-	post := append([]string{miner, proofType, "--randomness=" + c.Randomness.String()}, c.Files...)
-	claim := map[string][]string{
-		"porep": {"porep", c.Files[0], miner},
-		"snap": {"snap", proofType, "--comm-r-old=" + c.CommROld.String(), "--comm-r-new=" + c.CommRNew.String(),
-			"--comm-d-new=" + c.CommDNew.String()},
-		"wpost":   append([]string{"window-post"}, post...),
-		"winning": append([]string{"winning-post"}, post...),
-	}[c.Kind]
-	arguments := append(append([]string{"verify"}, claim...), "--params", *keys, "--proof", file)
+	arguments := append(append([]string{"verify"}, c.Claim()...), "--params", *keys, "--proof", file)
 	if output, err := exec.Command(*verifier, arguments...).CombinedOutput(); err != nil {
 		t.Errorf("%s: %v: %s", c.Kind, err, output)
 	}
