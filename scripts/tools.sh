@@ -80,6 +80,14 @@ need_rust() {
 
 need_go() { (cd "$root/conformance/curio-client" && go list -m && have gofmt) &>/dev/null || install_tool go go-nocgo; }
 
+# lotus_go COMMAND ARGUMENTS... runs go on the test miner. Lotus needs a recent Go, which any Go fetches as a module.
+# Lotus's files ask for cgo, but with these tags nothing is C, and the program is static. Lotus and its libraries are
+# not optimised, which saves much of the build; all commands have the same flags, so that they share it.
+lotus_go() {
+  GOTOOLCHAIN=go1.27.3 CGO_ENABLED=1 go -C "$root/conformance/lotus-miner" "$1" -tags=netgo,osusergo \
+    -gcflags=all=-dwarf=false -gcflags='github.com/...=-N -l -dwarf=false' "${@:2}"
+}
+
 need_biome() { install_tool biome biome=2.4; }
 
 need_git() { have git || install_tool git git; }
