@@ -17,26 +17,23 @@ using namespace std::chrono_literals;
 using service::Concern;
 using enum service::Fitness;
 
-// Answers the one route as a daemon does any that it has not given out: that worker is closed.
+// Answers for a closed session as a daemon does, and for no worker that a daemon may have joined.
 class StandIn {
  public:
-  StandIn(Listener listener, const std::vector<Network>& allowed, std::string session)
-      : session_(std::move(session)),
-        access_(allowed, [] {}),
-        connections_(only(std::move(listener)), access_, {16}, [this](int connection) {
-          http::respond(connection, {Clock::now() + 2s}, std::bind_front(&StandIn::answer, this));
+  StandIn(Listener listener, const std::vector<Network>& allowed)
+      : access_(allowed, [] {}), connections_(only(std::move(listener)), access_, {16}, [](int connection) {
+          http::respond(connection, {Clock::now() + 2s}, answer);
           return nullptr;
         }) {}
 
  private:
-  http::Answer answer(const http::Request& request) const {
-    if (Route::parse(request.path).value_or(Route()).session != session_) return {.status = 503};
+  static http::Answer answer(const http::Request& request) {
+    if (Route::parse(request.path).value_or(Route()).session != kClosedSession) return {.status = 503};
     const Call call(request.read_body(kMiB));
     return {.type = "application/json",
             .body = call.answer(call.method() == "Version" ? version_json() : text_json(kClosedSession))};
   }
 
-  const std::string session_;
   AccessList access_;
   Connections connections_;
 };
@@ -44,7 +41,7 @@ class StandIn {
 // A miner that has asked a worker for its session, and heard that it is closed, says so.
 Concern examine_call_back(MinerApi& api, const ApiInfo& miner, const Settings& settings,
                           const std::vector<Network>& allowed) {
-  const Route route{tag_of(miner), Role::sealing, new_uuid()};
+  const Route route{tag_of(miner), Role::sealing, std::string(kClosedSession)};
   Address called_at = settings.called_at(settings.listen);
   std::optional<StandIn> stand_in;
   std::string why = "something else has answered it";
@@ -52,7 +49,7 @@ Concern examine_call_back(MinerApi& api, const ApiInfo& miner, const Settings& s
     if (!Listener::is_taken(settings.listen)) {
       Listener listener = Listener::bind(settings.listen);
       called_at = settings.called_at(listener.address());
-      stand_in.emplace(std::move(listener), allowed, route.session);
+      stand_in.emplace(std::move(listener), allowed);
     }
     api.connect_worker(route.url(called_at));
   } catch (const Error& error) {

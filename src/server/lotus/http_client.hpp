@@ -33,6 +33,9 @@ class HttpClient {
   HttpReply post(const std::string& url, const std::string& json, std::chrono::milliseconds limit,
                  uint64_t most_bytes = 16 * kMiB);
 
+  // libcurl sends a request again if a connection that it has kept dies before any answer. After this it keeps none.
+  void never_send_twice() { curl_.set(CURLOPT_FRESH_CONNECT, 1L); }
+
   // Another program's words, fit for a message: brief, and without the token.
   std::string quote(std::string text) const;
 

@@ -16,7 +16,7 @@ using service::Concern;
 using service::Fitness;
 
 constexpr auto kPollInterval = 2s, kAskSizeEvery = 60s;
-constexpr size_t kMostGoodTokens = 1024;
+constexpr size_t kMostRemembered = 1024;  // tokens, and old sessions
 
 bool is_starting(const service::Readiness& readiness) {
   return std::ranges::none_of(readiness.circuits, &service::Readiness::Circuit::in_use);
@@ -51,7 +51,7 @@ bool Miner::vouches_for(const std::string& token, std::chrono::seconds patience,
     }
   }
   const std::lock_guard lock(mutex_);
-  if (good_tokens_.size() == kMostGoodTokens) good_tokens_.clear();
+  if (good_tokens_.size() == kMostRemembered) good_tokens_.clear();
   good_tokens_.insert(hash);
   return true;
 }
@@ -62,14 +62,24 @@ Offer Miner::offer(Role role) const {
   return offer_of(role, *around_.service.readiness(), sector_size_);
 }
 
-// A miner crashes if a PoSt call loses its connection, and the next worker on that call's list has been forgotten
-// meanwhile. So while there is such a call, an old worker is only disabled.
+// Else an old worker is only disabled for now. A miner crashes if a PoSt call loses its connection, and the next worker
+// on that call's list has been forgotten meanwhile. And it drops a job that it was just handing to a sealing worker
+// that it forgets, but not to one that it disables.
+bool Miner::may_be_forgotten(const Route& route) {
+  if (route.session == kClosedSession) return true;
+  if (route.role != Role::sealing) return posts_[route.role] == 0;
+  if (disabled_sessions_.erase(route.session) != 0) return true;
+  if (disabled_sessions_.size() == kMostRemembered) disabled_sessions_.clear();
+  disabled_sessions_.insert(route.session);
+  return false;
+}
+
 std::string Miner::session(const Route& route) {
   const std::lock_guard lock(mutex_);
   const Worker::Beat beat =
       workers_[route.role].heartbeat(route.session, !offer(route.role).kinds.empty(), Clock::now());
   if (beat == Worker::Beat::alive) return route.session;
-  if (beat == Worker::Beat::closed && posts_[route.role] == 0) return std::string(kClosedSession);
+  if (beat == Worker::Beat::closed && may_be_forgotten(route)) return std::string(kClosedSession);
   fail(Fault::cancelled, "this {} worker takes no work now: see filprove's log", name(route.role));
 }
 

@@ -45,7 +45,10 @@ class Miner {
   void keep_joined(const std::stop_token& stop);
   void meet(MinerApi& api);
   std::optional<service::Concern> tend(Role role, MinerApi& api);
-  Offer offer(Role role) const;  // under the lock
+
+  // Under the lock.
+  Offer offer(Role role) const;
+  bool may_be_forgotten(const Route& route);
 
   void return_results(const std::stop_token& stop);
   bool is_owed(const StoredCall& call) const;
@@ -66,6 +69,7 @@ class Miner {
   std::map<Role, Worker> workers_;
   std::set<Role> withdrawn_;
   std::map<Role, size_t> posts_;
+  std::set<std::string> disabled_sessions_;
   std::set<Bytes32> good_tokens_;  // their hashes
 
   std::jthread joiner_, courier_;

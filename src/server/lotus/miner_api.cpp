@@ -100,6 +100,7 @@ std::optional<uint64_t> MinerApi::sector_size(uint64_t actor) {
 }
 
 void MinerApi::connect_worker(const std::string& url) {
+  http_.never_send_twice();
   call<std::nullptr_t>("WorkerConnect", json::array({url}), 40s);
 }
 

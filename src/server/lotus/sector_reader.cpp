@@ -108,7 +108,9 @@ class SectorReader::Reading {
   Vanillas run() {
     if (try_the_missing()) return conclude();
     if (!is_urgent()) pause_for(kPauseBeforeSecondTry, stop_);
-    if (!try_the_missing()) MinerApi(reader_.miner_, stop_).session();  // Else it is our own network that has gone.
+    if (try_the_missing()) return conclude();
+    MinerApi api(reader_.miner_, stop_);
+    look_up(api, call_.sectors.front());  // If that fails, it is our own network that has gone.
     return conclude();
   }
 
@@ -133,7 +135,7 @@ class SectorReader::Reading {
 
   Finding find(MinerApi& api, const Challenge& sector, const std::stop_token& stop) {
     const std::shared_ptr<void> turn = is_urgent() ? nullptr : reader_.wait_for_turn(stop);
-    const std::vector<Place> places = api.find_sector({call_.miner, sector.sector}, sector.is_updated);
+    const std::vector<Place> places = look_up(api, sector);
     if (places.empty()) return {.misses = {"the miner's index has no copy of it"}};
     if (is_urgent()) return ask_all(places, sector, stop);
     Finding finding;
@@ -141,6 +143,14 @@ class SectorReader::Reading {
       if (finding.proof.empty()) finding.add(ask(api, place, sector));
     }
     return finding;
+  }
+
+  std::vector<Place> look_up(MinerApi& api, const Challenge& sector) const {
+    try {
+      return api.find_sector({call_.miner, sector.sector}, sector.is_updated);
+    } catch (const Error& error) {
+      fail(error.fault(), "the miner does not say where sector {} is: {}", sector.sector, error.what());
+    }
   }
 
   Finding ask_all(const std::vector<Place>& places, const Challenge& sector, const std::stop_token& stop) {
