@@ -38,12 +38,13 @@ void from_json(const json& object, Version& version) {
   version = {object.value("Version", ""), object.at("APIVersion")};
 }
 
+// Found for a sector, its URLs are those of that sector's files, and the hosts' are its BaseURLs.
 struct Storage {
   std::string id;
   List<std::string> urls;
 };
 void from_json(const json& object, Storage& storage) {
-  storage = {object.at("ID"), object.value("BaseURLs", List<std::string>())};
+  storage = {object.at("ID"), object.value(object.contains("BaseURLs") ? "BaseURLs" : "URLs", List<std::string>())};
 }
 
 }  // namespace
