@@ -71,7 +71,8 @@ class Connection final : public httplib::Stream {
   std::string_view unread_;
 };
 
-// The library hands out a body's reader only on a route, so every request takes the one route "/".
+// The library hands out a body's reader only on a route, so every request takes the same. With a parameter in it, no
+// regular expression is compiled.
 class Exchange : private httplib::Server {
  public:
   Exchange(int connection, const Terms& terms, const std::function<Answer(const Request&)>& answer)
@@ -84,7 +85,7 @@ class Exchange : private httplib::Server {
       reply(in, out, nullptr);
       return HandlerResponse::Handled;
     });
-    Post("/", [this](const httplib::Request& in, httplib::Response& out, const httplib::ContentReader& reader) {
+    Post("/:any", [this](const httplib::Request& in, httplib::Response& out, const httplib::ContentReader& reader) {
       reply(in, out, &reader);
     });
   }
@@ -93,7 +94,7 @@ class Exchange : private httplib::Server {
     const std::stop_callback hangs_up(stop, [this] { connection_.hang_up(); });
     bool closed = false;
     process_request(connection_, "", 0, "", 0, true, closed,
-                    [this](httplib::Request& in) { path_ = std::exchange(in.path, "/"); });
+                    [this](httplib::Request& in) { path_ = std::exchange(in.path, "/any"); });
   }
 
  private:
