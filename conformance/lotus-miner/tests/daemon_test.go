@@ -29,8 +29,8 @@ func (s *scene) newDaemon(config string, apiInfos ...string) *daemon {
 	d := &daemon{scene: s, program: *filprove, flags: []string{"--backend=cpu"}, folder: s.TempDir(), config: config, listen: ownHost() + ":0"}
 	check(os.WriteFile(d.path("miner-api"), []byte(strings.Join(apiInfos, "\n")+"\n"), 0o600))
 	check(os.Mkdir(d.path("keys"), 0o700))
-	for _, key := range must(os.ReadDir(*keys)) {
-		check(os.Symlink(filepath.Join(*keys, key.Name()), d.path("keys", key.Name())))
+	for _, key := range must(filepath.Glob(filepath.Join(*keys, "*.params"))) {
+		check(os.Symlink(key, d.path("keys", filepath.Base(key))))
 	}
 	return d
 }
