@@ -36,6 +36,12 @@ struct Sectors {
 
   uint64_t number(size_t index) const { return call.sectors.at(index).sector; }
   http::Answer serve(uint64_t sector) const { return {.body = vanilla.at(sector)}; }
+  http::Answer serve_damaged(uint64_t sector) const {
+    http::Answer answer = serve(sector);
+    answer.body[answer.body.size() - 64] ^= 1;  // in comm_c, which only a hash shows
+    return answer;
+  }
+  json params() const { return {call.proof_type, call.miner, list, 0, filecoin::to_base64(request.randomness)}; }
 
   filecoin::Request request;
   PostCall call;
@@ -46,10 +52,11 @@ struct Sectors {
 class LotusSectors : public testing::Test {
  protected:
   Vanillas read(const Sectors& sectors, filecoin::CircuitId id = kWindow) {
-    return SectorReader({miner.url(), ScriptedMiner::kToken}, settings).read(sectors.call, id, {});
+    return SectorReader({miner.url(), ScriptedMiner::kToken}, settings).read(sectors.call, id, care, {});
   }
 
   Settings settings{.read_timeout = 3min};
+  Care care = Care::thorough;
   const Sectors two{kWindow, 2};
   std::atomic<size_t> asked = 0;
   ScriptedMiner miner;
@@ -59,9 +66,8 @@ TEST_F(LotusSectors, ADamagedCopyOrAFirstRefusalSkipsNothing) {
   std::atomic<int> refusals = 2;
   miner.copies_of = [&](uint64_t) { return json::array({miner.copy("old", "damaged"), miner.copy("new", "sound")}); };
   miner.read = [&](const std::string& host, uint64_t sector, const http::Request&) {
-    http::Answer answer = two.serve(sector);
-    if (host == "damaged") answer.body[answer.body.size() - 64] ^= 1;
-    return host == "sound" && refusals-- > 0 ? http::Answer{.status = 500} : answer;
+    if (host == "damaged") return two.serve_damaged(sector);
+    return refusals-- > 0 ? http::Answer{.status = 500} : two.serve(sector);
   };
   const Vanillas vanillas = read(two);
   EXPECT_TRUE(vanillas.bad.empty());
@@ -70,21 +76,31 @@ TEST_F(LotusSectors, ADamagedCopyOrAFirstRefusalSkipsNothing) {
 
 TEST_F(LotusSectors, EachKindOfBadSectorIsNamed) {
   const uint64_t bad = two.number(0);
-  std::string damaged = two.vanilla.at(bad);
-  damaged[damaged.size() - 64] ^= 1;
   http::Answer answer;
   miner.read = [&](const std::string&, uint64_t sector, const http::Request&) {
     return sector == bad ? answer : two.serve(sector);
   };
   for (const auto& [given, words] : std::vector<std::pair<http::Answer, std::string>>{
            {{.status = 500, .body = "no such file\n"}, "HTTP status 500: no such file"},
-           {{.body = damaged}, "is not the hash of its comm_c"},
+           {two.serve_damaged(bad), "is not the hash of its comm_c"},
            {two.serve(two.number(1)), "is for sector"}}) {
     answer = given;
     const Vanillas vanillas = read(two);
     ASSERT_EQ(vanillas.bad.size(), 1);
     EXPECT_TRUE(holds(vanillas.bad.at(bad), {words}));
   }
+}
+
+TEST_F(LotusSectors, AQuickReadingHashesOnlyOnceASectorIsMissing) {
+  care = Care::quick;
+  bool has_second = true;
+  miner.read = [&](const std::string&, uint64_t sector, const http::Request&) {
+    if (sector == two.number(0)) return two.serve_damaged(sector);
+    return has_second ? two.serve(sector) : http::Answer{.status = 500};
+  };
+  EXPECT_EQ(read(two).bad.size(), 0);
+  has_second = false;
+  EXPECT_EQ(read(two).bad.size(), 2);
 }
 
 TEST_F(LotusSectors, OurOwnTroubleIsAnErrorThatHidesTheToken) {
@@ -151,8 +167,7 @@ class LotusCalls : public Harness {
     test::spill(settings.api_info_file, std::string(ScriptedMiner::kToken) + ':' + miner.url());
     options.engine.keys.test_keys = filecoin::TestKeys::make_missing;
     options.engine.decode = [this](const filecoin::Request& request, ThreadPool& pool) {
-      if (request.kind == filecoin::Kind::porep) sealing_decodes.pass();
-      return filecoin::decode(two.request, pool);
+      return filecoin::decode(request.kind == filecoin::Kind::porep ? two.request : request, pool);
     };
     miner.read = [this](const std::string&, uint64_t sector, const http::Request&) { return two.serve(sector); };
   }
@@ -244,6 +259,15 @@ TEST_F(LotusCalls, AResultReachesAMinerThatHasMoved) {
   close();
 }
 
+TEST_F(LotusCalls, ASectorThatOnlyTheWitnessShowsToBeBadIsSkipped) {
+  miner.read = [this](const std::string&, uint64_t sector, const http::Request&) {
+    return sector == two.number(1) ? two.serve_damaged(sector) : two.serve(sector);
+  };
+  open();
+  EXPECT_EQ(miner.call("window", "GenerateWindowPoSt", two.params())["result"]["Skipped"],
+            json::array({{{"Miner", two.call.miner}, {"Number", two.number(1)}}}));
+}
+
 TEST_F(LotusCalls, AMinerThatHangsUpStopsItsPoStAndOnlyThenForgetsOldWorkers) {
   shared.steps.close();
   open();
@@ -252,9 +276,8 @@ TEST_F(LotusCalls, AMinerThatHangsUpStopsItsPoStAndOnlyThenForgetsOldWorkers) {
   const auto jobs = [&] { return service->engine().status().jobs.size(); };
 
   std::stop_source hang_up;
-  const json params{two.call.proof_type, two.call.miner, two.list, 0, filecoin::to_base64(two.request.randomness)};
-  auto call =
-      std::async(std::launch::async, [&] { miner.call("window", "GenerateWindowPoSt", params, hang_up.get_token()); });
+  auto call = std::async(std::launch::async,
+                         [&] { miner.call("window", "GenerateWindowPoSt", two.params(), hang_up.get_token()); });
   ASSERT_TRUE(eventually([&] { return jobs() == 2; }));
   EXPECT_TRUE(miner.call("window", "Session", json::array(), {}, "an-old-session").contains("error"));
   hang_up.request_stop();

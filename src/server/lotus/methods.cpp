@@ -22,9 +22,11 @@ std::vector<std::string> cards_of(const service::Readiness& readiness) {
 }
 
 // Only a WindowPoSt can do without a sector.
-Vanillas read(Kind kind, const PostCall& call, Miner& miner, service::Metrics& metrics, const std::stop_token& stop) {
+Vanillas read(Kind kind, const PostCall& call, Care care, Miner& miner, service::Metrics& metrics,
+              const std::stop_token& stop) {
   try {
-    Vanillas vanillas = miner.sectors().read(call, filecoin::resolve_type(kind, call.proof_type, 0).circuit, stop);
+    Vanillas vanillas =
+        miner.sectors().read(call, filecoin::resolve_type(kind, call.proof_type, 0).circuit, care, stop);
     for (const auto& [sector, why] : vanillas.bad) {
       if (kind == Kind::winning_post) fail(Fault::input, "sector {} cannot be read: {}", sector, why);
       log::warn("sector {} of f0{} is skipped: {}", sector, call.miner, why);
@@ -37,10 +39,10 @@ Vanillas read(Kind kind, const PostCall& call, Miner& miner, service::Metrics& m
   }
 }
 
-std::string prove_post(Kind kind, const PostCall& call, Miner& miner, service::Service& service,
+std::string prove_post(Kind kind, const PostCall& call, Care care, Miner& miner, service::Service& service,
                        const service::Drain::Ticket& ticket, const std::stop_token& stop) {
   const Clock::time_point began = Clock::now();
-  Vanillas vanillas = read(kind, call, miner, service.metrics(), stop);
+  Vanillas vanillas = read(kind, call, care, miner, service.metrics(), stop);
   const std::string label =
       kind == Kind::window_post ? fmt::format("lotus-window-{}", call.partition) : "lotus-winning";
   log::info("request={:?} peer={} has read {} of {} sectors in {:.2f} s", label, miner.info().url,
@@ -56,8 +58,13 @@ std::string prove_post(Kind kind, const PostCall& call, Miner& miner, service::S
                             .vanilla = std::move(vanillas.proofs),
                             .randomness = call.randomness,
                             .partition_index = call.partition};
-  return post_json(kind, call.proof_type,
-                   prove_and_wait(service, ticket, std::move(request), label, miner.info().url, stop));
+  try {
+    return post_json(kind, call.proof_type,
+                     prove_and_wait(service, ticket, std::move(request), label, miner.info().url, stop));
+  } catch (const Error& error) {
+    if (error.fault() != Fault::input || care == Care::thorough) throw;
+  }
+  return prove_post(kind, call, Care::thorough, miner, service, ticket, stop);
 }
 
 }  // namespace
@@ -74,7 +81,8 @@ std::string perform(const Call& call, const Route& route, Miner& miner, const Mi
   if (!kind) fail(Fault::usage, "filprove has no method {:?}: it only proves", method);
   if (!service::is_post(*kind)) return call_id_json(around.backlog.accept(call, miner.info().url, stop));
   const std::shared_ptr<void> under_way = miner.note_post(route.role);
-  return prove_post(*kind, call.post(), miner, around.service, ticket, stop);
+  const Care care = kind == Kind::window_post ? Care::quick : Care::thorough;
+  return prove_post(*kind, call.post(), care, miner, around.service, ticket, stop);
 }
 
 }  // namespace filprove::server::lotus

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/pause.hpp"
+#include "base/resources.hpp"
 #include "filecoin/post/post.hpp"
 #include "server/lotus/miner_api.hpp"
 
@@ -39,7 +40,7 @@ struct Finding {
 };
 
 // In words that follow "the vanilla proof"; empty if it is good.
-std::string fault_of(ByteView bytes, const Challenge& challenge, CircuitId circuit) {
+std::string fault_of(ByteView bytes, const Challenge& challenge, CircuitId circuit, Care care) {
   namespace post = filecoin::post;
   try {
     const post::SectorProof proof = post::read_sector_proof(bytes, circuit);
@@ -48,7 +49,7 @@ std::string fault_of(ByteView bytes, const Challenge& challenge, CircuitId circu
     if (!std::ranges::equal(proof.openings, challenge.leaves, {}, &filecoin::Opening::index)) {
       return "opens other leaves than the challenged ones";
     }
-    return std::string(post::first_violation(post::Shape(circuit), proof));
+    return std::string(care == Care::thorough ? post::first_violation(post::Shape(circuit), proof) : "");
   } catch (const Error& error) {
     return error.what();
   }
@@ -102,11 +103,17 @@ void run_together(size_t count, const std::stop_token& stop,
 // One call's.
 class SectorReader::Reading {
  public:
-  Reading(SectorReader& reader, const PostCall& call, CircuitId circuit, std::stop_token stop)
-      : reader_(reader), call_(call), circuit_(circuit), stop_(std::move(stop)), findings_(call.sectors.size()) {}
+  Reading(SectorReader& reader, const PostCall& call, CircuitId circuit, Care care, std::stop_token stop)
+      : reader_(reader),
+        call_(call),
+        circuit_(circuit),
+        care_(care),
+        stop_(std::move(stop)),
+        findings_(call.sectors.size()) {}
 
   Vanillas run() {
     if (try_the_missing()) return conclude();
+    if (std::exchange(care_, Care::thorough) == Care::quick) drop_the_damaged();
     if (!is_urgent()) pause_for(kPauseBeforeSecondTry, stop_);
     if (try_the_missing()) return conclude();
     MinerApi api(reader_.miner_, stop_);
@@ -116,6 +123,13 @@ class SectorReader::Reading {
 
  private:
   bool is_urgent() const { return circuit_.kind == filecoin::Kind::winning_post; }
+
+  void drop_the_damaged() {
+    ThreadPool(usable_cores()).for_each(findings_.size(), [&](size_t i) {
+      Bytes& proof = findings_[i].proof;
+      if (!proof.empty() && !fault_of(proof, call_.sectors[i], circuit_, care_).empty()) proof.clear();
+    });
+  }
 
   // Whether none is missing now.
   bool try_the_missing() {
@@ -185,7 +199,7 @@ class SectorReader::Reading {
     }
     reader_.note_reached(place.url);
     if (reply.status != 200) return miss(reply.trouble);
-    const std::string fault = fault_of(as_bytes(reply.body), sector, circuit_);
+    const std::string fault = fault_of(as_bytes(reply.body), sector, circuit_, care_);
     return fault.empty() ? Finding{Bytes(reply.body.begin(), reply.body.end())} : miss("its vanilla proof " + fault);
   }
 
@@ -225,6 +239,7 @@ class SectorReader::Reading {
   SectorReader& reader_;
   const PostCall& call_;
   const CircuitId circuit_;
+  Care care_;
   const std::stop_token stop_;
   std::vector<Finding> findings_;
 
@@ -232,9 +247,9 @@ class SectorReader::Reading {
   std::map<Source, size_t> silences_;
 };
 
-Vanillas SectorReader::read(const PostCall& call, CircuitId circuit, const std::stop_token& stop) {
+Vanillas SectorReader::read(const PostCall& call, CircuitId circuit, Care care, const std::stop_token& stop) {
   require_sense(call, circuit);
-  return Reading(*this, call, circuit, stop).run();
+  return Reading(*this, call, circuit, care, stop).run();
 }
 
 // A host that is off looks like one behind a firewall. Errors give the provider time to mend either, but an error

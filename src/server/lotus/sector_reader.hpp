@@ -1,7 +1,7 @@
 // Fetches the vanilla proofs of a PoSt from a miner's storage hosts, and tells bad sectors from our own trouble.
 //
-// The provider pays for each sector that is called bad. So each proof is checked as it comes, a sector gets every copy
-// and two tries, and it counts as bad only if the fault cannot be ours.
+// The provider pays for each sector that is called bad. So each proof is checked against the call, a sector gets every
+// copy and two tries, and it counts as bad only if the fault cannot be ours.
 #pragma once
 
 #include <condition_variable>
@@ -21,6 +21,10 @@ struct Vanillas {
   std::map<uint64_t, std::string> bad;  // all of those, and why
 };
 
+// Hashing a full partition's Merkle paths takes 13 core-seconds. Its host has done that, and its witness will again, so
+// a quick reading leaves it out unless some sector is missing.
+enum class Care { quick, thorough };
+
 // Any thread may call read().
 class SectorReader {
  public:
@@ -34,7 +38,7 @@ class SectorReader {
   // A WindowPoSt's partitions share `parallel_reads`, and ask a sector's hosts one by one. A WinningPoSt waits for
   // nobody, and asks them all at once. Our own trouble is a Fault::system, and a call that makes no sense a
   // Fault::input.
-  Vanillas read(const PostCall& call, filecoin::CircuitId circuit, const std::stop_token& stop);
+  Vanillas read(const PostCall& call, filecoin::CircuitId circuit, Care care, const std::stop_token& stop);
 
  private:
   class Reading;
