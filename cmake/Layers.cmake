@@ -1,3 +1,11 @@
+if(FILPROVE_SANITIZE)
+  find_package(fmt REQUIRED)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  add_library(filprove_common_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+  target_link_libraries(filprove_common_headers PRIVATE fmt::fmt)
+  target_precompile_headers(filprove_common_headers PRIVATE ${CMAKE_CURRENT_LIST_DIR}/common_headers.hpp)
+endif()
+
 # filprove_layer(NAME [PUBLIC libs...] [PRIVATE libs...])
 # Makes the static library filprove_NAME from every .cpp file below the current folder but main.cpp.
 function(filprove_layer name)
@@ -7,6 +15,9 @@ function(filprove_layer name)
   add_library(filprove_${name} STATIC ${sources})
   target_include_directories(filprove_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(filprove_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  if(FILPROVE_SANITIZE AND NOT name MATCHES "server|cli")  # Those have files with other flags.
+    target_precompile_headers(filprove_${name} REUSE_FROM filprove_common_headers)
+  endif()
 endfunction()
 
 # filprove_tests(NAME libs...)
