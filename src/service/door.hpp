@@ -13,7 +13,7 @@ class Door {
   virtual std::chrono::milliseconds report_draining() = 0;
 
   // Takes no more clients, and asks its own to make their next call to the next daemon. Calls on their way still come
-  // in. A client must hear this before any answer that is given later.
+  // in. A client must hear this before any answer that is given later, so this may wait until it has.
   virtual void send_clients_away() = 0;
 
   // After that, whether a call could still come in.

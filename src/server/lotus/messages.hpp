@@ -1,4 +1,4 @@
-// What a miner and its workers say to each other, apart from its JSON.
+// What a miner and its workers say to each other.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +17,6 @@ inline constexpr std::string_view kClosedSession = "00000000-0000-0000-0000-0000
 
 struct SectorId {
   uint64_t miner = 0, number = 0;
-
-  bool operator==(const SectorId&) const = default;
 };
 
 // A sealing call is answered at once with this, and its result is returned under it later.
@@ -26,6 +24,17 @@ struct CallId {
   SectorId sector;
   std::string uuid;
 };
+
+// nlohmann's json finds these by itself. As templates, they need not include it.
+template <class Json>
+void to_json(Json& out, const SectorId& sector) {
+  out = {{"Miner", sector.miner}, {"Number", sector.number}};
+}
+
+template <class Json>
+void to_json(Json& out, const CallId& call) {
+  out = {{"Sector", call.sector}, {"ID", call.uuid}};
+}
 
 struct SealingResult {
   Bytes proof;

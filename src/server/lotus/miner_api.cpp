@@ -19,8 +19,6 @@ constexpr uint64_t kMinerApi = 0x0105;  // 1.5, without the patch number
 // Lotus's file types are bits: a replica's and its cache's.
 constexpr int kSealedFiles = 2 | 4, kUpdatedFiles = 8 | 16;
 
-json to_json(SectorId sector) { return {{"Miner", sector.miner}, {"Number", sector.number}}; }
-
 // Go writes an empty list as null.
 template <class Element>
 struct List : std::vector<Element> {};
@@ -109,8 +107,7 @@ void MinerApi::return_result(filecoin::Kind kind, const CallId& id, const Sealin
   const bool has_proof = !result.proof.empty();
   try {
     call<std::nullptr_t>(kind == filecoin::Kind::porep ? "ReturnSealCommit2" : "ReturnProveReplicaUpdate2",
-                         json::array({{{"Sector", to_json(id.sector)}, {"ID", id.uuid}},
-                                      has_proof ? json(filecoin::to_base64(result.proof)) : json(),
+                         json::array({id, has_proof ? json(filecoin::to_base64(result.proof)) : json(),
                                       has_proof ? json() : json{{"Code", 0}, {"Message", result.error}}}));
   } catch (const Refusal& refusal) {
     const auto says = [&](const char* words) {
@@ -121,7 +118,7 @@ void MinerApi::return_result(filecoin::Kind kind, const CallId& id, const Sealin
 }
 
 std::vector<Place> MinerApi::find_sector(SectorId sector, bool is_updated) {
-  const json params = json::array({to_json(sector), is_updated ? kUpdatedFiles : kSealedFiles, 0, false});
+  const json params = json::array({sector, is_updated ? kUpdatedFiles : kSealedFiles, 0, false});
   std::vector<Place> places;
   for (const Storage& storage : call<List<Storage>>("StorageFindSector", params, 30s)) {
     for (const std::string& url : storage.urls) places.push_back({storage.id, url});

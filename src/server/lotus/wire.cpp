@@ -31,8 +31,6 @@ constexpr std::array kTasks{"seal/v0/commit/2", "seal/v0/provereplicaupdate/2", 
 
 std::string text_of(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
 
-json to_json(SectorId sector) { return {{"Miner", sector.miner}, {"Number", sector.number}}; }
-
 std::vector<std::string_view> list(std::string_view text) {
   return text == "null" ? std::vector<std::string_view>() : elements(text);
 }
@@ -125,7 +123,7 @@ std::string version_json() { return std::to_string(kWorkerApi); }
 
 std::string text_json(std::string_view text) { return text_of(text); }
 
-std::string call_id_json(const CallId& call) { return text_of({{"Sector", to_json(call.sector)}, {"ID", call.uuid}}); }
+std::string call_id_json(const CallId& call) { return text_of(call); }
 
 std::string task_types_json(const std::set<Kind>& kinds) {
   json tasks = json::object();
@@ -156,7 +154,7 @@ std::string post_json(Kind kind, uint64_t proof_type, ByteView proof) {
 
 std::string skipped_json(uint64_t miner, const std::vector<uint64_t>& sectors) {
   json skipped = json::array();
-  for (const uint64_t number : sectors) skipped.push_back(to_json({miner, number}));
+  for (const uint64_t number : sectors) skipped.push_back(SectorId{miner, number});
   return text_of({{"PoStProofs", {{"PoStProof", 0}, {"ProofBytes", nullptr}}}, {"Skipped", skipped}});
 }
 
