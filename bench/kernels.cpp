@@ -108,14 +108,7 @@ class Bench {
   template <class Work>
   double median_ms(const Work& work) {
     std::array<double, 3> times;
-    for (double& time : times) {
-      Event began, ended;
-      began.record(stream_);
-      work();
-      ended.record(stream_);
-      ended.wait();
-      time = 1e3 * ended.since(began);
-    }
+    for (double& time : times) time = 1e3 * stream_.time(work);
     std::ranges::sort(times);
     return times[1];
   }

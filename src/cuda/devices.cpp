@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
+#include "base/bytes.hpp"
 #include "cuda/backend.hpp"
 #include "cuda/check.hpp"
 
@@ -18,11 +20,9 @@ bool has_kernels(const cudaDeviceProp& card) {
 }
 
 std::string uuid_of(const cudaDeviceProp& card) {
-  std::string text = "GPU-";
-  for (int i = 0; i < 16; ++i) {
-    text += fmt::format("{}{:02x}", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", uint8_t(card.uuid.bytes[i]));
-  }
-  return text;
+  const std::string hex = to_hex(std::bit_cast<std::array<uint8_t, 16>>(card.uuid));
+  return fmt::format("GPU-{}-{}-{}-{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 4), hex.substr(16, 4),
+                     hex.substr(20));
 }
 
 // Empty if there is no driver.

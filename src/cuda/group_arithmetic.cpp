@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "cuda/bus.hpp"
+#include "cuda/host_types.hpp"
 #include "cuda/kernels/key_points.hpp"
 #include "cuda/kernels/point_products.hpp"
 
@@ -38,16 +39,17 @@ class CudaGroupArithmetic final : public groth16::GroupArithmetic {
 
   void multiply(std::span<EncodedPoint> encoded, std::span<const Fr> scalars) override {
     upload(encoded, scalars);
-    multiply_points(stream_, points(), encoded.size(), 0, scalars_.as<Scalar>(), beta_);
+    products(encoded.size()).multiply(scalars_.as<Scalar>());
     download(encoded);
   }
 
   void butterflies(std::span<EncodedPoint> encoded, std::span<const Fr> twiddles) override {
     upload(encoded, twiddles);
-    for (size_t blocks = 1; blocks < twiddles.size(); blocks *= 2) {
-      const uint32_t run_bits = std::countr_zero(encoded.size() / blocks);
-      multiply_points(stream_, points(), encoded.size(), run_bits, scalars_.as<Scalar>() + blocks, beta_);
-      add_and_subtract(stream_, points(), encoded.size(), run_bits);
+    const PointProducts steps = products(encoded.size());
+    const uint32_t levels = std::countr_zero(twiddles.size());
+    if (levels % 2 == 1) steps.one_level(0, scalars_.as<Scalar>());
+    for (uint32_t level = levels % 2; level < levels; level += 2) {
+      steps.two_levels(level, scalars_.as<Scalar>(), to_device(twiddles[3] * twiddles[2].inverse()));
     }
     download(encoded);
   }
@@ -55,6 +57,7 @@ class CudaGroupArithmetic final : public groth16::GroupArithmetic {
  private:
   StoredAffine<1>* affine() const { return affine_.as<StoredAffine<1>>(); }
   StoredXyzz<1>* points() const { return points_.as<StoredXyzz<1>>(); }
+  PointProducts products(size_t count) const { return {stream_, points(), uint32_t(count), beta_}; }
 
   void upload(std::span<const EncodedPoint> encoded, std::span<const Fr> scalars) {
     if (std::max(encoded.size(), scalars.size()) > capacity_) fail(Fault::internal, "too many points for one call");

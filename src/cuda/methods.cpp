@@ -42,18 +42,7 @@ class Trial {
   }
 
   // The first run also brings the card's clock up.
-  double least_seconds(const std::function<void()>& work) {
-    std::array<double, 2> seconds;
-    for (double& run : seconds) {
-      Event began, ended;
-      began.record(stream_);
-      work();
-      ended.record(stream_);
-      ended.wait();
-      run = ended.since(began);
-    }
-    return std::ranges::min(seconds);
-  }
+  double least_seconds(const std::function<void()>& work) { return std::min(stream_.time(work), stream_.time(work)); }
 
   const Device& device_;
   Bus& bus_;

@@ -76,6 +76,15 @@ void Stream::finish() {
   marks_[next_mark_].wait();
 }
 
+double Stream::time(const std::function<void()>& launch) const {
+  Event began, ended;
+  began.record(*this);
+  launch();
+  ended.record(*this);
+  ended.wait();
+  return ended.since(began);
+}
+
 void Stream::pace() {
   marks_[next_mark_].record(*this);
   next_mark_ = (next_mark_ + 1) % marks_.size();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -107,6 +108,9 @@ class Stream {
 
   // Sleeps until all work so far is done.
   void finish();
+
+  // The card's seconds for the work that `launch` puts on this stream. It sleeps until that is done.
+  double time(const std::function<void()>& launch) const;
 
   // Call it after every few dozen launches. It sleeps while many such groups wait, because once the driver's queue is
   // full a launch spins, and holds up other threads' launches.

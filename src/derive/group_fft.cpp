@@ -18,16 +18,17 @@ constexpr size_t kGrain = 1 << 14;
 
 class Transform {
  public:
-  Transform(std::span<EncodedPoint> points, const Fr& root, groth16::GroupArithmetic& arithmetic)
+  Transform(std::span<EncodedPoint> points, const Fr& root, groth16::GroupArithmetic& arithmetic, ThreadPool& pool)
       : points_(points),
         root_(root),
         arithmetic_(arithmetic),
+        pool_(pool),
         log2_(std::countr_zero(points.size())),
         piece_(std::min(points.size(), arithmetic.capacity())),
-        first_twiddles_{Fr::one()} {
-    for (size_t known = 1; known < piece_.size() / 2; known *= 2) {
-      const Fr factor = twiddle(known);
-      for (size_t k = 0; k < known; ++k) first_twiddles_.push_back(first_twiddles_[k] * factor);
+        first_twiddles_(piece_.size() / 2, Fr::one()),
+        twiddles_(piece_.size()) {
+    for (size_t known = 1; known < first_twiddles_.size(); known *= 2) {
+      fill(std::span(first_twiddles_).subspan(known, known), known);
     }
   }
 
@@ -44,20 +45,28 @@ class Transform {
   // It is the product of the twiddles of k's bits.
   Fr twiddle(uint64_t k) const { return root_.pow_vartime(cpu::reverse_bits(k, log2_ - 1)); }
 
+  // The twiddles from `first` on, which is a multiple of their number.
+  void fill(std::span<Fr> out, uint64_t first) {
+    const Fr factor = twiddle(first);
+    pool_.for_ranges(out.size(), kGrain, [&](size_t begin, size_t end) {
+      for (size_t k = begin; k < end; ++k) out[k] = first_twiddles_[k] * factor;
+    });
+  }
+
   // These levels see the block as a table of 2^levels rows, and never mix its columns. A piece is some whole columns.
   void split_block(unsigned level, unsigned levels, uint64_t block, const Advance& advance) {
-    std::vector<Fr> twiddles{Fr{}};
-    for (unsigned d = 0; d < levels; ++d) {
-      const Fr factor = twiddle(block << d);
-      for (size_t k = 0; k >> d == 0; ++k) twiddles.push_back(first_twiddles_[k] * factor);
-    }
+    const size_t rows = size_t{1} << levels, columns = points_.size() >> (level + levels), width = piece_.size() / rows;
+    const std::span<Fr> twiddles = std::span(twiddles_).first(rows);
+    for (size_t blocks = 1; blocks < rows; blocks *= 2) fill(twiddles.subspan(blocks, blocks), block * blocks);
 
-    const size_t rows = twiddles.size(), columns = points_.size() >> (level + levels), width = piece_.size() / rows;
     for (size_t column = 0; column < columns; column += width) {
       EncodedPoint* corner = &points_[block * rows * columns + column];
-      for (size_t row = 0; row < rows; ++row) std::copy_n(corner + row * columns, width, &piece_[row * width]);
+      const auto exchange = [&](size_t begin, size_t end) {
+        for (size_t i = begin; i < end; ++i) std::swap(piece_[i], corner[i / width * columns + i % width]);
+      };
+      pool_.for_ranges(piece_.size(), kGrain, exchange);
       arithmetic_.butterflies(piece_, twiddles);
-      for (size_t row = 0; row < rows; ++row) std::copy_n(&piece_[row * width], width, corner + row * columns);
+      pool_.for_ranges(piece_.size(), kGrain, exchange);
       advance(levels * piece_.size() / 2);
     }
   }
@@ -65,16 +74,17 @@ class Transform {
   std::span<EncodedPoint> points_;
   Fr root_;
   groth16::GroupArithmetic& arithmetic_;
+  ThreadPool& pool_;
   unsigned log2_;
   std::vector<EncodedPoint> piece_;
-  std::vector<Fr> first_twiddles_;
+  std::vector<Fr> first_twiddles_, twiddles_;
 };
 
 }  // namespace
 
 void transform(std::span<EncodedPoint> points, const Fr& root, groth16::GroupArithmetic& arithmetic, ThreadPool& pool,
                const Advance& advance) {
-  Transform(points, root, arithmetic).run(advance);
+  Transform(points, root, arithmetic, pool).run(advance);
   const unsigned log2 = std::countr_zero(points.size());
   pool.for_ranges(points.size(), kGrain, [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {

@@ -1,6 +1,6 @@
 // The Fourier transform of a vector of points. The vector stays in RAM, and visits the arithmetic in pieces.
 //
-// It takes (n/2)·log₂ n products of a point and a scalar. A call does as many levels as its capacity allows, so 2²⁷
+// It counts as (n/2)·log₂ n products of a point and a scalar. A call does as many levels as its capacity allows, so 2²⁷
 // points cross the bus twice.
 #pragma once
 

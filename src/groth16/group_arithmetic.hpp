@@ -28,7 +28,8 @@ class GroupArithmetic {
   //
   //   (u, v) ← (u + w·v, u − w·v)     where w = twiddles[2^d + k]
   //
-  // So there are 2^levels twiddles, of which the first is not used.
+  // So there are 2^levels twiddles, of which the first is not used. As in any transform, one square root of −1 takes
+  // each later even one to the next.
   virtual void butterflies(std::span<EncodedPoint> points, std::span<const Fr> twiddles) = 0;
 };
 

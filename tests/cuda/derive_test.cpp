@@ -21,13 +21,14 @@ std::vector<EncodedPoint> points_of(std::span<const Fr> logarithms) {
   return points;
 }
 
-// The scalars lie at the edges of the split and of the digits.
+// The scalars lie at the edges of the sign, of the split and of the digits.
 TEST_F(Derived, ProductsEqualTheCpus) {
   const Fr one = Fr::one(), z2 = Fr::from_limbs(std::bit_cast<Fr::Limbs>(std::array{kZSquared, Words<4>{}}));
   std::vector<Fr> scalars = random_scalars(20);
   for (const Fr& edge : {Fr{}, Fr(8), Fr(16), z2, z2 * z2 - z2, z2 * Fr(8), Fr(2).pow_vartime(127), Fr(2).inverse()}) {
-    scalars.insert(scalars.end(), {edge - one, edge, edge + one});
+    scalars.insert(scalars.end(), {edge - one, edge, edge + one, -edge});
   }
+  scalars.insert(scalars.end(), {Fr::root_of_unity(2), -Fr::root_of_unity(2)});
   std::vector<Fr> logarithms = random_scalars(scalars.size());
   logarithms[3] = {};
   std::vector<EncodedPoint> got = points_of(logarithms);
@@ -39,8 +40,10 @@ TEST_F(Derived, ProductsEqualTheCpus) {
 }
 
 TEST_F(Derived, ButterfliesEqualTheCpusAlsoOnEqualAndOppositePoints) {
-  for (const size_t levels : {1, 3, 4}) {
+  for (const size_t levels : {1, 2, 3, 4}) {
     std::vector<Fr> logarithms = random_scalars(16), twiddles = random_scalars(size_t{1} << levels);
+    const Fr quarter_turn = levels == 3 ? -Fr::root_of_unity(2) : Fr::root_of_unity(2);
+    for (size_t even = 2; even < twiddles.size(); even += 2) twiddles[even + 1] = twiddles[even] * quarter_turn;
     logarithms[0] = logarithms[8] * twiddles[1], logarithms[1] = -logarithms[9] * twiddles[1];
     logarithms[2] = logarithms[11] = logarithms[4] = logarithms[12] = {};
     std::vector<EncodedPoint> got = points_of(logarithms), expected = got;

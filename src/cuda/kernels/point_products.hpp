@@ -12,11 +12,18 @@ inline constexpr Words<4> kZSquared{{0x00000000, 0x00000001, 0x0001a402, 0xac45a
 
 void widen_points(cudaStream_t stream, const StoredAffine<1>* points, uint32_t count, StoredXyzz<1>* out);
 
-// Multiplies the second half of each run of 2^run_bits points, or its only point, by that run's scalar.
-void multiply_points(cudaStream_t stream, StoredXyzz<1>* points, uint32_t count, uint32_t run_bits,
-                     const Scalar* scalars, const Coordinate<1>& beta);
+// Each step changes `points` in place. A level and its twiddles are those of GroupArithmetic::butterflies.
+struct PointProducts {
+  cudaStream_t stream;
+  StoredXyzz<1>* points;
+  uint32_t count;
+  Coordinate<1> beta;
 
-// (u, v) ← (u + v, u − v), for the points in the same place of the two halves of each run of 2^run_bits.
-void add_and_subtract(cudaStream_t stream, StoredXyzz<1>* points, uint32_t count, uint32_t run_bits);
+  void multiply(const Scalar* scalars) const;
+  void one_level(uint32_t level, const Scalar* twiddles) const;
+
+  // `quarter_turn` is the ratio of twiddles 3 and 2.
+  void two_levels(uint32_t level, const Scalar* twiddles, const Scalar& quarter_turn) const;
+};
 
 }  // namespace filprove::cuda
