@@ -1,6 +1,5 @@
 #include "engine/key_cache.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace filprove::engine {

@@ -43,6 +43,7 @@ struct KeyCopy {
   bool is_derived() const { return plan.form == groth16::Form::derived; }
   bool stays() const { return life <= Life::loaded; }
   bool has_host_copy() const { return !identity.empty() && plan.key_bytes().pinned != 0; }
+  bool pins_alone() const { return identity.empty() && plan.key_bytes().pinned != 0; }  // and cannot be parked
 
   // A copy that has been told to go keeps its memory until it has gone.
   Life booked_life() const { return !on_card ? Life::parked : opened.verifying_key ? Life::loaded : Life::loading; }

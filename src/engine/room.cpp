@@ -82,8 +82,8 @@ class Search {
   }
 
   void free_card(Claim claim) {
-    if (job_.terms.preload == Displace::nothing) return;
     for (Tenant& key : keys_) {
+      if (job_.terms.preload == Displace::nothing || (job_.terms.rehearsal && key.copy->pins_alone())) continue;
       if (key.claim == claim && !fits_card() && is_on_the_card(key)) key.life = Life::parked;
     }
   }

@@ -219,6 +219,20 @@ TEST_F(Readiness, ARehearsalTakesNoKeyOutOfRam) {
   EXPECT_EQ(circuit("wpost-2k").concern().state(), "degraded");
 }
 
+// A key that is made in memory has no host copy to outlast its turn on the card.
+TEST_F(Readiness, ARehearsalPushesNoKeyOffTheCardThatWouldLoseItsPinnedPoints) {
+  options.rehearsal_interval = 1h;
+  options.engine.keys.test_keys = filecoin::TestKeys::make_missing;
+  options.preload = {kOther};
+  shared.vram = 24 * kGiB;
+  shared.extra_device_bytes = 12 * kGiB;
+  shared.streams = true;
+  start();
+  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "skipped"));
+  EXPECT_EQ(loaded(), std::vector<std::string>{"wpost-8m"});
+  EXPECT_EQ(shared.count("free"), 0);
+}
+
 TEST_F(Readiness, AKeyThatARehearsalPushedOffTheCardComesBack) {
   options.rehearsal_interval = 1h;
   options.engine.keys.test_keys = filecoin::TestKeys::make_missing;
