@@ -5,10 +5,17 @@
 #include <thread>
 
 namespace filprove::cuda {
+namespace {
+
+constexpr size_t kMostThreads = 16;   // More would only pin more memory.
+constexpr size_t kMostUploaders = 8;  // They only copy.
+
+}  // namespace
 
 Bus::Bus(int ordinal, ThreadPool& pool, Rank rank, std::optional<uint64_t> upload_limit)
     : ordinal_(ordinal),
       pool_(pool),
+      uploaders_(std::min(pool.size(), kMostUploaders)),
       stagings_([rank] { return std::make_unique<Staging>(rank); }),
       upload_limit_(upload_limit) {}
 
@@ -30,9 +37,12 @@ void Bus::throttled(cudaStream_t stream, size_t bytes, const std::function<void(
 }
 
 void Bus::for_pieces(size_t bytes, size_t piece_bytes, const Move& move) {
-  constexpr size_t kMostThreads = 16;  // More would only pin more memory.
+  for_pieces_on(pool_, bytes, piece_bytes, move);
+}
+
+void Bus::for_pieces_on(ThreadPool& threads, size_t bytes, size_t piece_bytes, const Move& move) {
   std::atomic<size_t> next = 0;
-  pool_.for_each(std::min(kMostThreads, ceil_div(bytes, piece_bytes)), [&](size_t) {
+  threads.for_each(std::min(kMostThreads, ceil_div(bytes, piece_bytes)), [&](size_t) {
     use_device(ordinal_);
     for (size_t offset = 0; (offset = next.fetch_add(piece_bytes)) < bytes;) {
       try {
@@ -46,7 +56,7 @@ void Bus::for_pieces(size_t bytes, size_t piece_bytes, const Move& move) {
 }
 
 void Bus::upload(void* to, std::span<const std::byte> from) {
-  for_pieces(from.size(), Staging::kBytes, [&](Staging& staging, size_t offset, size_t bytes) {
+  for_pieces_on(uploaders_, from.size(), Staging::kBytes, [&](Staging& staging, size_t offset, size_t bytes) {
     std::memcpy(staging.data(), &from[offset], bytes);
     copy(staging.stream, static_cast<std::byte*>(to) + offset, staging.data(), bytes);
     staging.stream.finish();

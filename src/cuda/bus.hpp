@@ -46,7 +46,8 @@ class Bus {
   using Move = std::function<void(Staging& staging, size_t offset, size_t bytes)>;
   void for_pieces(size_t bytes, size_t piece_bytes, const Move& move);
 
-  // Returns when the data has arrived.
+  // Returns when the data has arrived. It has threads of its own: the card waits for it, and the pool may be busy with
+  // the rest of the same witness.
   void upload(void* to, std::span<const std::byte> from);
 
   // Puts a copy of a contiguous range into the arena.
@@ -58,8 +59,11 @@ class Bus {
   }
 
  private:
+  void for_pieces_on(ThreadPool& threads, size_t bytes, size_t piece_bytes, const Move& move);
+
   int ordinal_;
   ThreadPool& pool_;
+  ThreadPool uploaders_;
   Lender<Staging> stagings_;
   std::optional<uint64_t> upload_limit_;
   std::atomic<uint64_t> bytes_moved_ = 0;

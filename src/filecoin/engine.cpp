@@ -48,7 +48,7 @@ class RequestWork final : public engine::Work {
 
   bool accept(uint32_t partition, const groth16::VerifyingKey& key, const groth16::Points& points,
               ThreadPool& pool) override {
-    proofs_[partition] = groth16::finish(key, task_->public_inputs(partition), points);
+    proofs_[partition] = groth16::finish(key, task_->public_inputs(partition), points, nullptr, &pool);
     if (!proofs_[partition]) return false;
     if (++accepted_ == proofs_.size() && srs_) aggregate_ = aggregate(task_->inputs(), decoded(), key, *srs_, pool);
     return true;

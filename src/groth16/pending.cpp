@@ -6,11 +6,11 @@
 namespace filprove::groth16 {
 
 std::optional<ProofBytes> finish(const VerifyingKey& key, std::span<const Fr> inputs, const Points& points,
-                                 const CallerBlinding* blinding) {
+                                 const CallerBlinding* blinding, ThreadPool* pool) {
   const ProofBytes proof =
       finish_unchecked(key, points.h, points.sums,
                        blinding != nullptr ? Blinding::drawn_by_caller(blinding->r, blinding->s) : Blinding::fresh());
-  if (verify(key, inputs, proof) != Verdict::valid) return {};
+  if (verify(key, inputs, proof, pool) != Verdict::valid) return {};
   return proof;
 }
 

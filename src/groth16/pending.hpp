@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/thread_pool.hpp"
 #include "groth16/backend.hpp"
 #include "groth16/proof.hpp"
 #include "groth16/verifying_key.hpp"
@@ -26,7 +27,7 @@ using Blindings = std::span<const CallerBlinding>;
 
 // Blinds a proof, and verifies its bytes. Empty if it is wrong. The inputs are without the constant one.
 std::optional<ProofBytes> finish(const VerifyingKey& key, std::span<const Fr> inputs, const Points& points,
-                                 const CallerBlinding* blinding = nullptr);
+                                 const CallerBlinding* blinding = nullptr, ThreadPool* pool = nullptr);
 
 // A batch of them. It refers to nothing else, so it may outlive its key and its prover.
 struct Pending {

@@ -5,6 +5,7 @@
 
 #include <span>
 
+#include "base/thread_pool.hpp"
 #include "groth16/proof.hpp"
 #include "groth16/verifying_key.hpp"
 
@@ -16,7 +17,9 @@ enum class Verdict {
   invalid,    // the equation does not hold
 };
 
-// `inputs` leaves out the constant one. Throws Fault::key if the key takes another number of them.
-[[nodiscard]] Verdict verify(const VerifyingKey& key, std::span<const Fr> inputs, ProofView proof);
+// `inputs` leaves out the constant one. Throws Fault::key if the key takes another number of them. A pool
+// shares out the inputs, of which a WindowPoSt has 25,839.
+[[nodiscard]] Verdict verify(const VerifyingKey& key, std::span<const Fr> inputs, ProofView proof,
+                             ThreadPool* pool = nullptr);
 
 }  // namespace filprove::groth16

@@ -43,6 +43,22 @@ TEST_F(Verifier, RejectsAChangeToAnyByteOrInput) {
   EXPECT_TRUE(test::fails([&] { (void)verify(toy_.vk, inputs_, proof_); }, Fault::key, {"5 public inputs, not 4"}));
 }
 
+// The key gains the points G, 2·G and so on, and its first makes up for their terms.
+TEST_F(Verifier, APoolCountsEachOfManyInputsOnce) {
+  VerifyingKey key = toy_.vk;
+  G1 point;
+  Fr total{};
+  for (uint64_t j = 1; j <= 4500; ++j) {
+    key.ic.push_back((point += G1::generator()).affine());
+    inputs_.push_back(j % 11 == 0 ? -Fr(j) : Fr(j * j));
+    total += Fr(j) * inputs_.back();
+  }
+  key.ic[0] = (G1(key.ic[0]) - G1::generator() * total).affine();
+  EXPECT_EQ(verify(key, inputs_, proof_, &toy_.pool), Verdict::valid);
+  inputs_.back() += Fr::one();
+  EXPECT_EQ(verify(key, inputs_, proof_, &toy_.pool), Verdict::invalid);
+}
+
 TEST_F(Verifier, RejectsInfinity) {
   EXPECT_EQ(verify_with(0, G1Affine{}.compress()), Verdict::malformed);
   EXPECT_EQ(verify_with(48, G2Affine{}.compress()), Verdict::malformed);
