@@ -156,7 +156,7 @@ std::vector<groth16::ProofBytes> Prover::prove(const groth16::UnboundKey& key, B
   std::vector<groth16::ProofBytes> proofs(batch.size());
   compute(key, batch, [&](size_t k, const groth16::Points& points, ThreadPool& pool) {
     const groth16::CallerBlinding* blinding = blindings.empty() ? nullptr : &blindings[k];
-    const auto proof = groth16::finish(*key.verifying_key(), batch[k].inputs.subspan(1), points, blinding);
+    const auto proof = groth16::finish(*key.verifying_key(), batch[k].inputs.subspan(1), points, blinding, &pool);
     if (proof) proofs[k] = *proof;
     if (!proof) require_satisfied(batch, k, pool);
     return proof.has_value();

@@ -39,6 +39,16 @@ class Readiness : public Harness {
     return names;
   }
 
+  // The card has room for one key, and holds one that has no file.
+  void start_with_the_card_taken() {
+    options.rehearsal_interval = 1h;
+    options.engine.keys.test_keys = filecoin::TestKeys::make_missing;
+    options.preload = {kOther};
+    shared.vram = 24 * kGiB;
+    shared.extra_device_bytes = 12 * kGiB;
+    start();
+  }
+
   void start_two_cards() {
     std::vector<Listener> listeners;
     listeners.push_back(Listener::bind(address));
@@ -221,25 +231,15 @@ TEST_F(Readiness, ARehearsalTakesNoKeyOutOfRam) {
 
 // A key that is made in memory has no host copy to outlast its turn on the card.
 TEST_F(Readiness, ARehearsalPushesNoKeyOffTheCardThatWouldLoseItsPinnedPoints) {
-  options.rehearsal_interval = 1h;
-  options.engine.keys.test_keys = filecoin::TestKeys::make_missing;
-  options.preload = {kOther};
-  shared.vram = 24 * kGiB;
-  shared.extra_device_bytes = 12 * kGiB;
   shared.streams = true;
-  start();
+  start_with_the_card_taken();
   ASSERT_TRUE(comes_to_rehearse("wpost-2k", "skipped"));
   EXPECT_EQ(loaded(), std::vector<std::string>{"wpost-8m"});
   EXPECT_EQ(shared.count("free"), 0);
 }
 
 TEST_F(Readiness, AKeyThatARehearsalPushedOffTheCardComesBack) {
-  options.rehearsal_interval = 1h;
-  options.engine.keys.test_keys = filecoin::TestKeys::make_missing;
-  options.preload = {kOther};
-  shared.vram = 24 * kGiB;
-  shared.extra_device_bytes = 12 * kGiB;
-  start();
+  start_with_the_card_taken();
   ASSERT_TRUE(comes_to_rehearse("wpost-2k", "passed"));
   EXPECT_TRUE(eventually([&] { return loaded() == std::vector<std::string>{"wpost-8m"}; }));
   EXPECT_EQ(shared.count("load"), 3);
