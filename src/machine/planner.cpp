@@ -11,7 +11,10 @@ namespace {
 using groth16::List;
 using groth16::Plan;
 
-constexpr uint64_t kDriverRoom = 256 * kMiB;  // for what the driver allocates as kernels first run
+// What the driver allocates beside the keys. On an H100 that grows by 8 bytes for each 4 KiB of pinned RAM, as page
+// tables would. RAM is pinned for all cards and outlasts its key's turn, so no one key's plan can count it.
+constexpr uint64_t kDriverRoom = 256 * kMiB;
+constexpr uint64_t kTinyBudget = 2 * kGiB;  // Its keys pin too little to need that room, and it has none to spare.
 constexpr uint64_t kSmallCard = 12 * kGiB;
 constexpr uint64_t kNoLimit = uint64_t{1} << 60;
 
@@ -116,7 +119,10 @@ class KeyPlanner {
 
 uint64_t shared_lane_vram(const Card& card, std::optional<uint64_t> budget) {
   uint64_t vram = less(std::min(card.available, less(card.total, groth16::kContextBytes)), kDriverRoom);
-  if (budget) vram = std::min(vram, less(*budget, groth16::kContextBytes));
+  if (budget) {
+    const uint64_t driver_room = std::min(kDriverRoom, less(*budget, kTinyBudget));
+    vram = std::min(vram, less(*budget, groth16::kContextBytes + driver_room));
+  }
   if (card.has_urgent_lane) vram = less(vram, std::max(urgent_room(card, budget), card.urgent_key_bytes));
   return vram / card.lanes;
 }

@@ -11,8 +11,8 @@ namespace {
 
 using filecoin::CircuitId;
 
-// What a VRAM budget of 7 GiB leaves beside the context and WinningPoSt.
-constexpr uint64_t kSmallestCard = 7 * kGiB - kContextBytes - 512 * kMiB;
+// What a VRAM budget of 7 GiB leaves beside the context, the driver and WinningPoSt.
+constexpr uint64_t kSmallestCard = 7 * kGiB - kContextBytes - 256 * kMiB - 320 * kMiB;
 
 Plan plan_of(const char* name, Budget budget) {
   const CircuitId id = CircuitId::parse(name);
