@@ -44,7 +44,7 @@ std::pair<std::string, double> activity(const filecoin::Status& status) {
 class LocalProver final : public Prover {
  public:
   LocalProver(filecoin::EngineOptions options, machine::Hardware hardware)
-      : first_card_(*hardware.lanes.front().backend), engine_(std::move(options), std::move(hardware)) {}
+      : engine_(std::move(options), std::move(hardware)) {}
 
   Reply prove(std::shared_ptr<const filecoin::Request> request) override {
     const engine::Priority priority = filecoin::default_priority(request->kind);
@@ -63,14 +63,12 @@ class LocalProver final : public Prover {
 
   Reading read() override {
     const filecoin::Status status = engine_.status();
-    Reading reading{.device = status.lanes.front().device,
-                    .kernels = first_card_.kernels(),
-                    .busy_seconds = 0,
-                    .peak_ram = peak_resident_bytes()};
+    Reading reading{.device = status.lanes.front().device, .busy_seconds = 0, .peak_ram = peak_resident_bytes()};
     for (const auto& [ordinal, seconds] : status.card_busy_seconds) {
       *reading.busy_seconds += seconds / double(status.card_busy_seconds.size());
     }
     for (const engine::LaneStatus& lane : status.lanes) {
+      if (reading.kernels.empty() && !lane.urgent) reading.kernels = lane.kernels;
       if (lane.vram_total == 0) continue;
       reading.bytes_moved = reading.bytes_moved.value_or(0) + lane.bytes_moved;
       reading.vram_used = std::max(reading.vram_used.value_or(0), lane.vram_total - lane.vram_free);
@@ -85,7 +83,6 @@ class LocalProver final : public Prover {
   }
 
  private:
-  groth16::Backend& first_card_;  // the engine's
   filecoin::Engine engine_;
 };
 

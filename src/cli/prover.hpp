@@ -32,7 +32,7 @@ class Prover {
   // What a prover does not know stays empty.
   struct Reading {
     std::string device;                      // "NVIDIA H100 80GB HBM3"
-    std::string kernels;                     // of the first card: "affine,tensor"
+    std::string kernels;                     // of the first card that has had a key: "affine,tensor"
     std::optional<double> busy_seconds;      // since it started: the mean of the cards' busy times
     std::optional<uint64_t> vram_used;       // now, on the fullest card
     std::optional<uint64_t> peak_ram;        // of the proving process

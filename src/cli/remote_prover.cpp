@@ -74,6 +74,7 @@ class RemoteProver final : public Prover {
     const pb::GetStatusResponse now = status();
     for (const pb::GPUStatus& gpu : now.gpus()) {
       if (reading.device.empty()) reading.device = gpu.name();
+      if (reading.kernels.empty()) reading.kernels = gpu.kernels();
       if (gpu.vram_total_bytes() == 0) continue;
       reading.vram_used = std::max(reading.vram_used.value_or(0), gpu.vram_total_bytes() - gpu.vram_free_bytes());
     }

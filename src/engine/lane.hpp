@@ -64,6 +64,7 @@ struct Lane {
   uint64_t vram_total = 0;
   groth16::Backend* backend = nullptr;  // for the workers: the policy never calls it
   size_t index = 0;
+  std::string kernels;  // as the backend named them after its last load
 
   std::list<Step> steps;  // oldest first
   double busy_seconds = 0;

@@ -8,6 +8,7 @@ namespace {
 
 LaneStatus status_of(const Lane& lane, Clock::time_point now) {
   LaneStatus status{.name = lane.name,
+                    .kernels = lane.kernels,
                     .ordinal = lane.ordinal,
                     .urgent = lane.urgent,
                     .busy_seconds = lane.busy_seconds,

@@ -29,9 +29,10 @@ struct JobStatus {
 };
 
 struct LaneStatus {
-  std::string name;    // "gpu0", "cpu", "gpu0-urgent"
-  std::string device;  // "NVIDIA H100 80GB HBM3"
-  int ordinal = 0;     // an urgent lane shares another lane's
+  std::string name;     // "gpu0", "cpu", "gpu0-urgent"
+  std::string device;   // "NVIDIA H100 80GB HBM3"
+  std::string kernels;  // "affine,tensor"; empty until it has loaded a key
+  int ordinal = 0;      // an urgent lane shares another lane's
   bool urgent = false;
   uint64_t vram_total = 0, vram_free = 0;  // as all processes see it
   double busy_seconds = 0;                 // the device's time in all steps that have ended

@@ -212,15 +212,15 @@ void Workers::carry_out(Lock& lock, Lane& lane, Scheduler::Load load) {
     if (!goes_on && done < total) fail(Fault::cancelled, "the load was stopped");
   };
   const Result result = attempt(lock, Stage::key, &lane, [&] {
-    groth16::Backend& backend = *lane.backend;
-    const OpenKey key = load.opened.source ? load.opened : origin.open({}, backend, pool_for(lane.urgent));
-    load.placed.on_card = backend.load(*key.source, origin.circuit, plan, progress);
+    const OpenKey key = load.opened.source ? load.opened : origin.open({}, *lane.backend, pool_for(lane.urgent));
+    load.placed.on_card = lane.backend->load(*key.source, origin.circuit, plan, progress);
     load.placed.host_copy = load.placed.on_card->host_copy();
     load.opened = {plan.rereads() ? key.source : nullptr, key.verifying_key};
     log::info("loaded {} on {} from {} in {:.1f} s: {} of VRAM, {} of RAM", origin.demand.name, lane.name,
               key.source->description(), seconds_between(start, Clock::now()), format_size(plan.device_bytes),
               format_size(plan.host_bytes));
   });
+  lane.kernels = lane.backend->kernels();  // Any other thread might have to wait for a load.
   scheduler.end_load(lane, std::move(load), start, result);
 }
 

@@ -78,6 +78,7 @@ class Backend {
   virtual std::string name() const = 0;
 
   // The methods that its kernels use, where it has a choice: "affine,tensor", or "auto" while it has made none.
+  // A load makes that choice, and this call may wait for it.
   virtual std::string kernels() { return {}; }
 
   // The device's memory, as all processes see it. Zeros for the CPU.

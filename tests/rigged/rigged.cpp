@@ -56,6 +56,7 @@ machine::Hardware open_cards(const machine::HardwareOptions& options) {
   auto hardware = machine::Hardware::open({0, 1}, options.pool_size(), [](int card, ThreadPool& pool, bool urgent) {
     test::Controls& controls = urgent ? (*cards)[card].urgent : (*cards)[card].shared;
     controls.vram = 24 * kGiB;
+    controls.kernels = "xyzz,tensor";
     return std::make_unique<test::GatedBackend>(make_backend(pool), controls);
   });
   for (machine::Device& lane : hardware.lanes) {

@@ -30,9 +30,9 @@ TEST_F(Program, UnderCuzksNameItTakesCuzksFlagsAndServesTcpWithoutAKeyOnDisk) {
   EXPECT_LE(report["busy_share"], 1);
   EXPECT_GT(report["cpu_seconds_per_proof"], 0);
 
-  Process json({"status", "--json", "--server", port});
-  ASSERT_EQ(json.wait(), 0) << json.log();
-  EXPECT_EQ(nlohmann::json::parse(json.out())["total_proofs_completed"], 2);
+  Process as_json({"status", "--json", "--server", port});
+  ASSERT_EQ(as_json.wait(), 0) << as_json.log();
+  EXPECT_EQ(nlohmann::json::parse(as_json.out())["total_proofs_completed"], 2);
   Process text({"status", "--server", port});
   EXPECT_EQ(text.wait(), 0);
   EXPECT_TRUE(holds(text.out(), {"2 completed, 0 failed", "wpost-2k: loaded", "window-post: 0 waiting"}));
@@ -41,6 +41,14 @@ TEST_F(Program, UnderCuzksNameItTakesCuzksFlagsAndServesTcpWithoutAKeyOnDisk) {
   EXPECT_TRUE(holds(served.log(), {"absent.toml, so the defaults apply", "CUZK_TIMING: job="}));
   EXPECT_FALSE(fs::exists(folder / "none"));
   EXPECT_EQ(Process({"--version"}, {}, cuzk).wait(), 0);
+}
+
+TEST_F(Program, BenchNamesTheKernelsOfTheDaemonsCard) {
+  const Process served(serve({"--test-keys"}), {"RIGGED=" + folder.path().string()}, RIGGED_PROGRAM);
+  ASSERT_TRUE(comes_to_listen());
+  Process bench({"bench", "wpost-2k", "--count=1", "--json", "--server", address.text()});
+  ASSERT_EQ(bench.wait(), 0) << bench.log();
+  EXPECT_EQ(nlohmann::json::parse(bench.out())["kernels"], "xyzz,tensor");
 }
 
 // Each of these messages comes only after the daemon has decoded the request.

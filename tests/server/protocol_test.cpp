@@ -111,6 +111,19 @@ TEST_F(Protocol, AJobLargerThanTheBudgetFailsAtOnceWithTheNumbers) {
   EXPECT_TRUE(holds(result.error_message(), {"wpost-2k", "1 MiB"}));
 }
 
+TEST_F(Protocol, StatusNamesACardsKernelsWithoutWaitingForItsChoice) {
+  shared.kernels = "affine,tensor";
+  start();
+  shared.loads.close();
+  const Pending job(client, window_post(1));
+  ASSERT_TRUE(shared.loads.reached());
+  EXPECT_EQ(status().gpus(0).kernels(), "");
+
+  shared.loads.open();
+  EXPECT_TRUE(proves(job.result(), window_post(1)));
+  EXPECT_EQ(status().gpus(0).kernels(), "affine,tensor");
+}
+
 TEST_F(Protocol, StatusAndMetricsFollowAJob) {
   shared.remember = false;  // so that the steps take their true time
   start();

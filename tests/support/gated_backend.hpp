@@ -91,6 +91,7 @@ class Controls {
   uint64_t vram = 0;      // if not 0, the backend poses as a GPU with this much, and its keys take VRAM in place of RAM
   bool streams = false;   // as a GPU, it pins the whole key in RAM, or else reads it at each use
   bool remember = false;  // computes each witness's results once a process; for tests whose keys are all sound
+  std::string kernels;    // what the backend calls its choice
   uint64_t extra_host_bytes = 0, extra_device_bytes = 0;  // in each plan, so that small keys crowd each other out
 
   std::atomic<uint64_t> vram_used = 0;
@@ -119,6 +120,13 @@ class GatedBackend final : public groth16::Backend {
   GatedBackend(std::unique_ptr<Backend> real, Controls& controls) : real_(std::move(real)), controls_(controls) {}
 
   std::string name() const override { return real_->name(); }
+
+  // As a card does, it does not answer while a load makes the choice.
+  std::string kernels() override {
+    const std::scoped_lock lock(choosing_);
+    return controls_.kernels;
+  }
+
   Memory memory() const override { return {controls_.vram, controls_.vram - controls_.vram_used}; }
 
   bool is_lost() const override { return controls_.lost; }
@@ -145,7 +153,10 @@ class GatedBackend final : public groth16::Backend {
                                            const Progress& progress) override {
     const bool tests_the_lane = !progress && !circuit->sections().empty();
     if (tests_the_lane) return real_->load(source, std::move(circuit), plan, progress);
-    controls_.loads.pass();
+    {
+      const std::scoped_lock lock(choosing_);
+      controls_.loads.pass();
+    }
     controls_.note("load");
     if (take(controls_.failing_loads) || plan.device_bytes > memory().free)
       fail(Fault::memory, "the card has run out of memory");
@@ -265,6 +276,7 @@ class GatedBackend final : public groth16::Backend {
 
   std::unique_ptr<Backend> real_;
   Controls& controls_;
+  std::mutex choosing_;
 };
 
 inline void put_behind_gates(machine::Device& device, Controls& controls) {

@@ -93,6 +93,7 @@ void describe(const engine::LaneStatus& lane, const JobTable& jobs, pb::GPUStatu
   out.set_vram_total_bytes(lane.vram_total);
   out.set_vram_free_bytes(lane.vram_free);
   out.set_out_of_service(lane.retired);
+  out.set_kernels(lane.kernels);
   if (!lane.step) return;
   out.set_current_job_id(jobs.job_id(lane.step->job));
   out.set_current_proof_kind(status_name(filecoin::kind_of(*lane.step)));
