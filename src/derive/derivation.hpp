@@ -16,7 +16,7 @@ namespace filprove::derive {
 // Where the finished transforms wait for the rest, so that an interrupted derivation goes on from there.
 std::filesystem::path work_folder(const std::filesystem::path& output);
 
-// What a derivation needs at most. The disk's share includes the key itself.
+// What a derivation needs at most. The RAM leaves out the circuit, and the disk's share includes the key itself.
 uint64_t host_bytes(const r1cs::Circuit& circuit, size_t capacity);
 uint64_t disk_bytes(const r1cs::Circuit& circuit);
 

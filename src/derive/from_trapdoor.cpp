@@ -14,7 +14,7 @@ namespace {
 
 using groth16::List;
 
-constexpr size_t kPiecePoints = 1 << 19;  // enough to fill a GPU
+constexpr size_t kBatchPoints = 1 << 19;  // enough to fill a GPU
 
 // Adds Mᵀ·by_row to `sums`. Each copy has its own variables to itself, and shares those that it imports.
 void add_transposed(const r1cs::Circuit& circuit, r1cs::Matrix r1cs::Block::* matrix, std::span<const Fr> by_row,
@@ -70,6 +70,15 @@ std::vector<Fr> logarithms(const std::shared_ptr<const r1cs::Circuit>& circuit, 
 
 }  // namespace
 
+// Beside the logarithms stand x and the official key's scalars, then x, u and a transform's roots, then the points.
+uint64_t trapdoor_host_bytes(const r1cs::Circuit& circuit, size_t threads) {
+  const uint64_t points = uint64_t{circuit.rows()} + circuit.variables();
+  const uint64_t vector = sizeof(Fr) << circuit.domain_log2();
+  const uint64_t official = groth16::KeyScalars::host_bytes(circuit) + circuit.variables() * sizeof(Fr);
+  const uint64_t pieces = std::min<uint64_t>(points, threads * kBatchPoints) * sizeof(EncodedPoint);
+  return points * sizeof(Fr) + std::max({vector + official, 5 * vector / 2, pieces});
+}
+
 void derive_from_trapdoor(const groth16::KeyFile& official, const std::shared_ptr<const r1cs::Circuit>& circuit,
                           const std::filesystem::path& output, groth16::Backend& backend, ThreadPool& pool,
                           const Progress& progress) {
@@ -80,7 +89,7 @@ void derive_from_trapdoor(const groth16::KeyFile& official, const std::shared_pt
   const std::vector<Fr> scalars = logarithms(circuit, pool);
   std::mutex mutex;
   uint64_t done = 0;
-  pool.for_ranges(scalars.size(), kPiecePoints, [&](size_t begin, size_t end) {
+  pool.for_ranges(scalars.size(), kBatchPoints, [&](size_t begin, size_t end) {
     std::vector<EncodedPoint> points(end - begin);
     backend.multiply_generator(List::h, std::span(scalars).subspan(begin, points.size()), bytes_of(points));
     file.write(begin, points);

@@ -8,6 +8,9 @@
 
 namespace filprove::derive {
 
+// The most RAM that it takes beside the circuit.
+uint64_t trapdoor_host_bytes(const r1cs::Circuit& circuit, size_t threads);
+
 // Throws Fault::key unless `official` is the circuit's test key. Progress is in points.
 void derive_from_trapdoor(const groth16::KeyFile& official, const std::shared_ptr<const r1cs::Circuit>& circuit,
                           const std::filesystem::path& output, groth16::Backend& backend, ThreadPool& pool,

@@ -32,6 +32,13 @@ std::unique_ptr<groth16::GroupArithmetic> open_arithmetic(const Derive& flags, c
   return cuda::make_group_arithmetic(device.ordinal, *hardware.pool, capacity);
 }
 
+void require_ram(const Derive& flags, uint64_t needed) {
+  const uint64_t budget = flags.memory.memory.value_or(machine::automatic_memory_budget());
+  if (needed <= budget) return;
+  fail(Fault::memory, "deriving the key for {} takes {} of RAM, and the memory budget is {}", flags.id.name(),
+       format_size(needed), format_size(budget));
+}
+
 // Returns whether there was anything to do.
 bool derive_unless_there(const Derive& flags, const filecoin::KeyFolder& folder) {
   folder.require_params(flags.id);
@@ -48,15 +55,12 @@ bool derive_unless_there(const Derive& flags, const filecoin::KeyFolder& folder)
     display.show("deriving the key", double(done) / double(total));
   };
   if (flags.from_trapdoor) {
+    require_ram(flags, derive::trapdoor_host_bytes(*circuit, hardware.pool->size()));
     derive::derive_from_trapdoor(official, circuit, output, *hardware.lanes.front().backend, *hardware.pool, show);
     return true;
   }
   const auto arithmetic = open_arithmetic(flags, hardware);
-  const uint64_t needed = derive::host_bytes(*circuit, arithmetic->capacity());
-  if (const uint64_t budget = flags.memory.memory.value_or(machine::automatic_memory_budget()); needed > budget) {
-    fail(Fault::memory, "deriving the key for {} takes {} of RAM, and the memory budget is {}", flags.id.name(),
-         format_size(needed), format_size(budget));
-  }
+  require_ram(flags, derive::host_bytes(*circuit, arithmetic->capacity()));
   derive::derive_key(official, *circuit, output, *arithmetic, *hardware.pool, show);
   return true;
 }
