@@ -4,6 +4,7 @@ project(filprove VERSION 0.1.0 DESCRIPTION "A Groth16 prover for Filecoin" LANGU
 option(FILPROVE_CUDA "Build the CUDA backend" ON)
 option(FILPROVE_TESTS "Build the tests and benchmarks" ON)
 option(FILPROVE_FUZZERS "Build the fuzzers, which need clang" OFF)
+option(FILPROVE_UNITY "Compile each layer, and each test program, as one unit" ON)
 option(FILPROVE_WERROR "Treat warnings as errors" OFF)
 set(FILPROVE_SANITIZE "" CACHE STRING "Sanitizers for host code, as -fsanitize takes them")
 
@@ -12,6 +13,7 @@ include(cmake/Layers.cmake)
 
 if(FILPROVE_TESTS)
   enable_testing()
+  configure_file(tests/.clang-tidy tests/.clang-tidy COPYONLY)  # for the tests' units, which lie in the build folder
   add_subdirectory(tests/support)
 endif()
 

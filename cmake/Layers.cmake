@@ -1,10 +1,15 @@
-if(FILPROVE_SANITIZE)
-  find_package(fmt REQUIRED)
-  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-  add_library(filprove_common_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
-  target_link_libraries(filprove_common_headers PRIVATE fmt::fmt)
-  target_precompile_headers(filprove_common_headers PRIVATE ${CMAKE_CURRENT_LIST_DIR}/common_headers.hpp)
-endif()
+# filprove_unite(TARGET)
+# Headers take most of a file's compile time, so one unit for all files is several times quicker. Names that are private
+# to a file must therefore differ throughout the target. A file with flags of its own stays apart.
+function(filprove_unite target)
+  if(FILPROVE_UNITY)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    # fmt's formatter for std::string must come before any file's use of it.
+    target_compile_options(${target} PRIVATE "SHELL:-include fmt/format.h")
+    # GCC takes every included file for a header, in which a class should not hold a private type.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  endif()
+endfunction()
 
 # filprove_layer(NAME [PUBLIC libs...] [PRIVATE libs...])
 # Makes the static library filprove_NAME from every .cpp file below the current folder but main.cpp.
@@ -15,9 +20,9 @@ function(filprove_layer name)
   add_library(filprove_${name} STATIC ${sources})
   target_include_directories(filprove_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(filprove_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-  if(FILPROVE_SANITIZE AND NOT name MATCHES "server|cli")  # Those have files with other flags.
-    target_precompile_headers(filprove_${name} REUSE_FROM filprove_common_headers)
-  endif()
+  filprove_unite(filprove_${name})
+  # So that libfilprove-groth16.a can leave out the functions that it never calls, and with them OpenSSL.
+  target_compile_options(filprove_${name} PRIVATE -ffunction-sections -fdata-sections)
 endfunction()
 
 # filprove_tests(NAME libs...)
@@ -26,6 +31,7 @@ endfunction()
 function(filprove_tests name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name}_test ${sources})
+  filprove_unite(${name}_test)
   target_compile_options(${name}_test PRIVATE -O0)
   target_link_libraries(${name}_test PRIVATE filprove_test_support GTest::gtest_main ${ARGN})
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

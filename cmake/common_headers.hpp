@@ -1,5 +1,4 @@
-// What most sources include. Parsing it takes longer than the rest of a typical file, so the linter and the
-// sanitized builds do that once. The ordinary build does not, and so finds an #include that is missing.
+// What most sources include. Parsing it takes longer than the rest of a typical file, so the linter does that once.
 #include <fmt/format.h>
 
 #include <algorithm>

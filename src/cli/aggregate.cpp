@@ -17,7 +17,7 @@ namespace {
 
 using snarkpack::Version;
 
-struct Flags {
+struct AggregateFlags {
   std::filesystem::path list, aggregate;
   Version version = Version::v2;
   KeyFlags keys;
@@ -40,7 +40,7 @@ std::vector<filecoin::Seal> read_list(const std::filesystem::path& path) {
   }
 }
 
-std::string describe(size_t seals, Version version) {
+std::string name_aggregate(size_t seals, Version version) {
   return fmt::format("a V{} aggregate of {} seal{}", int(version), seals, seals == 1 ? "" : "s");
 }
 
@@ -50,7 +50,7 @@ void warn_if_too_few(const std::vector<filecoin::Seal>& seals) {
   log::warn("the chain takes no aggregate of fewer than {} interactive seals", filecoin::kFewestSealsOnChain);
 }
 
-int aggregate(const Flags& flags) {
+int aggregate(const AggregateFlags& flags) {
   const Clock::time_point start = Clock::now();
   check_output(flags.aggregate, {flags.list}, flags.json);
   const std::vector<filecoin::Seal> seals = read_list(flags.list);
@@ -69,13 +69,13 @@ int aggregate(const Flags& flags) {
         .set("seconds", seconds)
         .print();
   } else {
-    fmt::print(stderr, "Made and verified {} in {:.1f} s: {} bytes in {}\n", describe(seals.size(), flags.version),
-               seconds, proof.size(), flags.aggregate.string());
+    fmt::print(stderr, "Made and verified {} in {:.1f} s: {} bytes in {}\n",
+               name_aggregate(seals.size(), flags.version), seconds, proof.size(), flags.aggregate.string());
   }
   return 0;
 }
 
-int verify(const Flags& flags) {
+int verify(const AggregateFlags& flags) {
   const Bytes proof = read_proof(flags.aggregate);
   const std::vector<filecoin::Seal> seals = read_list(flags.list);
   ThreadPool pool(flags.hardware.pool_size());
@@ -89,13 +89,14 @@ int verify(const Flags& flags) {
         .set("seals", seals.size())
         .print();
   } else {
-    fmt::print("The proof is valid: {}, {}\n", inputs.circuit.name(), describe(seals.size(), flags.version));
+    fmt::print("The proof is valid: {}, {}\n", inputs.circuit.name(), name_aggregate(seals.size(), flags.version));
   }
   return 0;
 }
 
-void declare(Command command, const char* aggregate_flag, const char* aggregate_help, int (*run)(const Flags&)) {
-  const auto flags = std::make_shared<Flags>();
+void declare(Command command, const char* aggregate_flag, const char* aggregate_help,
+             int (*run)(const AggregateFlags&)) {
+  const auto flags = std::make_shared<AggregateFlags>();
   command.option("LIST", "", "A JSON list of seals, each as `prove porep --json` prints it", flags->list).required();
   command.option(aggregate_flag, "AGGREGATE", aggregate_help, flags->aggregate).required();
   command.option("--snarkpack", "v1|v2", "Default: v2, which the chain has taken since network version 16",

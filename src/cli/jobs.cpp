@@ -25,7 +25,7 @@ std::string_view priority_of(const pb::Job& job) {
   return kNames[pb::Priority_IsValid(job.priority()) ? job.priority() : 0];
 }
 
-Json to_json(const pb::Job& job) {
+Json job_json(const pb::Job& job) {
   return Json::object()
       .set("job_id", job.job_id())
       .set("request_id", job.request_id())
@@ -78,7 +78,7 @@ int jobs(const JobsFlags& flags) {
     cancel(flags, client, status);
   } else if (flags.json) {
     Json list = Json::array();
-    for (const pb::Job& job : status.jobs()) list.push(to_json(job));
+    for (const pb::Job& job : status.jobs()) list.push(job_json(job));
     Json::object().set("jobs", list).print();
   } else {
     print_table(status);

@@ -31,7 +31,7 @@ void print_json(const pb::GetStatusResponse& status) {
 
 void print_row(std::string_view title, const std::string& text) { fmt::println("{:<9}{}", title, log::escape(text)); }
 
-std::string describe(const pb::GPUStatus& gpu) {
+std::string row_of(const pb::GPUStatus& gpu) {
   std::string text = fmt::format("{}: {}", gpu.ordinal(), gpu.name());
   if (!gpu.identity().empty()) text += ", " + gpu.identity();
   if (gpu.out_of_service()) return text + ", out of service";
@@ -42,14 +42,14 @@ std::string describe(const pb::GPUStatus& gpu) {
   return fmt::format("{}, on {} job {}", text, gpu.current_proof_kind(), gpu.current_job_id());
 }
 
-std::string describe(const pb::SRSStatus& key) {
+std::string row_of(const pb::SRSStatus& key) {
   const std::string_view place = key.tier() == pb::SRSStatus::HOT    ? "loaded"
                                  : key.tier() == pb::SRSStatus::WARM ? "streamed from the host"
                                                                      : "loading";
   return fmt::format("{}: {}, {}, jobs: {}", key.circuit_id(), place, format_size(key.size_bytes()), key.ref_count());
 }
 
-std::string describe(const pb::Readiness::Circuit& circuit) {
+std::string row_of(const pb::Readiness::Circuit& circuit) {
   std::string text = fmt::format("{}: {}", circuit.circuit_id(), circuit.concern().state());
   if (circuit.required()) text += ", required";
   if (!circuit.rehearsal().empty()) {
@@ -65,7 +65,7 @@ void print_readiness(const pb::Readiness& readiness) {
     print_row(concern.state(), concern.cause());
     print_row("", "-> " + concern.mend());
   }
-  for (const pb::Readiness::Circuit& circuit : readiness.circuits()) print_row("circuit", describe(circuit));
+  for (const pb::Readiness::Circuit& circuit : readiness.circuits()) print_row("circuit", row_of(circuit));
 }
 
 // cuzk tells no readiness and no version.
@@ -78,8 +78,8 @@ void print_text(const pb::GetStatusResponse& status) {
             fmt::format("{} completed, {} failed", status.total_proofs_completed(), status.total_proofs_failed()));
   print_row("memory", fmt::format("{} of {}", format_size(status.pinned_memory_bytes()),
                                   format_size(status.pinned_memory_limit_bytes())));
-  for (const pb::GPUStatus& gpu : status.gpus()) print_row("device", describe(gpu));
-  for (const pb::SRSStatus& key : status.loaded_srs()) print_row("key", describe(key));
+  for (const pb::GPUStatus& gpu : status.gpus()) print_row("device", row_of(gpu));
+  for (const pb::SRSStatus& key : status.loaded_srs()) print_row("key", row_of(key));
   for (const pb::QueueStatus& queue : status.queues()) {
     print_row("queue",
               fmt::format("{}: {} waiting, {} running", queue.proof_kind(), queue.pending(), queue.in_progress()));

@@ -7,7 +7,7 @@
 namespace filprove::cpu {
 namespace {
 
-constexpr size_t kGrain = 1 << 12;
+constexpr size_t kRowGrain = 1 << 12;
 
 void differentiate(std::span<Fr> values, ThreadPool& pool) {
   inverse_ntt(values, pool);
@@ -28,12 +28,12 @@ std::vector<Fr> derived_quotient(const r1cs::Circuit& circuit, const r1cs::Witne
   s.assign(b.begin(), b.end());
   differentiate(s, pool);
   s.resize(circuit.rows());
-  pool.for_ranges(s.size(), kGrain, [&](size_t begin, size_t end) {
+  pool.for_ranges(s.size(), kRowGrain, [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) s[i] *= offset[i] ? a[i] - Fr::one() : a[i];
   });
 
   differentiate(a, pool);
-  pool.for_ranges(s.size(), kGrain, [&](size_t begin, size_t end) {
+  pool.for_ranges(s.size(), kRowGrain, [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) s[i] += b[i] * a[i];
   });
 
@@ -42,7 +42,7 @@ std::vector<Fr> derived_quotient(const r1cs::Circuit& circuit, const r1cs::Witne
 }
 
 void multiply_by_index(std::span<Fr> values, ThreadPool& pool) {
-  pool.for_ranges(values.size(), kGrain, [&](size_t begin, size_t end) {
+  pool.for_ranges(values.size(), kRowGrain, [&](size_t begin, size_t end) {
     Fr index(begin);
     for (size_t j = begin; j < end; ++j, index += Fr::one()) values[j] *= index;
   });

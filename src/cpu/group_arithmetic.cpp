@@ -7,7 +7,7 @@ namespace {
 
 using groth16::EncodedPoint;
 
-constexpr size_t kGrain = 64;
+constexpr size_t kPointGrain = 64;
 
 G1 times(const G1& point, const Fr& scalar) {
   if (scalar == Fr::one() || blst_p1_is_inf(&point.raw)) return point;
@@ -44,7 +44,7 @@ class CpuGroupArithmetic final : public groth16::GroupArithmetic {
  private:
   template <class Body>
   void for_each(size_t count, const Body& body) const {
-    pool_.for_ranges(count, kGrain, [&](size_t begin, size_t end) {
+    pool_.for_ranges(count, kPointGrain, [&](size_t begin, size_t end) {
       for (size_t i = begin; i < end; ++i) body(i);
     });
   }
@@ -56,7 +56,7 @@ class CpuGroupArithmetic final : public groth16::GroupArithmetic {
   }
 
   void encode(std::span<const G1> points, std::span<EncodedPoint> encoded) const {
-    pool_.for_ranges(points.size(), kGrain, [&](size_t begin, size_t end) {
+    pool_.for_ranges(points.size(), kPointGrain, [&](size_t begin, size_t end) {
       groth16::encode_all(points.subspan(begin, end - begin), encoded.subspan(begin));
     });
   }

@@ -16,7 +16,7 @@ using r1cs::Block;
 using r1cs::Column;
 using r1cs::Section;
 
-constexpr size_t kGrain = 1 << 10;
+constexpr size_t kEntryGrain = 1 << 10;
 
 // A term of a block's B or C. Its column counts the aux variables, then the inputs, then the imports. Its point counts
 // the copy's V, then its U.
@@ -85,7 +85,7 @@ class Folder {
                  std::span<G1> sums) {
     products_.resize(entries.size());
     scalars_.resize(entries.size());
-    pool_.for_ranges(entries.size(), kGrain, [&](size_t begin, size_t end) {
+    pool_.for_ranges(entries.size(), kEntryGrain, [&](size_t begin, size_t end) {
       for (size_t i = begin; i < end; ++i) {
         products_[i] = points[entries[i].point];
         scalars_[i] = coefficients[entries[i].coefficient];
@@ -94,7 +94,7 @@ class Folder {
     arithmetic_.multiply(products_, scalars_);
 
     std::mutex mutex;
-    pool_.for_ranges(entries.size(), kGrain, [&](size_t begin, size_t end) {
+    pool_.for_ranges(entries.size(), kEntryGrain, [&](size_t begin, size_t end) {
       const uint32_t first = entries[begin].column, last = entries[end - 1].column;
       G1 first_sum, last_sum;
       for (size_t i = begin; i < end; ++i) {
@@ -117,7 +117,7 @@ class Folder {
     const bool has_l = first >= circuit.inputs();
     std::vector<EncodedPoint> encoded(sums.size());
     if (has_l) read_checked(input_.official, groth16::List::l, first - circuit.inputs(), encoded, pool_);
-    pool_.for_ranges(sums.size(), kGrain, [&](size_t begin, size_t end) {
+    pool_.for_ranges(sums.size(), kEntryGrain, [&](size_t begin, size_t end) {
       for (size_t i = begin; i < end && has_l; ++i) sums[i] += groth16::decode(encoded[i]);
       groth16::encode_all(sums.subspan(begin, end - begin), std::span(encoded).subspan(begin));
     });
@@ -158,7 +158,7 @@ uint64_t fold_host_bytes(const r1cs::Circuit& circuit) {
 
 void read_checked(const groth16::KeySource& official, groth16::List list, uint64_t first, std::span<EncodedPoint> out,
                   ThreadPool& pool) {
-  pool.for_ranges(out.size(), 64 * kGrain, [&](size_t begin, size_t end) {
+  pool.for_ranges(out.size(), 64 * kEntryGrain, [&](size_t begin, size_t end) {
     official.read(list, first + begin, bytes_of(out.subspan(begin, end - begin)));
     for (size_t i = begin; i < end; ++i) {
       if (!G1Affine::decode_unchecked(out[i])) reject_point(official, list, first + i);

@@ -4,6 +4,3 @@ find_path(BLST_INCLUDE_DIR blst.h REQUIRED)
 
 filprove_layer(math PUBLIC filprove_base ${BLST_LIBRARY})
 target_include_directories(filprove_math SYSTEM PUBLIC ${BLST_INCLUDE_DIR})
-
-# So that libfilprove-groth16.a can leave out Fr::named, and with it OpenSSL.
-set_source_files_properties(fr.cpp PROPERTIES COMPILE_OPTIONS -ffunction-sections)

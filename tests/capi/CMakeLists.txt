@@ -7,6 +7,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/capi/*.cpp ${PROJECT_SOURCE_DIR}/src/assignments/*.cpp)
 add_library(filprove_capi_asan OBJECT ${sources})
+filprove_unite(filprove_capi_asan)
 target_include_directories(filprove_capi_asan PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(filprove_capi_asan PRIVATE FILPROVE_VERSION="${PROJECT_VERSION}")
 target_compile_options(filprove_capi_asan PUBLIC -fsanitize=address -g1 PRIVATE -O0)

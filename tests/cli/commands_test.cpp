@@ -17,7 +17,6 @@ namespace fs = std::filesystem;
 using filecoin::CircuitId;
 using nlohmann::json;
 
-const Words kCpu{"--backend", "cpu", "--threads", "2"};
 const CircuitId kPorep = CircuitId::parse("porep-2k");
 const CircuitId kWindow = CircuitId::parse("wpost-2k");
 

@@ -18,8 +18,7 @@ namespace fs = std::filesystem;
 using cli::Grade;
 using nlohmann::json;
 
-const filecoin::CircuitId kWindow = filecoin::CircuitId::parse("wpost-2k");
-const Words kCpu{"--backend", "cpu", "--threads", "2"};
+const filecoin::CircuitId kExamined = filecoin::CircuitId::parse("wpost-2k");
 
 // The report has such a finding, with all these words in its text and its mend. Any failure makes the status 1.
 testing::AssertionResult finds(const Ran& ran, const char* grade, const char* subject, const Words& words) {
@@ -76,24 +75,25 @@ TEST_F(Doctor, FullTellsOfADerivedKeyThatGivesWrongProofs) {
   EXPECT_TRUE(finds(doctor(full), "ok", "wpost-2k", {"proved and verified"}));
 
   constexpr size_t kFirst = 160, kPoint = G1Affine::kEncodedBytes;
-  std::string bytes = slurp(keys.derived_path(kWindow));
+  std::string bytes = slurp(keys.derived_path(kExamined));
   std::rotate(&bytes[kFirst], &bytes[kFirst + kPoint], &bytes[kFirst + 100 * kPoint]);
-  spill(keys.derived_path(kWindow), bytes);
+  spill(keys.derived_path(kExamined), bytes);
   EXPECT_TRUE(finds(doctor(full), "warning", "wpost-2k", {"proved and verified", "derived key", "Delete"}));
 }
 
 TEST_F(Doctor, FullFindsOneChangedByteInAKey) {
-  const fs::path path = keys.params_path(kWindow);
+  const fs::path path = keys.params_path(kExamined);
   std::string bytes = slurp(path);
-  bytes[groth16::KeyLayout(*filecoin::circuit(kWindow)).point_offset(groth16::List::l, 777) + 20] ^= 1;
+  bytes[groth16::KeyLayout(*filecoin::circuit(kExamined)).point_offset(groth16::List::l, 777) + 20] ^= 1;
   spill(path, bytes);
   EXPECT_TRUE(finds(doctor(full), "failure", "wpost-2k", {"point 777", "params fetch wpost-2k"}));
 }
 
 TEST_F(Doctor, FullFindsAKeyWhosePointsAreAllOnTheCurveButOutOfOrder) {
-  const fs::path path = keys.params_path(kWindow);
+  const fs::path path = keys.params_path(kExamined);
   std::string bytes = slurp(path);
-  const auto first = bytes.begin() + groth16::KeyLayout(*filecoin::circuit(kWindow)).point_offset(groth16::List::h, 0);
+  const auto first =
+      bytes.begin() + groth16::KeyLayout(*filecoin::circuit(kExamined)).point_offset(groth16::List::h, 0);
   std::swap_ranges(first, first + G1Affine::kEncodedBytes, first + G1Affine::kEncodedBytes);
   spill(path, bytes);
   EXPECT_TRUE(finds(doctor(full), "failure", "wpost-2k", {"failed its check"}));
@@ -101,7 +101,7 @@ TEST_F(Doctor, FullFindsAKeyWhosePointsAreAllOnTheCurveButOutOfOrder) {
 
 TEST_F(Doctor, FindsAKeyThatIsUnofficialCutOrMissing) {
   EXPECT_TRUE(finds(doctor(kCpu), "failure", "wpost-2k", {"not the ceremony's key"}));
-  fs::resize_file(keys.params_path(kWindow), kMiB);
+  fs::resize_file(keys.params_path(kExamined), kMiB);
   configure("preload = [\"snap-2k\"]\n");
   const Ran ran = doctor(test_keys);
   EXPECT_TRUE(finds(ran, "failure", "wpost-2k", {"cut short"}));

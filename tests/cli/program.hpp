@@ -15,6 +15,8 @@ inline Words operator+(Words words, const Words& more) {
   return words;
 }
 
+inline const Words kCpu{"--backend", "cpu", "--threads", "2"};
+
 struct Ran {
   int status = 0;  // −1 after a signal
   std::string out, err;

@@ -19,8 +19,6 @@ using Words = std::initializer_list<std::string_view>;
 
 constexpr uint64_t kInteractive = 5, kNonInteractive = 15;
 
-Bytes bytes_of(std::string_view text) { return {text.begin(), text.end()}; }
-
 class Aggregation : public testing::Test {
  protected:
   void make(uint64_t type, size_t count) { seals = test::simulated_seals(dir.path(), type, count, pool()); }
@@ -134,11 +132,12 @@ TEST_F(Aggregation, AndItsListAreReadHoweverTheyWereSaved) {
   make(kInteractive, 2);
   const std::string list = test::to_list(seals);
   for (const auto& [way, text] : test::saved_ways(list)) {
-    EXPECT_EQ(test::to_list(read_seal_list(bytes_of(text))), list) << way;
+    EXPECT_EQ(test::to_list(read_seal_list(test::bytes_of(text))), list) << way;
   }
   const Bytes proof = aggregated();
   EXPECT_EQ(proof_in(proof), proof);
-  for (const auto& [way, text] : test::saved_ways(to_hex(proof))) EXPECT_EQ(proof_in(bytes_of(text)), proof) << way;
+  for (const auto& [way, text] : test::saved_ways(to_hex(proof)))
+    EXPECT_EQ(proof_in(test::bytes_of(text)), proof) << way;
   EXPECT_TRUE(rejects(proof_in({proof.begin(), proof.end() - 1}), {"at least 5236 bytes", "5235"}));
 }
 
@@ -147,14 +146,14 @@ TEST(SealList, MayBeFlatAndNamesWhatItLacks) {
   const std::string seal = fmt::format(
       R"({{"registered_proof":18,"miner_id":"f01000","sector_number":7,"comm_r":"0x{0}","comm_d":"{0}","ticket":"{1}="}})",
       zeros, std::string(43, 'A'));
-  const std::vector<Seal> seals = read_seal_list(bytes_of("[" + seal + "]"));
+  const std::vector<Seal> seals = read_seal_list(test::bytes_of("[" + seal + "]"));
   ASSERT_EQ(seals.size(), 1);
   EXPECT_EQ(seals[0].statement,
             (Statement{.proof_type = 18, .sector_size = 32 * kGiB, .miner = 1000, .sectors = {{7}}}));
 
   const auto refused_with = [&](std::string_view from, std::string_view to, Words words) {
     const std::string list = "[" + seal + "," + test::replaced(seal, from, to) + "]";
-    return fails([&] { read_seal_list(bytes_of(list)); }, Fault::input, words);
+    return fails([&] { read_seal_list(test::bytes_of(list)); }, Fault::input, words);
   };
   EXPECT_TRUE(refused_with(":18", ":8", {"seal 2 of 2", "no seed"}));
   EXPECT_TRUE(refused_with(":18", ":20", {"seal 2 of 2", "no proof type 20"}));
@@ -168,7 +167,7 @@ TEST(SealList, MayBeFlatAndNamesWhatItLacks) {
                            {"0 sectors"}));
   EXPECT_TRUE(refused_with("}", "", {"JSON"}));
   for (const std::string& text : {std::string(), seal}) {
-    EXPECT_TRUE(fails([&] { read_seal_list(bytes_of(text)); }, Fault::input, {"not a JSON list"}));
+    EXPECT_TRUE(fails([&] { read_seal_list(test::bytes_of(text)); }, Fault::input, {"not a JSON list"}));
   }
 }
 
@@ -195,7 +194,7 @@ TEST(NonInteractive, IsTheSameInBincodeAndUnderGosName) {
   add_file(draft, packed.vanilla[0], pool());
   EXPECT_EQ(draft.request.proof_type, kNonInteractive);
   draft.request.vanilla = {
-      bytes_of(test::replaced(as_text(draft.request.vanilla[0]), "NonInteractivePoRep", "NiPoRep"))};
+      test::bytes_of(test::replaced(as_text(draft.request.vanilla[0]), "NonInteractivePoRep", "NiPoRep"))};
   EXPECT_EQ(decode(draft.request, pool())->statement(), decode(request, pool())->statement());
 
   Request mistyped = packed;
@@ -212,7 +211,7 @@ TEST(NonInteractive, ASmallSyntheticSectorIsSealedWhole) {
 }
 
 // From its file, as `prove` reads it, and through the form in which it goes to a daemon.
-TEST(NonInteractive, AFullSizeRequestIsWithinTheLimitsAndAMockUpIsNoSeal) {
+TEST(SlowNonInteractive, AFullSizeRequestIsWithinTheLimitsAndAMockUpIsNoSeal) {
   Request made = synthetic_request({Kind::porep, 32 * kGiB}, {.proof_type = 18}, pool());
   EXPECT_GT(made.vanilla[0].size(), 600'000'000);
   EXPECT_LT(made.vanilla[0].size(), kMaxVanillaBytes);

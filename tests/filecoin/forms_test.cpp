@@ -22,7 +22,6 @@ const Draft kPorep{{.kind = Kind::porep}}, kSnap{{.kind = Kind::snap}}, kWindow{
 const Draft kMinerGiven{{.miner = kMiner}, true}, kBothGiven{{.miner = kMiner, .sector = kSector}, true};
 
 std::string form(const std::string& name) { return test::slurp(test::data_path("forms/" + name)); }
-Bytes bytes_of(std::string_view text) { return {text.begin(), text.end()}; }
 
 std::string base64(ByteView bytes) {
   Bytes letters;
@@ -31,7 +30,7 @@ std::string base64(ByteView bytes) {
 }
 
 Request read(Draft draft, std::string_view file) {
-  add_file(draft, bytes_of(file), pool(),
+  add_file(draft, test::bytes_of(file), pool(),
            {"--miner", "--sector", "--proof-type", "--size", "--comm-r-old", "--comm-r-new", "--comm-d-new"});
   return draft.request;
 }
@@ -278,15 +277,15 @@ TEST(Pasted, AProofOfAnyLengthComesBackFromEveryForm) {
     proof[0] = uint8_t(0x80 + run);  // the flags of a compressed, finite point
     EXPECT_EQ(proof_in(proof), proof);
     for (const std::string& text : {to_hex(proof), base64(proof)}) {
-      EXPECT_EQ(proof_in(bytes_of(text)), proof);
-      for (const auto& [way, saved] : test::saved_ways(text)) EXPECT_EQ(proof_in(bytes_of(saved)), proof) << way;
+      EXPECT_EQ(proof_in(test::bytes_of(text)), proof);
+      for (const auto& [way, saved] : test::saved_ways(text)) EXPECT_EQ(proof_in(test::bytes_of(saved)), proof) << way;
     }
   }
 }
 
 TEST(Pasted, WhateverElseAProofsFileIsIsNamed) {
   const auto refuses_proof = [](const std::string& file, Words words) {
-    return fails([&] { proof_in(bytes_of(file)); }, Fault::input, words);
+    return fails([&] { proof_in(test::bytes_of(file)); }, Fault::input, words);
   };
   const std::string hex = form("proof-no-newline.hex");
   EXPECT_TRUE(refuses_proof(R"({"proof": ")" + hex + "\"}", {"JSON"}));

@@ -10,6 +10,7 @@
 #include "server/lotus/worker.hpp"
 #include "support/expect.hpp"
 #include "support/paths.hpp"
+#include "support/saved_ways.hpp"
 
 namespace filprove::server::lotus {
 namespace {
@@ -211,7 +212,7 @@ TEST(LotusCallStore, LeavesWhatItCannotReadAndKeepsOtherDaemonsOut) {
   EXPECT_TRUE(fails([&] { CallStore(folder.path()); }, Fault::system, {"another daemon"}));
 }
 
-Bytes bytes_of(std::string_view text) { return {text.begin(), text.end()}; }
+using test::bytes_of;
 
 TEST(LotusWire, AnUpdateHasItsOwnTypeAndRawCommitments) {
   constexpr const char* kReplica = R"({"/":"bagboea4b5abcbx3jccdohrttzfneleehcpkmle4oltwuh4q3rcf5tpdodaoj6mtl"})";

@@ -11,6 +11,8 @@
 
 namespace filprove::test {
 
+inline Bytes bytes_of(std::string_view text) { return {text.begin(), text.end()}; }
+
 inline std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
   for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {

@@ -39,9 +39,9 @@ struct DoctorFlags {
 };
 
 // Shows each finding as it comes, or all of them at the end as JSON.
-class Report {
+class Findings {
  public:
-  explicit Report(bool as_json) : as_json_(as_json) {}
+  explicit Findings(bool as_json) : as_json_(as_json) {}
 
   void add(const Finding& finding) {
     const auto grade = size_t(finding.grade);
@@ -76,7 +76,7 @@ class Report {
 };
 
 // Empty if it is bad.
-std::optional<server::Config> examine_config(const fs::path& path, Report& report) {
+std::optional<server::Config> examine_config(const fs::path& path, Findings& report) {
   std::error_code unreadable;
   if (path == server::kDefaultConfigPath && !fs::exists(path, unreadable) && !unreadable) {
     report.add({Grade::ok, "config", fmt::format("there is no {}, so the defaults apply", path.string())});
@@ -99,7 +99,7 @@ std::optional<server::Config> examine_config(const fs::path& path, Report& repor
 
 class Doctor {
  public:
-  Doctor(const DoctorFlags& flags, Report& report) : flags_(flags), report_(report) {
+  Doctor(const DoctorFlags& flags, Findings& report) : flags_(flags), report_(report) {
     if (const std::optional<server::Config> config = examine_config(flags.daemon.config(), report)) {
       config_ = *config;
       for (const Finding& finding : examine_ports(config_)) report.add(finding);
@@ -309,7 +309,7 @@ class Doctor {
   }
 
   const DoctorFlags& flags_;
-  Report& report_;
+  Findings& report_;
   machine::HardwareOptions hardware_;
   filecoin::EngineOptions options_;
   server::Config config_;
@@ -335,7 +335,7 @@ Examples:
   flags->daemon.declare(command);
   command.flag("--json", "Print JSON", flags->json);
   command.action([flags] {
-    Report report(flags->json);
+    Findings report(flags->json);
     Doctor(*flags, report).run();
     return report.finish();
   });

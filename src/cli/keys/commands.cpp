@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 using filecoin::CircuitId;
 
-struct Flags {
+struct ParamsFlags {
   KeyChoice named;
   std::optional<fs::path> params;
   ConfigFlag config;
@@ -68,7 +68,7 @@ std::string_view judge_srs(File opened) {
   return filecoin::file_digest(srs.file()) == filecoin::kOfficialSrsDigest ? "official" : "unofficial";
 }
 
-Json describe(const OfficialFile& file, std::string_view state) {
+Json summary_of(const OfficialFile& file, std::string_view state) {
   return Json::object()
       .set("file", file.name)
       .set("state", state)
@@ -77,7 +77,7 @@ Json describe(const OfficialFile& file, std::string_view state) {
       .set("digest", file.digest);
 }
 
-int list(const Flags& flags) {
+int list(const ParamsFlags& flags) {
   const fs::path folder = flags.folder();
   std::string table = fmt::format("{:<14}{:>10}  {:<12}{}\n", "circuit", "size", ".params", ".vk");
   Json rows = Json::array();
@@ -87,15 +87,15 @@ int list(const Flags& flags) {
     table += fmt::format("{:<14}{:>10}  {:<12}{}\n", id.name(), format_size(params.key_bytes), states[0], states[1]);
     rows.push(Json::object()
                   .set("circuit", id.name())
-                  .set("params", describe(params, states[0]))
-                  .set("vk", describe(vk, states[1])));
+                  .set("params", summary_of(params, states[0]))
+                  .set("vk", summary_of(vk, states[1])));
   }
   Json json = Json::object().set("folder", folder.string()).set("circuits", rows);
   if (flags.wants_srs()) {
     const OfficialFile srs = official_srs();
     const std::string_view state = glance(srs, folder, judge_srs);
     table += fmt::format("{:<14}{:>10}  {}\n", srs.label, format_size(srs.key_bytes + srs.most_further_bytes), state);
-    json.set("srs", describe(srs, state));
+    json.set("srs", summary_of(srs, state));
   }
   if (flags.json) {
     json.print();
@@ -127,7 +127,7 @@ std::vector<std::string> faults_of(const std::vector<OfficialFile>& files, const
   return faults;
 }
 
-int verify(const Flags& flags) {
+int verify(const ParamsFlags& flags) {
   const fs::path folder = flags.folder();
   std::vector<OfficialFile> files = flags.files();
   const auto is_absent = [&](const OfficialFile& file) { return !fs::exists(fs::symlink_status(folder / file.name)); };
@@ -149,7 +149,7 @@ int verify(const Flags& flags) {
   return 1;
 }
 
-int fetch(const Flags& flags) {
+int fetch(const ParamsFlags& flags) {
   const fs::path folder = flags.folder();
   const std::vector<OfficialFile> files = flags.files();
   std::vector<std::string> fetched;
@@ -170,8 +170,8 @@ int fetch(const Flags& flags) {
 }
 
 // Returns the positional argument.
-Argument declare(Command command, int (*run)(const Flags&), const std::string& footer) {
-  const auto flags = std::make_shared<Flags>();
+Argument declare(Command command, int (*run)(const ParamsFlags&), const std::string& footer) {
+  const auto flags = std::make_shared<ParamsFlags>();
   const auto take = [flags](const std::string& text) { flags->named.add(text); };
   const Argument choice = command.option("ID|SIZE", "", KeyChoice::kHelp, take).repeated();
   command.option("--params", "DIR", kParamsHelp, flags->params);

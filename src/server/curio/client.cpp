@@ -15,7 +15,7 @@ namespace filprove::server {
 namespace {
 
 // A daemon whose host has died never closes its connection. Pings find it, so that a call does not wait for days.
-constexpr int kPingMilliseconds = 60'000;
+constexpr int kClientPingMilliseconds = 60'000;
 
 // gRPC reads a target as a URI.
 std::string target(const Address& address) {
@@ -31,8 +31,8 @@ std::shared_ptr<grpc::Channel> open_channel(const Address& address, const std::o
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // http_proxy is for the web
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPingMilliseconds);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingMilliseconds);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kClientPingMilliseconds);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kClientPingMilliseconds);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   if (address.is_unix()) arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, "localhost");
   const auto credentials =

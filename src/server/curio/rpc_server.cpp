@@ -28,7 +28,7 @@ using namespace std::chrono_literals;
 constexpr auto kTimeToFlush = 1s;
 
 // A peer whose host has died never closes its connection. Pings find it, so that its jobs stop.
-constexpr int kPingMilliseconds = 60'000;
+constexpr int kServerPingMilliseconds = 60'000;
 
 constexpr auto kPatienceWithUploads = 1s;
 
@@ -301,8 +301,8 @@ struct GrpcServer {
     builder.experimental().AddPassiveListener(grpc::InsecureServerCredentials(), plain);
     if (tls) builder.experimental().AddPassiveListener(credentials(*tls), encrypted);
     builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingMilliseconds);
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingMilliseconds);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kServerPingMilliseconds);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kServerPingMilliseconds);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);  // a client that pings often keeps its calls
     builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kUnreadBytes);

@@ -24,7 +24,7 @@ Kind kind_from(const pb::SubmitProofRequest& message) {
   return filecoin::kKinds[number - 1];
 }
 
-uint64_t milliseconds(double seconds) { return std::llround(seconds * 1e3); }
+uint64_t whole_milliseconds(double seconds) { return std::llround(seconds * 1e3); }
 
 }  // namespace
 
@@ -94,11 +94,11 @@ pb::AwaitProofResponse to_message(const filecoin::Outcome& outcome, const std::s
   }
 
   const engine::Timings& timings = outcome.timings;
-  message.set_queue_wait_ms(milliseconds(timings.waiting_seconds()));
-  message.set_srs_load_ms(milliseconds(timings.seconds(Stage::key)));
-  message.set_synthesis_ms(milliseconds(timings.seconds(Stage::decode) + timings.seconds(Stage::witness)));
-  message.set_gpu_compute_ms(milliseconds(timings.seconds(Stage::quotient) + timings.seconds(Stage::sums)));
-  message.set_total_ms(milliseconds(timings.total_seconds()));
+  message.set_queue_wait_ms(whole_milliseconds(timings.waiting_seconds()));
+  message.set_srs_load_ms(whole_milliseconds(timings.seconds(Stage::key)));
+  message.set_synthesis_ms(whole_milliseconds(timings.seconds(Stage::decode) + timings.seconds(Stage::witness)));
+  message.set_gpu_compute_ms(whole_milliseconds(timings.seconds(Stage::quotient) + timings.seconds(Stage::sums)));
+  message.set_total_ms(whole_milliseconds(timings.total_seconds()));
   return message;
 }
 

@@ -23,7 +23,7 @@ constexpr size_t kLongestToken = 4096;
 constexpr std::chrono::seconds time_to_check_a_token(Role role) { return role == Role::sealing ? 600s : 5s; }
 constexpr std::chrono::seconds time_for_last_calls(Role role) { return role == Role::sealing ? 10s : 1s; }
 
-http::Answer json(std::string body) { return {.type = "application/json", .body = std::move(body)}; }
+http::Answer json_answer(std::string body) { return {.type = "application/json", .body = std::move(body)}; }
 
 // A miner cancels a call by hanging up, which nothing but a look at the socket shows.
 template <class Work>
@@ -113,17 +113,17 @@ class LotusDoor::Parts {
 
   http::Answer answer(const http::Request& request, const Route& route, Miner& miner) {
     const service::Drain::Ticket ticket = around.service.enter();
-    std::optional<Call> call;
+    std::optional<lotus::Call> call;
     try {
       call.emplace(request.read_body(kMaxCallBytes));
       const auto work = [&](const std::stop_token& stop) { return perform(*call, route, miner, around, ticket, stop); };
-      return json(call->answer(until_hang_up(request, work)));
+      return json_answer(call->answer(until_hang_up(request, work)));
     } catch (const std::exception& error) {
       if (!call || call->kind()) {
         log::error("{} from the miner at {} has failed: {}", call ? call->method() : "a call", miner.info().url,
                    error.what());
       }
-      return call ? json(call->error(error.what()))
+      return call ? json_answer(call->error(error.what()))
                   : http::Answer{.status = 400, .body = log::escape(error.what()) + '\n'};
     }
   }

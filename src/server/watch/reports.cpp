@@ -32,7 +32,7 @@ json list_of(const Range& range, const Describe& describe) {
   return list;
 }
 
-std::string text_of(const json& document) { return document.dump(-1, ' ', false, json::error_handler_t::replace); }
+std::string dumped(const json& document) { return document.dump(-1, ' ', false, json::error_handler_t::replace); }
 
 uint64_t used_bytes(const engine::MemoryStatus& memory) { return memory.keys + memory.witnesses + memory.spare; }
 
@@ -47,11 +47,11 @@ std::string_view cuzk_state(const filecoin::JobStatus& job, uint32_t index) {
 json cuzk_pipeline(const filecoin::JobStatus& job, const JobTable& jobs) {
   json partitions = json::array();
   for (uint32_t index = 0; index < job.partitions.size(); ++index) {
-    const auto milliseconds = [&](Stage stage) { return std::llround(job.timings.seconds(stage, index) * 1e3); };
+    const auto ms_of = [&](Stage stage) { return std::llround(job.timings.seconds(stage, index) * 1e3); };
     partitions.push_back({{"index", index},
                           {"state", cuzk_state(job, index)},
-                          {"synth_ms", milliseconds(Stage::witness)},
-                          {"gpu_ms", milliseconds(Stage::quotient) + milliseconds(Stage::sums)}});
+                          {"synth_ms", ms_of(Stage::witness)},
+                          {"gpu_ms", ms_of(Stage::quotient) + ms_of(Stage::sums)}});
   }
   const auto is_done = [](PartitionState state) { return state >= PartitionState::computed; };
   return {{"job_id", jobs.job_id(job.id)},
@@ -228,7 +228,7 @@ std::string cuzk_status(service::Service& service) {
   const auto makes_witnesses = [](const filecoin::JobStatus& job) {
     return job.running && std::ranges::count(job.partitions, PartitionState::waiting) != 0;
   };
-  return text_of({
+  return dumped({
       {"uptime_secs", service.metrics().uptime_seconds()},
       {"memory", {{"total_bytes", budget}, {"used_bytes", used}, {"available_bytes", budget - std::min(used, budget)}}},
       {"synthesis",
@@ -276,7 +276,7 @@ std::string activity(service::Service& service) {
     return described;
   };
   const Metrics& metrics = service.metrics();
-  return text_of({
+  return dumped({
       {"version", 1},
       {"release", service::version()},
       {"host", host_name()},
