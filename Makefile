@@ -1,12 +1,14 @@
 # Every target does its own set-up, inside the checkout. `make help` lists them.
 
 CUDA ?= 1
+UNITY ?= 1
 CUDA_ARCHITECTURES ?= $(shell scripts/cuda-architectures)
 PREFIX ?= /usr/local
+SUITES := -Slow*
 
 CMAKE := scripts/with-env cmake
 
-.PHONY: filprove library release everything configure setup test test-threads demo conformance lint format clean help
+.PHONY: filprove library release everything configure setup test test-slow test-threads demo conformance lint format clean help
 .PHONY: dist install test-package fuzz
 .NOTPARALLEL:  # Ninja uses all cores already, and two of it must not share a folder.
 
@@ -31,18 +33,23 @@ everything: configure
 	$(CMAKE) --build build
 
 configure: setup
-	$(CMAKE) --preset default --log-level=WARNING -DFILPROVE_CUDA=$(CUDA) -DCMAKE_CUDA_ARCHITECTURES="$(CUDA_ARCHITECTURES)"
+	$(CMAKE) --preset default --log-level=WARNING -DFILPROVE_CUDA=$(CUDA) -DFILPROVE_UNITY=$(UNITY) \
+	  -DCMAKE_CUDA_ARCHITECTURES="$(CUDA_ARCHITECTURES)"
 
 setup:  ## Install the compilers and libraries into .env/
 	@scripts/setup
 
 test: everything  ## Run the tests. Those that need a GPU are skipped without one
-	@scripts/run-tests build
+	@GTEST_FILTER='$(SUITES)' scripts/run-tests build
+
+test-slow:  ## Run the checks that test, test-threads and conformance leave out: mostly whole proofs, which take minutes on a CPU
+	@$(MAKE) --no-print-directory test test-threads SUITES='Slow*'
+	conformance/slow
 
 test-threads: setup  ## Run the tests of the engine, the C API and the service under ThreadSanitizer
 	$(CMAKE) --preset tsan --log-level=WARNING
 	$(CMAKE) --build build/tsan --target engine_test capi_test service_test
-	@scripts/run-tests build/tsan --tests-regex '^(engine|capi|service)$$'
+	@GTEST_FILTER='$(SUITES)' scripts/run-tests build/tsan --tests-regex '^(engine|capi|service)$$'
 
 test-package: configure  ## Install into a scratch folder, move that, and run the demo from there
 	$(CMAKE) --build build --target installed
@@ -82,6 +89,7 @@ help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 22
 	@echo
 	@echo 'CUDA=0                       Build without the GPU backend'
+	@echo 'UNITY=0                      Compile and lint file by file: slower at first, and quicker after an edit'
 	@echo 'CUDA_ARCHITECTURES="80;90"   Build for these cards. The default is those of this machine, or else 90'
 	@echo 'RELEASE_ARCHITECTURES=86     The same for release and dist'
 	@echo 'PREFIX=DIR SUDO=sudo         Where install puts it (/usr/local), and with what rights'

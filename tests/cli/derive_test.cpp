@@ -22,21 +22,31 @@ class Derive : public testing::Test {
       filecoin::KeyFolder{dir.path()}.derived_path(filecoin::CircuitId::parse("wpost-2k"));
 };
 
+using SlowDerive = Derive;
+
 // The digest pins version 1 of the format, with its choice of offset rows: files that users hold must keep opening.
-TEST_F(Derive, BothRoutesGiveTheFileOfVersion1) {
+constexpr std::string_view kVersion1 = "1abce8e1b6ed55e2095d8e92e5fb15867fd870db52af90d72e3106060a00922a";
+
+TEST_F(SlowDerive, TheParamsFileAloneGivesTheFileOfVersion1) {
   generate();
-  const Ran slow = derive({"--test-keys", "--json"});
-  ASSERT_TRUE(succeeds(slow));
-  EXPECT_EQ(json::parse(slow.out)["made"], true);
-  EXPECT_NE(slow.err.find("deriving the key: "), std::string::npos) << slow.err;
+  const Ran ran = derive({"--test-keys", "--json"});
+  ASSERT_TRUE(succeeds(ran));
+  EXPECT_EQ(json::parse(ran.out)["made"], true);
+  EXPECT_NE(ran.err.find("deriving the key: "), std::string::npos) << ran.err;
+  EXPECT_EQ(to_hex(sha256({as_bytes(slurp(path))})), kVersion1);
+}
+
+TEST_F(Derive, TheTrapdoorGivesTheFileOfVersion1) {
+  generate();
+  EXPECT_EQ(json::parse(derive({"--test-keys", "--from-trapdoor", "--json"}).out)["made"], true);
   const std::string contents = slurp(path);
-  EXPECT_EQ(to_hex(sha256({as_bytes(contents)})), "1abce8e1b6ed55e2095d8e92e5fb15867fd870db52af90d72e3106060a00922a");
+  EXPECT_EQ(to_hex(sha256({as_bytes(contents)})), kVersion1);
   EXPECT_EQ(json::parse(derive({"--test-keys", "--json"}).out)["made"], false);
 
   spill(path, contents.substr(0, contents.size() - 1) + char(~contents.back()));
-  const Ran quick = derive({"--test-keys", "--from-trapdoor"});
-  ASSERT_TRUE(succeeds(quick));
-  EXPECT_NE(quick.err.find("fails its checksum"), std::string::npos) << quick.err;
+  const Ran again = derive({"--test-keys", "--from-trapdoor"});
+  ASSERT_TRUE(succeeds(again));
+  EXPECT_NE(again.err.find("fails its checksum"), std::string::npos) << again.err;
   EXPECT_TRUE(slurp(path) == contents);
 
   const Ran bench = filprove(Words{"bench", "wpost-2k", "--count", "1", "--test-keys"} + flags);
@@ -49,6 +59,7 @@ TEST_F(Derive, WhatStandsInItsWayIsNamedBeforeAnyWork) {
   generate();
   EXPECT_TRUE(exits(derive({}), 1, {"not the ceremony's", "--test-keys"}));
   EXPECT_TRUE(exits(derive({"--test-keys", "--memory", "1MiB"}), 1, {"of RAM", "1 MiB"}));
+  EXPECT_TRUE(exits(derive({"--test-keys", "--memory", "1MiB", "--from-trapdoor"}), 1, {"of RAM", "1 MiB"}));
   spill(path.string() + ".partial", "");
   EXPECT_TRUE(exits(derive({"--test-keys"}), 1, {"cannot make the folder", ".derived.partial"}));
   EXPECT_FALSE(std::filesystem::exists(path));

@@ -4,9 +4,9 @@
 namespace filprove::engine {
 namespace {
 
-using Window = Rig;
+using SlowWindow = Rig;
 
-TEST_F(Window, BoundsTheWitnessesOfALongJob) {
+TEST_F(SlowWindow, BoundsTheWitnessesOfALongJob) {
   options.memory_budget = key_bytes(kWindow) + groth16::kMaxBatch * witness_bytes(kWindow);
   shared.steps.close();
   start();

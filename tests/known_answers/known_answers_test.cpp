@@ -1,5 +1,5 @@
 // From the same trapdoor, r and s, each backend must give the bytes that bellperson gave: the whole key, and the proof
-// of a sealed sector, under the key's derived form too. Pick a backend with --gtest_filter='Cpu/*' or 'Cuda/*'.
+// of a sealed sector, under the key's derived form too. Pick a backend with --gtest_filter='*Cpu/*' or 'Cuda/*'.
 #include <gtest/gtest.h>
 
 #include <nlohmann/json.hpp>
@@ -99,8 +99,8 @@ TEST_P(KnownAnswers, KeyAndProof) {
   EXPECT_EQ(to_hex(prove(derive::DerivedKey(dir / "derived", key, *circuit, pool_))), to_hex(proof));
 }
 
-auto circuits_on(Device device) {
-  return testing::Combine(testing::Values(device), testing::Values("wpost-2k", "winning-2k", "snap-2k", "porep-2k"));
+auto on(Device device, const auto&... circuits) {
+  return testing::Combine(testing::Values(device), testing::Values(circuits...));
 }
 
 std::string kind_of(const testing::TestParamInfo<KnownAnswers::ParamType>& info) {
@@ -108,8 +108,10 @@ std::string kind_of(const testing::TestParamInfo<KnownAnswers::ParamType>& info)
   return circuit.substr(0, circuit.find('-'));
 }
 
-INSTANTIATE_TEST_SUITE_P(Cpu, KnownAnswers, circuits_on(Device::cpu), kind_of);
-INSTANTIATE_TEST_SUITE_P(Cuda, KnownAnswers, circuits_on(Device::cuda), kind_of);
+INSTANTIATE_TEST_SUITE_P(Cpu, KnownAnswers, on(Device::cpu, "wpost-2k", "winning-2k"), kind_of);
+INSTANTIATE_TEST_SUITE_P(SlowCpu, KnownAnswers, on(Device::cpu, "snap-2k", "porep-2k"), kind_of);
+INSTANTIATE_TEST_SUITE_P(Cuda, KnownAnswers, on(Device::cuda, "wpost-2k", "winning-2k", "snap-2k", "porep-2k"),
+                         kind_of);
 
 }  // namespace
 }  // namespace filprove::groth16
