@@ -85,7 +85,19 @@ void measure(Prover& prover, Report& report, ProgressDisplay& display) {
     report.note(prover.read());
     display.show("proving", double(proved) / double(report.samples.size()));
   });
-  report.note_use(before, prover.read());
+  const Prover::Reading after = prover.read();
+  report.note(after);
+  if (before.bytes_moved && after.bytes_moved) {
+    size_t partitions = 0;
+    for (const Sample& sample : report.samples) partitions += sample.partitions();
+    report.bus_bytes_per_partition = (*after.bytes_moved - *before.bytes_moved) / partitions;
+  }
+  if (before.cpu_seconds && after.cpu_seconds) {
+    report.cpu_seconds_per_proof = (*after.cpu_seconds - *before.cpu_seconds) / double(report.samples.size());
+  }
+  if (before.busy_seconds && after.busy_seconds) {
+    report.busy_share = (*after.busy_seconds - *before.busy_seconds) / report.seconds;
+  }
 }
 
 Report benchmark(const Bench& flags) {

@@ -51,22 +51,6 @@ void Report::note(const Prover::Reading& reading) {
   peak_vram = std::max(peak_vram, reading.vram_used);
 }
 
-void Report::note_use(const Prover::Reading& before, const Prover::Reading& after) {
-  note(after);
-  if (before.bytes_moved && after.bytes_moved) {
-    size_t partitions = 0;
-    for (const Sample& sample : samples) partitions += sample.partitions();
-    bus_bytes_per_partition = (*after.bytes_moved - *before.bytes_moved) / partitions;
-  }
-  if (before.cpu_seconds && after.cpu_seconds) {
-    cpu_seconds_per_proof = (*after.cpu_seconds - *before.cpu_seconds) / double(samples.size());
-  }
-  // A step counts when it ends, so one of a daemon's earlier work may bring time from before the clock.
-  if (before.busy_seconds && after.busy_seconds) {
-    busy_share = std::min(*after.busy_seconds - *before.busy_seconds, seconds) / seconds;
-  }
-}
-
 void Report::print_text() const {
   for (const auto& [circuit, summary] : summarise(samples)) {
     fmt::print("{}, {} verified\n", circuit.name(), summary.latencies.size());

@@ -25,9 +25,6 @@ struct Report {
   // Keeps the peaks.
   void note(const Prover::Reading& reading);
 
-  // What the samples took, from the readings on either side of them.
-  void note_use(const Prover::Reading& before, const Prover::Reading& after);
-
   void print_text() const;
   void print_json() const;
 };

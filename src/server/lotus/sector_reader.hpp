@@ -21,8 +21,8 @@ struct Vanillas {
   std::map<uint64_t, std::string> bad;  // all of those, and why
 };
 
-// Hashing a full partition's Merkle paths costs as much as its witness. Its host has done that, and the witness will
-// again, so a quick reading leaves it out unless some sector is missing.
+// Hashing a full partition's Merkle paths costs about as much as its witness. Its host has done that, and the witness
+// will again, so a quick reading leaves it out unless some sector is missing.
 enum class Care { quick, thorough };
 
 // Any thread may call read().
