@@ -13,6 +13,7 @@
 #include "arithmetic.hpp"
 #include "base/error.hpp"
 #include "cuda/backend.hpp"
+#include "cuda/bit_sums.hpp"
 #include "cuda/kernels/key_points.hpp"
 #include "cuda/methods.hpp"
 #include "cuda/msm.hpp"
@@ -67,9 +68,9 @@ class Bench {
       const auto time = [&](std::string_view name, const auto& work) {
         report(fmt::format("{} {}", tensor ? "tensor" : "plain", name), log2, tensor ? 0 : products, work);
       };
-      time("NTT", [&] { transforms.evaluate(stream_, data, log2, Points::domain); });
-      time("NTT on a coset", [&] { transforms.evaluate(stream_, data, log2, Points::coset); });
-      time("inverse NTT", [&] { transforms.interpolate(stream_, data, log2, Points::domain); });
+      time("NTT", [&] { transforms.run(stream_, {data, log2, {Leg::evaluate(Points::domain)}}); });
+      time("NTT on a coset", [&] { transforms.run(stream_, {data, log2, {Leg::evaluate(Points::coset)}}); });
+      time("inverse NTT", [&] { transforms.run(stream_, {data, log2, {Leg::interpolate(Points::domain)}}); });
     }
     AffineAdder affine(device_.processors, Rank::steps);
     for (AffineAdder* adder : {static_cast<AffineAdder*>(nullptr), &affine}) {
@@ -138,21 +139,19 @@ class Bench {
     const std::string_view method = affine != nullptr ? "affine" : "XYZZ";
     const double addition = (affine != nullptr ? kAffineAddition : kAddition)[D - 1];
     const DeviceMemory points = random_points<D>(count);
-    using groth16::Windows;
-    const auto windows =
-        Windows::best(count, ~uint64_t{0}, affine != nullptr ? Windows::affine_costs(1) : Windows::kXyzzCosts);
-    const auto capacity = uint32_t(std::min<uint64_t>(uint64_t{count} * windows.count, groth16::kMaxSortEntries));
-    const DeviceMemory memory(groth16::kSortEntryBytes * capacity + groth16::scratch_bytes(capacity) +
-                              windows.buckets() * sizeof(StoredXyzz<D>) + count / 4 + kMiB);
+    const Summing on{stream_, mailbox_, affine};
+    const groth16::MsmSize size{count, 1, D};
+    const auto layout =
+        best_layout(size, backend_->memory().free - kGiB, {on.adders().affine_processors, affine != nullptr});
+    if (!layout) fail(Fault::memory, "the card has no room for an MSM of 2^{} points", log2);
+    const DeviceMemory memory(layout->bytes(size) + kMiB);
     const PinnedMemory pinned(kMiB);
-    Arena arena(memory.bytes());
     const Arena results({pinned.as<std::byte>(), kMiB});
-    Accumulator accumulator(stream_, arena, capacity, affine);
 
-    report(fmt::format("{} MSM in G{}", method, D), log2, addition * count * windows.count, [&] {
-      Arena buckets = arena, planes = results;
-      Msm<D> msm(accumulator, buckets, windows);
-      msm.add({scalars, nullptr, 0, count}, points.as<StoredAffine<D>>());
+    report(fmt::format("{} MSM in G{}", method, D), log2, addition * count * layout->windows.count, [&] {
+      Arena arena(memory.bytes()), planes = results;
+      Msm<D> msm(on, arena, std::array{scalars}, count, Repeats::unlikely, *layout);
+      msm.add({}, 0, count, points.as<StoredAffine<D>>());
       msm.finish(planes);
     });
 
@@ -160,14 +159,10 @@ class Bench {
     BatchBits batch{.count = kBitSumWitnesses};
     for (uint32_t w = 0; w < batch.count; ++w)
       batch.bits[w] = reinterpret_cast<const uint64_t*>(scalars) + w * count / 64;
-    BitVector ones(count);
-    std::ranges::fill(ones.words(), ~uint64_t{0});
-    const Mask all(ones);
-    const MaskView density{bus_.place(arena, all.words()), bus_.place(arena, all.word_ranks())};
     report(fmt::format("{} {} bit sums in G{}", batch.count, method, D), log2, addition * count, [&] {
-      Arena buckets = arena, planes = results;
-      BitSums<D> sums(accumulator, buckets, batch);
-      sums.add({0, count, density, 0}, count, points.as<StoredAffine<D>>());
+      Arena arena(memory.bytes()), planes = results;
+      BitSums<D> sums({stream_, mailbox_, affine, true}, arena, batch, count);
+      sums.add({}, 0, count, count, points.as<StoredAffine<D>>(), arena);
       sums.finish(planes);
     });
   }
@@ -177,6 +172,7 @@ class Bench {
   Bus bus_;
   std::unique_ptr<groth16::Backend> backend_;
   Stream stream_{Rank::steps};
+  Mailbox mailbox_;
   double ceiling_ = 0;  // word products a millisecond
 };
 

@@ -173,7 +173,6 @@ void print_key_json(const Machine& machine, const PlannedKey& key) {
       .set("witness_slots", plan.witness_slots)
       .set("parks", plan.parks)
       .set("chunk_bytes", plan.chunk_bytes)
-      .set("sort_entries", plan.sort_entries)
       .set("arena_bytes", plan.arena_bytes)
       .print();
 }

@@ -32,6 +32,7 @@ using Points = std::unique_ptr<Affine<Group>[]>;
 struct CpuKey final : groth16::LoadedKey {
   std::shared_ptr<const r1cs::Circuit> circuit;
   groth16::Form form = groth16::Form::official;
+  std::optional<groth16::Offsets> offsets;
   Points<Group1> h, l, a, b_g1;  // b_g1 may be null
   Points<Group2> b_g2;
 };
@@ -201,6 +202,7 @@ class CpuBackend final : public groth16::Backend {
     Loader loader(source, *circuit, key_bytes(*circuit, plan), pool_, progress);
     auto key = std::make_unique<CpuKey>();
     key->form = plan.form;
+    key->offsets = source.offsets();
     key->h = loader.load<Group1>(List::h);
     key->l = loader.load<Group1>(List::l);
     key->a = loader.load<Group1>(List::a);
@@ -213,7 +215,7 @@ class CpuBackend final : public groth16::Backend {
   std::future<Timed<G1>> quotient(groth16::LoadedKey& loaded, const r1cs::Witness& witness) override {
     const CpuKey& key = dynamic_cast<const CpuKey&>(loaded);
     return run_now([&] {
-      if (key.form == groth16::Form::derived) return sum_h(key, derived_quotient(*key.circuit, witness, pool_));
+      if (key.offsets) return sum_h(key, derived_quotient(*key.circuit, *key.offsets, witness, pool_));
       return sum_h(key, cpu::quotient(evaluate_rows(*key.circuit, witness, pool_), pool_));
     });
   }

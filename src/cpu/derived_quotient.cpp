@@ -2,7 +2,6 @@
 
 #include "cpu/ntt.hpp"
 #include "cpu/quotient.hpp"
-#include "groth16/offset_rows.hpp"
 
 namespace filprove::cpu {
 namespace {
@@ -18,24 +17,21 @@ void differentiate(std::span<Fr> values, ThreadPool& pool) {
 }  // namespace
 
 // Like the official form, it holds three vectors at most.
-std::vector<Fr> derived_quotient(const r1cs::Circuit& circuit, const r1cs::Witness& witness, ThreadPool& pool) {
+std::vector<Fr> derived_quotient(const r1cs::Circuit& circuit, groth16::Offsets offsets, const r1cs::Witness& witness,
+                                 ThreadPool& pool) {
   Rows rows = evaluate_rows(circuit, witness, pool);
   std::vector<Fr>&a = rows.a, &b = rows.b;
-  const BitVector offset = groth16::offset_rows(circuit);
 
   std::vector<Fr> s;
   s.reserve(b.size() + circuit.inputs());
   s.assign(b.begin(), b.end());
   differentiate(s, pool);
   s.resize(circuit.rows());
-  pool.for_ranges(s.size(), kRowGrain, [&](size_t begin, size_t end) {
-    for (size_t i = begin; i < end; ++i) s[i] *= offset[i] ? a[i] - Fr::one() : a[i];
-  });
+  for_each_offset(circuit, offsets, 0, s.size(), pool, [&](size_t i, const auto& offset) { s[i] *= a[i] - offset.a; });
 
   differentiate(a, pool);
-  pool.for_ranges(s.size(), kRowGrain, [&](size_t begin, size_t end) {
-    for (size_t i = begin; i < end; ++i) s[i] += b[i] * a[i];
-  });
+  for_each_offset(circuit, offsets, 0, s.size(), pool,
+                  [&](size_t i, const auto& offset) { s[i] += (b[i] - offset.b) * a[i]; });
 
   s.insert(s.end(), witness.wide().begin(), witness.wide().begin() + circuit.inputs());
   return s;

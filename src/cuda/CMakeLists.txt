@@ -8,7 +8,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp kernels/*.cu)
 list(FILTER sources EXCLUDE REGEX "/absent\\.cpp$")
 add_library(filprove_cuda STATIC ${sources})
-target_link_libraries(filprove_cuda PUBLIC filprove_groth16 PRIVATE CUDA::cudart_static)
+target_link_libraries(filprove_cuda PUBLIC filprove_groth16 PRIVATE filprove_cpu CUDA::cudart_static)
 target_compile_options(filprove_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
 
 # The numbers behind a setting such as "native" or "80-real;90".

@@ -13,23 +13,22 @@ namespace filprove::cuda {
 
 class AffineAdder {
  public:
-  // `at_any_size` is for tests, whose sums are too small to gain.
-  AffineAdder(uint32_t processors, Rank rank, bool at_any_size = false);
+  AffineAdder(uint32_t processors, Rank rank);
 
-  // Whether a pass of that many entries gains, if its buckets' runs are long enough.
-  bool suits(uint64_t entries) const { return at_any_size_ || entries >= kLeastEntriesPerProcessor * processors_; }
+  uint32_t processors() const { return processors_; }
 
-  // Adds the sorted entries, whose keys are at most `max_key`, to their buckets. Does nothing, and returns false, if
-  // XYZZ would be faster or the scratch is too small.
+  // With less scratch than this it fails, and with little more it is slow.
   template <int D>
-  bool try_add(Stream& stream, Entries sorted, uint32_t count, uint32_t max_key, const StoredAffine<D>* points,
-               StoredXyzz<D>* buckets, Arena scratch);
+  static constexpr size_t least_scratch_bytes() {
+    return 32 * (slice_bytes<D>(groth16::kLongestSlice) + 2 * sizeof(Coordinate<D>)) + 3 * Arena::kAlignment;
+  }
 
-  uint64_t entries_added() const { return entries_added_; }
+  // Adds up each slice, into its bucket or its place among the extras' sums.
+  template <int D>
+  void add(Stream& stream, const Slices& slices, const Census& census, Addends<D> addends, StoredAffine<D>* buckets,
+           StoredAffine<D>* extra_sums, Arena scratch);
 
  private:
-  static constexpr uint64_t kLeastEntriesPerProcessor = 100'000;
-
   struct Branch {
     explicit Branch(Rank rank) : stream(rank) {}
 
@@ -38,13 +37,13 @@ class AffineAdder {
   };
 
   template <int D>
-  void run_rounds(Stream& stream, const AffineSlices<D>& slices, uint32_t branch_teams);
+  static constexpr size_t slice_bytes(uint32_t longest) {
+    return D * sizeof(SliceStates) / 32 + (longest - 1) * sizeof(uint32_t);
+  }
 
   uint32_t processors_;
-  bool at_any_size_;
   std::vector<Branch> branches_;
   Event forked_;
-  uint64_t entries_added_ = 0;
 };
 
 }  // namespace filprove::cuda

@@ -5,8 +5,10 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "cuda/generator.hpp"
+#include "cuda/kernel_test.hpp"
 #include "cuda/loading.hpp"
 #include "cuda/steps.hpp"
+#include "cuda/trial.hpp"
 
 namespace filprove::cuda {
 namespace {
@@ -33,6 +35,7 @@ class CudaBackend final : public groth16::Backend {
               const KernelChoice& kernels)
       : device_(std::move(device)),
         urgent_(urgent),
+        at_any_size_(kernels.at_any_size),
         stream_(urgent ? Rank::urgent : Rank::steps),
         bus_(device_.ordinal, pool, urgent ? Rank::urgent : Rank::transfers, upload_limit),
         choice_(kernels),
@@ -70,26 +73,41 @@ class CudaBackend final : public groth16::Backend {
   std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
                                            std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
                                            const Progress& progress) override {
-    require_form(source, plan);
     use_device(device_.ordinal);
     Methods& methods = urgent_ || plan.device_bytes < kTrialBytes ? untimed_ : timed_methods();
-    auto key = std::make_unique<DeviceKey>(source, circuit, plan, methods, bus_, progress);
-    const std::lock_guard lock(generators_mutex_);
-    generators_.reset();  // If that was a test key, give back the VRAM that made it.
-    key->complete_arena();
-    return key;
+    return load_for(methods, at_any_size_, source, circuit, plan, progress);
+  }
+
+  void keep_to_plain_methods(bool plain) override { only_plain_ = plain; }
+
+  // Real proofs use the plain methods too, for their small sums.
+  void test_kernels() override {
+    use_device(device_.ordinal);
+    std::unique_lock lock(choice_mutex_);
+    Methods& methods = timed_ ? *timed_ : untimed_;
+    lock.unlock();
+    const auto test_with = [&](Methods& some) {
+      const auto load = [&](const auto&... key) { return load_for(some, true, key..., {}); };
+      test_steps(*this, load, bus_.pool());
+    };
+    test_with(methods);
+    if (methods.are_plain() || only_plain_) return;
+    Methods plain({}, device_, bus_, Rank::steps);
+    test_with(plain);
   }
 
   std::future<Timed<G1>> quotient(groth16::LoadedKey& loaded, const r1cs::Witness& witness) override {
     auto& key = dynamic_cast<DeviceKey&>(loaded);
-    return step<G1>(key, std::array{&witness}, {0, key.circuit.host().variables()},
-                    [&](Step started) { return start_quotient(std::move(started)); });
+    return step<G1>(key, std::array{&witness}, {0, key.circuit.host().variables()}, [&](Step started) {
+      const bool is_derived = key.plan.form == groth16::Form::derived;
+      return is_derived ? start_derived_quotient(std::move(started)) : start_official_quotient(std::move(started));
+    });
   }
 
   std::future<Timed<G1>> quotient_of_rows(groth16::LoadedKey& loaded, const groth16::RowValues& rows) override {
     auto& key = dynamic_cast<DeviceKey&>(loaded);
     require_official(key.plan.form);
-    return step<G1>(key, {}, {}, [&](Step started) { return start_quotient(std::move(started), &rows); });
+    return step<G1>(key, {}, {}, [&](Step started) { return start_official_quotient(std::move(started), &rows); });
   }
 
   std::future<Timed<std::vector<groth16::Sums>>> sums(groth16::LoadedKey& loaded,
@@ -115,7 +133,22 @@ class CudaBackend final : public groth16::Backend {
   }
 
  private:
-  // The card must be the current one.
+  // The card must be the current one, for this and the next.
+  std::unique_ptr<groth16::LoadedKey> load_for(Methods& methods, bool at_any_size, const groth16::KeySource& source,
+                                               const std::shared_ptr<const r1cs::Circuit>& circuit,
+                                               const groth16::Plan& plan, const Progress& progress) {
+    require_form(source, plan);
+    auto key = std::make_unique<DeviceKey>(source, circuit, plan, methods, bus_, progress);
+    key->at_any_size = at_any_size;
+    {
+      const std::lock_guard lock(generators_mutex_);
+      generators_.reset();  // If that was a test key, give back the VRAM that made it.
+      key->complete_arena();
+    }
+    if (circuit->has_usual_bits()) key->usual_sums = sum_usual_bits(*key);
+    return key;
+  }
+
   Methods& timed_methods() {
     const std::lock_guard lock(choice_mutex_);
     if (!timed_) {
@@ -142,7 +175,7 @@ class CudaBackend final : public groth16::Backend {
     std::vector<WitnessView> views = key.slots.acquire(witnesses, range);
     record->began.record(stream_);
     const Arena results({record->results.template as<std::byte>(), kStepResultBytes});
-    Later<T> result = start(Step{stream_, bus_, key, witnesses, std::move(views), results});
+    Later<T> result = start(Step{stream_, mailbox_, bus_, key, witnesses, std::move(views), results, only_plain_});
     record->ended.record(stream_);
     key.slots.release(stream_);
     return std::async(std::launch::deferred, [this, record = std::move(record), result = std::move(result)] {
@@ -153,8 +186,9 @@ class CudaBackend final : public groth16::Backend {
   }
 
   Device device_;
-  bool urgent_;
+  bool urgent_, at_any_size_, only_plain_ = false;
   Stream stream_;
+  Mailbox mailbox_;
   Bus bus_;
   std::mutex choice_mutex_;
   KernelChoice choice_;

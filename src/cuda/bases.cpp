@@ -10,6 +10,29 @@ namespace filprove::cuda {
 
 using groth16::List;
 
+namespace {
+
+// Skipping a shorter gap would cost more than copying it.
+constexpr uint64_t kGapsPerPiece = 64;
+
+// Appends chunks that span at most `points` each, and cover what is needed of a range. Gaps below `least_gap` are
+// closed.
+void cut_into(std::vector<Needs>& chunks, const Needs& needs, Range within, uint64_t points, uint64_t least_gap) {
+  uint64_t chunk_end = 0;
+  for (const Range need : needs) {
+    for (uint64_t begin = std::max(need.begin, within.begin), end = 0; begin < std::min(need.end, within.end);
+         begin = end) {
+      if (begin >= chunk_end) chunks.emplace_back(), chunk_end = begin + points;
+      Needs& chunk = chunks.back();
+      end = std::min({need.end, within.end, chunk_end});
+      if (chunk.empty() || begin - chunk.back().end >= least_gap) chunk.push_back({begin, end});
+      chunk.back().end = end;
+    }
+  }
+}
+
+}  // namespace
+
 Bases::Bases(const groth16::KeySource& source, const groth16::Plan& plan, Bus& bus, Arena arena,
              const Progress& progress)
     : source_(source), plan_(plan), bus_(bus) {
@@ -21,7 +44,7 @@ Bases::Bases(const groth16::KeySource& source, const groth16::Plan& plan, Bus& b
   };
   for (const List list : groth16::kLists) {
     DeviceMemory& resident = lists_[size_t(list)].resident = DeviceMemory(plan[list].resident * point_bytes(list));
-    read(list, 0, plan[list].resident, resident.as<void>(), advance);
+    if (plan[list].resident != 0) read(list, {{0, plan[list].resident}}, resident.as<void>(), advance);
     if (plan[list].pinned != 0) load_pinned(list, arena, advance);
   }
 }
@@ -52,13 +75,18 @@ void Bases::load_pinned(List list, Arena arena, const Advance& advance) {
   });
 }
 
-// From the source into VRAM. Returns when they are there.
-void Bases::read(List list, uint64_t first, uint64_t count, void* points, const Advance& advance) {
+// From the source into VRAM, where the chunk begins at `points`. Returns when they are there.
+void Bases::read(List list, const Needs& chunk, void* points, const Advance& advance) {
   const size_t size = point_bytes(list);
-  bus_.for_pieces(count * size, Staging::kBytes, [&](Staging& staging, size_t offset, size_t bytes) {
-    source_.read(list, first + offset / size, {staging.data(), bytes});
-    land(staging, list, first + offset / size, bytes, static_cast<std::byte*>(points) + offset);
-    if (advance) advance(bytes);
+  std::vector<Needs> pieces;
+  cut_into(pieces, chunk, {chunk[0].begin, chunk.back().end}, Staging::kBytes / size, 0);
+  bus_.for_pieces(pieces.size(), 1, [&](Staging& staging, size_t piece, size_t) {
+    for (const auto [begin, end] : pieces[piece]) {
+      const size_t bytes = (end - begin) * size;
+      source_.read(list, begin, {staging.data(), bytes});
+      land(staging, list, begin, bytes, static_cast<std::byte*>(points) + (begin - chunk[0].begin) * size);
+      if (advance) advance(bytes);
+    }
   });
 }
 
@@ -76,62 +104,74 @@ void Bases::land(Staging& staging, List list, uint64_t first, size_t bytes, void
   if (*staging.bad_point() != count) reject_point(source_, list, first + *staging.bad_point());
 }
 
-// Resident and streamed chunks take turns, so that the bus has the time of the whole pass for its work.
-Bases::Cut Bases::cut(List list, uint64_t begin, uint64_t end) const {
-  const uint64_t resident_end = std::clamp(plan_[list].resident, begin, end);
-  const uint64_t pinned_end = std::clamp(plan_[list].resident + plan_[list].pinned, begin, end);
-  const uint64_t chunk = std::clamp<uint64_t>(plan_.chunk_bytes / point_bytes(list), 1, plan_.sort_entries);
-  const uint64_t turns = std::max<uint64_t>(ceil_div(end - resident_end, chunk), 1);
-  return {resident_end, pinned_end,
-          std::clamp<uint64_t>(ceil_div(resident_end - begin, turns), chunk, plan_.sort_entries), chunk};
-}
+// Resident and streamed chunks take turns, so that the bus has the time of the whole sweep for its work.
+Bases::Sweep::Sweep(Bases& bases, cudaStream_t stream, Arena buffers, List list, const Needs& needs)
+    : bases_(bases), stream_(stream), list_(list) {
+  const groth16::Plan& plan = bases.plan_;
+  const auto [resident, pinned, reread] = plan[list];
+  const uint64_t points = plan.chunk_bytes / point_bytes(list);
+  const uint64_t least_gap = plan.piece_bytes / kGapsPerPiece / point_bytes(list);
+  cut_into(streamed_, needs, {resident, resident + pinned}, points, least_gap);
+  cut_into(streamed_, needs, {resident + pinned, resident + pinned + reread}, points, least_gap);
+  const uint64_t share = ceil_div(resident, std::max<size_t>(streamed_.size(), 1));
+  cut_into(resident_, needs, {0, resident}, std::max(share, points), resident);
 
-uint64_t Bases::count_chunks(List list, uint64_t begin, uint64_t end) const {
-  const Cut sizes = cut(list, begin, end);
-  return ceil_div(sizes.resident_end - begin, sizes.resident_chunk) +
-         ceil_div(end - sizes.resident_end, sizes.streamed_chunk);
-}
-
-void Bases::for_chunks(cudaStream_t stream, Arena arena, List list, uint64_t begin, uint64_t end, const Use& use) {
-  const size_t size = point_bytes(list);
-  const auto [resident_end, pinned_end, share, chunk_points] = cut(list, begin, end);
-  for (Buffer& buffer : buffers_) {
-    buffer.points = arena.take<std::byte>(plan_.chunk_bytes);
-    buffer.used.record(stream);  // Earlier work may have borrowed this part of the arena.
+  for (size_t i = 0; i < bases.buffers_.size() && i < streamed_.size(); ++i) {
+    bases.buffers_[i].points = buffers.take<std::byte>(plan.chunk_bytes);
+    free_buffer_for(i);  // Earlier work may have borrowed this part of the arena.
   }
+}
 
-  for (uint64_t resident = begin, streamed = resident_end, turn = 0; resident < resident_end || streamed < end;
-       ++turn) {
-    if (const auto count = uint32_t(std::min(resident_end - resident, share)); count != 0) {
-      use(resident, count, lists_[size_t(list)].resident.as<std::byte>() + resident * size);
-      resident += count;
+bool Bases::Sweep::is_pinned(const Needs& chunk) const {
+  return chunk[0].begin < bases_.plan_[list_].resident + bases_.plan_[list_].pinned;
+}
+
+// `use` may wait for the stream, so an upload is queued as soon as its buffer's last use is.
+void Bases::Sweep::free_buffer_for(size_t chunk) const {
+  if (chunk >= streamed_.size()) return;
+  Buffer& buffer = bases_.buffers_[chunk % bases_.buffers_.size()];
+  buffer.used.record(stream_);
+  if (is_pinned(streamed_[chunk])) bases_.upload(buffer, list_, streamed_[chunk]);
+}
+
+void Bases::Sweep::run(const Use& use) const {
+  const auto use_chunk = [&](const Needs& chunk, const void* points) {
+    use(chunk[0].begin, uint32_t(chunk.back().end - chunk[0].begin), points);
+  };
+  for (size_t turn = 0; turn < std::max(resident_.size(), streamed_.size()); ++turn) {
+    if (turn < resident_.size()) {
+      const std::byte* all = bases_.lists_[size_t(list_)].resident.as<std::byte>();
+      use_chunk(resident_[turn], all + resident_[turn][0].begin * point_bytes(list_));
     }
-    if (streamed == end) continue;
+    if (turn >= streamed_.size()) continue;
 
-    Buffer& buffer = buffers_[turn % buffers_.size()];
-    const auto count = uint32_t(std::min((streamed < pinned_end ? pinned_end : end) - streamed, chunk_points));
-    if (streamed < pinned_end) {
-      upload(buffer, list, streamed, count);
-      buffer.filled.hold(stream);
+    const Buffer& buffer = bases_.buffers_[turn % bases_.buffers_.size()];
+    if (is_pinned(streamed_[turn])) {
+      buffer.filled.hold(stream_);
     } else {
       buffer.used.wait();
-      read(list, streamed, count, buffer.points);
+      bases_.read(list_, streamed_[turn], buffer.points);
     }
-    use(streamed, count, buffer.points);
-    buffer.used.record(stream);
-    streamed += count;
+    use_chunk(streamed_[turn], buffer.points);
+    free_buffer_for(turn + bases_.buffers_.size());
   }
 }
 
-void Bases::upload(Buffer& buffer, List list, uint64_t first, uint64_t count) {
-  const size_t offset = (first - plan_[list].resident) * point_bytes(list), bytes = count * point_bytes(list);
+void Bases::upload(Buffer& buffer, List list, const Needs& chunk) {
+  const size_t size = point_bytes(list);
+  size_t total = 0;
+  for (const auto [begin, end] : chunk) total += (end - begin) * size;
   buffer.used.hold(uploads_);
-  bus_.throttled(uploads_, bytes, [&] {
-    for (size_t done = 0; done < bytes;) {
-      const size_t piece = (offset + done) / plan_.piece_bytes, skip = (offset + done) % plan_.piece_bytes;
-      const size_t part = std::min(bytes - done, plan_.piece_bytes - skip);
-      bus_.copy(uploads_, buffer.points + done, lists_[size_t(list)].pinned[piece].get() + skip, part);
-      done += part;
+  bus_.throttled(uploads_, total, [&] {
+    for (const auto [begin, end] : chunk) {
+      std::byte* to = buffer.points + (begin - chunk[0].begin) * size;
+      const size_t offset = (begin - plan_[list].resident) * size, bytes = (end - begin) * size;
+      for (size_t done = 0; done < bytes;) {
+        const size_t piece = (offset + done) / plan_.piece_bytes, skip = (offset + done) % plan_.piece_bytes;
+        const size_t part = std::min(bytes - done, plan_.piece_bytes - skip);
+        bus_.copy(uploads_, to + done, lists_[size_t(list)].pinned[piece].get() + skip, part);
+        done += part;
+      }
     }
   });
   buffer.filled.record(uploads_);

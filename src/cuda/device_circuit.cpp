@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "groth16/plan.hpp"
+#include "r1cs/small_rows.hpp"
 
 namespace filprove::cuda {
 namespace {
@@ -15,14 +15,45 @@ MatrixView place(Bus& bus, Arena& arena, const r1cs::Matrix& matrix) {
   return {bus.place(arena, matrix.row_starts), bus.place(arena, matrix.terms)};
 }
 
-SectionView place(Bus& bus, Arena& arena, const r1cs::Section& section) {
+struct SectionOffsets {
+  SectionOffsets(const r1cs::Section& section, std::optional<groth16::Offsets> offsets, ThreadPool& pool)
+      : codes(section.block->rows()), wide(offsets ? section.wide_rows.size() : 0) {
+    for (const uint32_t row : section.wide_rows) codes[row] = RowCode::wide();
+    if (!offsets) return;
+    pool.for_ranges(codes.size(), 1 << 14, [&](size_t begin, size_t end) {
+      size_t number = std::ranges::lower_bound(section.wide_rows, begin) - section.wide_rows.begin();
+      for (size_t row = begin; row < end; ++row) {
+        const auto [a, b] = row_offset(*section.block, row, *offsets);
+        if (codes[row].is_wide()) {
+          wide[number++] = {to_device(a), to_device(b)};
+        } else {
+          codes[row] = RowCode::small(*r1cs::small_integer(a), *r1cs::small_integer(b));
+        }
+      }
+    });
+  }
+
+  std::vector<RowCode> codes;
+  std::vector<WideOffset> wide;
+};
+
+SectionView place(Bus& bus, Arena& arena, const r1cs::Section& section, std::optional<groth16::Offsets> kind) {
   const r1cs::Block& block = *section.block;
+  const SectionOffsets offsets(section, kind, bus.pool());
+  std::vector<int8_t> small_coefficients(block.coefficients.size());
+  std::ranges::transform(block.coefficients, small_coefficients.begin(),
+                         [](const Fr& value) { return int8_t(r1cs::small_integer(value).value_or(0)); });
   return {.a = place(bus, arena, block.a),
           .b = place(bus, arena, block.b),
           .coefficients = reinterpret_cast<const Scalar*>(bus.place(arena, block.coefficients)),
+          .small_coefficients = bus.place(arena, small_coefficients),
           .imports = bus.place(arena, section.imports),
+          .wide_rows = bus.place(arena, section.wide_rows),
+          .offsets = bus.place(arena, offsets.codes),
+          .wide_offsets = kind ? bus.place(arena, offsets.wide) : nullptr,
           .copies = section.copies,
           .rows = block.rows(),
+          .wide_row_count = uint32_t(section.wide_rows.size()),
           .import_count = block.imports,
           .inputs = block.inputs,
           .aux = block.aux,
@@ -31,56 +62,32 @@ SectionView place(Bus& bus, Arena& arena, const r1cs::Section& section) {
           .first_aux = section.first_aux};
 }
 
-SectionView some_copies(SectionView section, uint32_t first, uint32_t count) {
-  section.copies = count;
-  section.imports += first * section.import_count;
-  section.first_row += first * section.rows;
-  section.first_input += first * section.inputs;
-  section.first_aux += first * section.aux;
-  return section;
+const Scalar* place_small_values(Bus& bus, Arena& arena) {
+  const auto element = [](int value) { return to_device(value < 0 ? -Fr(-value) : Fr(value)); };
+  std::vector<Scalar> tables(3 * RowCode::kValues);
+  for (int a = r1cs::kLeastSmallValue; a <= r1cs::kMostSmallValue; ++a) {
+    for (int b = r1cs::kLeastSmallValue; b <= r1cs::kMostSmallValue; ++b) {
+      Scalar* entry = &tables[RowCode::small(a, b).values()];
+      entry[0] = element(a), entry[RowCode::kValues] = element(b), entry[2 * RowCode::kValues] = element(a * b);
+    }
+  }
+  return bus.place(arena, tables);
 }
 
 }  // namespace
 
-DeviceCircuit::DeviceCircuit(std::shared_ptr<const r1cs::Circuit> circuit, Bus& bus, Arena& arena)
-    : circuit_(std::move(circuit)), wide_(place(bus, arena, *circuit_->wide())) {
-  for (const r1cs::Section& section : circuit_->sections()) sections_.push_back(place(bus, arena, section));
-  for (size_t i = 0; i < densities_.size(); ++i) {
+DeviceCircuit::DeviceCircuit(std::shared_ptr<const r1cs::Circuit> circuit, std::optional<groth16::Offsets> offsets,
+                             Bus& bus, Arena& arena)
+    : circuit_(std::move(circuit)),
+      wide_(place(bus, arena, *circuit_->wide())),
+      small_values_(place_small_values(bus, arena)) {
+  for (const r1cs::Section& section : circuit_->sections()) sections_.push_back(place(bus, arena, section, offsets));
+  if (circuit_->has_usual_bits()) usual_bits_ = bus.place(arena, circuit_->usual_bits().words());
+  for (size_t i = 0; i < terms_.size(); ++i) {
     const Mask& all = groth16::density(*circuit_, groth16::kLists[i + 1]);
     wide_in_list_[i] = all & *circuit_->wide();
-    densities_[i] = {{&all, place(bus, arena, all)}, {&wide_in_list_[i], place(bus, arena, wide_in_list_[i])}};
+    terms_[i] = {{&all, place(bus, arena, all)}, wide_, {&wide_in_list_[i], place(bus, arena, wide_in_list_[i])}};
   }
-}
-
-void DeviceCircuit::evaluate(cudaStream_t stream, WitnessView witness, RowVectors out) const {
-  for (const SectionView& section : sections_) evaluate_rows(stream, section, wide_, witness, out);
-  pad_rows(stream, circuit_->rows(), out);
-}
-
-void DeviceCircuit::evaluate_by_windows(Stream& stream, Bus& bus, const r1cs::Witness& witness, uint32_t window_values,
-                                        Arena arena, RowVectors out) const {
-  const uint32_t shared = groth16::shared_wide_values(*circuit_);
-  const auto values_before = [&](uint32_t variable) { return uint32_t(circuit_->wide()->rank(variable)); };
-
-  stream.finish();
-  const uint64_t* bits = bus.place(arena, witness.bits().words());
-  auto* values = arena.take<Scalar>(shared + window_values);
-  bus.upload(values, std::as_bytes(witness.wide().first(shared)));
-
-  for (const SectionView& section : sections_) {
-    if (section.copies == 0) continue;
-    const uint32_t each = values_before(section.first_aux + section.aux) - values_before(section.first_aux);
-    const uint32_t most = each == 0 ? section.copies : window_values / each;
-    for (uint32_t first = 0; first < section.copies; first += most) {
-      const SectionView part = some_copies(section, first, std::min(most, section.copies - first));
-      const uint32_t begin = std::max(shared, values_before(part.first_aux));
-      const uint32_t end = std::max(shared, values_before(part.first_aux + part.copies * part.aux));
-      stream.finish();
-      bus.upload(values + shared, std::as_bytes(witness.wide().subspan(begin, end - begin)));
-      evaluate_rows(stream, part, wide_, {bits, values, shared, begin - shared}, out);
-    }
-  }
-  pad_rows(stream, circuit_->rows(), out);
 }
 
 }  // namespace filprove::cuda

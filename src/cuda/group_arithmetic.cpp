@@ -12,16 +12,6 @@ namespace {
 
 using groth16::EncodedPoint;
 
-// The x of z²·G over that of G.
-Coordinate<1> beta() {
-  const Fr z_squared = Fr::from_limbs(std::bit_cast<Fr::Limbs>(std::array{kZSquared, Words<4>{}}));
-  const G1Affine generator = G1::generator().affine(), multiple = (G1::generator() * z_squared).affine();
-  blst_fp ratio;
-  blst_fp_inverse(&ratio, &generator.raw.x);
-  blst_fp_mul(&ratio, &ratio, &multiple.raw.x);
-  return std::bit_cast<Coordinate<1>>(ratio);
-}
-
 // A call keeps the card busy for seconds, so its copies need not overlap its kernels.
 class CudaGroupArithmetic final : public groth16::GroupArithmetic {
  public:
@@ -68,7 +58,7 @@ class CudaGroupArithmetic final : public groth16::GroupArithmetic {
     const auto count = uint32_t(encoded.size());
     uint32_t& bad = *verdict_.as<uint32_t>() = count;
     KeyPoints<1>::decode(stream_, affine(), count, &bad);
-    widen_points(stream_, affine(), count, points());
+    KeyPoints<1>::widen(stream_, affine(), count, points());
     stream_.finish();
     if (bad != count) groth16::reject_computed_point();
   }
@@ -84,7 +74,7 @@ class CudaGroupArithmetic final : public groth16::GroupArithmetic {
   }
 
   size_t capacity_;
-  Coordinate<1> beta_ = beta();
+  Coordinate<1> beta_{x_factor<1>(omega() + Fr::one())};
   Stream stream_{Rank::steps};
   Bus bus_;
   DeviceMemory affine_, points_, scalars_;

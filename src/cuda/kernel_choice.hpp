@@ -11,7 +11,7 @@ namespace filprove::cuda {
 struct KernelChoice {
   std::optional<bool> affine;  // or XYZZ, for additions to buckets
   std::optional<bool> tensor;  // or plain, for butterflies. A card before sm_80 has only the plain ones
-  bool at_any_size = false;    // for tests: affine additions also in sums too small to gain by them
+  bool at_any_size = false;    // for tests: a sum takes a large one's paths, although it is too small to gain by them
 
   // Reads "auto", or a list with at most one of "affine" and "xyzz" and one of "tensor" and "plain". Fails with
   // Fault::usage.

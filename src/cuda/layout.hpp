@@ -39,7 +39,7 @@ struct StoredJacobian {
   Coordinate<D> x, y, z;  // fully reduced: the bytes of the host's G1 or G2
 };
 
-// A Mask in device memory.
+// A Mask in device memory. `MaskView{}` has every index.
 struct MaskView {
   const uint64_t* words;
   const uint32_t* ranks;

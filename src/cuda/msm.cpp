@@ -2,179 +2,191 @@
 
 #include <algorithm>
 
-#include "base/sizes.hpp"
-#include "cuda/kernels/key_points.hpp"
-#include "groth16/plan.hpp"
+#include "base/error.hpp"
+#include "cuda/kernels/equal_values.hpp"
 
 namespace filprove::cuda {
 
+using groth16::MsmLayout;
+using groth16::MsmSize;
 using groth16::Windows;
 
 namespace {
 
-Entries take_entries(Arena& arena, uint32_t count) {
-  return {arena.take<uint32_t>(count), arena.take<uint32_t>(round_up(count, kAffineGroup * kLongestAffineSlice))};
+MsmLayout layout_within(const Arena& arena, MsmSize size, groth16::Adders adders) {
+  const std::optional<MsmLayout> layout = best_layout(size, arena.left(), adders);
+  if (!layout) fail(Fault::internal, "the memory plan has no room for an MSM");
+  return *layout;
 }
 
-template <int D>
-StoredXyzz<D>* take_buckets(Stream& stream, Arena& arena, size_t count) {
-  auto* buckets = arena.take<StoredXyzz<D>>(count);
-  stream.clear(buckets, count * sizeof *buckets);
-  return buckets;
+// For public numbers, which are mostly short.
+template <class Point>
+Point times_vartime(const Point& point, uint32_t factor) {
+  Point product;
+  for (int bit = std::bit_width(factor); bit-- > 0;) {
+    product = product.twice();
+    if ((factor >> bit & 1) != 0) product += point;
+  }
+  return product;
 }
 
-// Horner's rule. A window of width c has c points: the planes of its c − 1 index bits, then the total, which counts
-// once because bucket k stands for the magnitude k + 1.
+// Horner's rule, over each line's bits and then over the windows. The lines' totals are not needed.
 template <int D>
 HostPoint<D> join_planes(Windows windows, const StoredJacobian<D>* planes) {
-  HostPoint<D> sum;
-  for (uint32_t window = windows.count; window-- > 0;) {
-    const StoredJacobian<D>* own = planes + windows.first_bit(window);
-    const uint32_t index_bits = windows.width(window) - 1;
-    sum = sum.twice();
-    for (uint32_t bit = index_bits; bit-- > 0;) sum = sum.twice() + to_host(own[bit]);
-    sum += to_host(own[index_bits]);
+  std::array<HostPoint<D>, 2> sums;  // of the rings and of the spokes
+  for (uint32_t line = 0; line < 2 * windows.count; ++line, planes += windows.line_bits() + 1) {
+    HostPoint<D> window;
+    for (uint32_t bit = windows.line_bits(); bit-- > 0;) window = window.twice() + to_host(planes[bit]);
+    sums[line % 2] = times_vartime(sums[line % 2], windows.base) + window;
   }
-  return sum;
+  static const Fr kPerRing = (Fr(2) + omega()).inverse(), kPerSpoke = kPerRing * omega();
+  return sums[0] * kPerRing + sums[1] * kPerSpoke;
 }
 
 }  // namespace
 
-Accumulator::Accumulator(Stream& stream, Arena& arena, uint32_t capacity, AffineAdder* affine)
-    : stream_(stream),
-      capacity_(capacity),
-      affine_(affine),
-      entries_(take_entries(arena, capacity)),
-      scratch_(arena.take<std::byte>(groth16::scratch_bytes(capacity)), groth16::scratch_bytes(capacity)),
-      spare_(take_entries(arena, capacity)) {}
-
-Windows::Costs Accumulator::costs(uint64_t terms, uint64_t chunks) const {
-  chunks = std::max({chunks, ceil_div(terms, capacity_), uint64_t{1}});
-  const uint64_t pass_entries = std::min<uint64_t>(terms / chunks * Windows::kFewest, capacity_);
-  return affine_ != nullptr && affine_->suits(pass_entries) ? Windows::affine_costs(chunks) : Windows::kXyzzCosts;
-}
+template <int D>
+Msm<D>::Msm(const Summing& on, Arena& arena, std::span<const Scalar* const> sets, uint64_t terms, Repeats repeats)
+    : Msm(on, arena, sets, terms, repeats, layout_within(arena, {terms, uint32_t(sets.size()), D}, on.adders())) {}
 
 template <int D>
-void Accumulator::add(uint32_t count, const Lister& list, const StoredAffine<D>* points, StoredXyzz<D>* buckets,
-                      uint32_t bucket_count) {
-  if (points != pass_.points || buckets != pass_.buckets_end || count > capacity_ - pass_.count) {
-    flush();
-    pass_ = {.points = points, .run = [=, this] { run_pass(points, buckets); }};
+Msm<D>::Msm(const Summing& on, Arena& arena, std::span<const Scalar* const> sets, uint64_t terms, Repeats repeats,
+            MsmLayout layout)
+    : on_(on),
+      size_{terms, uint32_t(sets.size()), D},
+      layout_(layout),
+      repeats_(repeats),
+      table_(arena.take<RotatedPoint<D>>(size_t{layout.capacity} * sets.size())),
+      scalar_indices_(arena.take<uint32_t>(layout.capacity)),
+      bucket_room_(arena.part(layout.bucket_bytes(size_))),
+      scratch_(arena) {
+  static const Words<12> kBeta = x_factor<D>(omega());
+  rotations_ = {kBeta};
+  std::ranges::copy(sets, scalars_.values);
+  scalars_.index = scalar_indices_;
+}
+
+// The table is emptied as late as possible, so that the caller has let go of all earlier chunks.
+template <int D>
+void Msm<D>::add(const Terms& terms, uint64_t first, uint32_t count, const StoredAffine<D>* points) {
+  for (uint32_t term = terms.before(first), end = terms.before(first + count); term < end;) {
+    if (collected_ == layout_.capacity) empty_table();
+    const uint32_t some = std::min(end - term, layout_.capacity - collected_);
+    const Stretch stretch{terms.terms.select(term), terms.terms.select(term + some - 1) + 1, terms.points.device,
+                          uint32_t(first)};
+    const Picks picks{scalar_indices_ + collected_, Arena(scratch_).take<uint32_t>(some)};
+    pick_terms(on_.stream, stretch, terms.terms.device, terms.scalars, picks);
+    rotations_.gather(on_.stream, points, picks.points, some, size_.sets, table_ + size_t{collected_} * size_.sets);
+    on_.stream.pace();
+    term += some, collected_ += some;
   }
-  list({{entries_.keys + pass_.count, entries_.points + pass_.count}, pass_.bucket_count});
-  pass_.count += count;
-  pass_.bucket_count += bucket_count;
-  pass_.buckets_end = buckets + bucket_count;
-  if (!together_) flush();
-}
-
-void Accumulator::together(const std::function<void()>& work) {
-  together_ = true;
-  work();
-  together_ = false;
-  flush();
-}
-
-void Accumulator::flush() {
-  if (pass_.count != 0) pass_.run();
-  pass_ = {};
 }
 
 template <int D>
-void Accumulator::run_pass(const StoredAffine<D>* points, StoredXyzz<D>* buckets) {
-  const Entries sorted = sort(stream_, entries_, spare_, pass_.count, std::bit_width(pass_.bucket_count), scratch_);
-  const std::span lower(reinterpret_cast<std::byte*>(entries_.keys), std::to_address(scratch_.end()));
-  const Arena unused(sorted.keys == spare_.keys ? lower : std::span(scratch_.data(), lower.size()));
-  if (affine_ == nullptr ||
-      !affine_->try_add(stream_, sorted, pass_.count, pass_.bucket_count, points, buckets, unused)) {
-    Buckets<D>::accumulate(stream_, sorted, pass_.count, points, buckets, unused);
+void Msm<D>::empty_table() {
+  Arena scratch = scratch_;
+  SetSizes sizes{};
+  std::ranges::fill(sizes.of, collected_);
+  uint32_t* chosen = nullptr;
+  if (repeats_ == Repeats::likely) {
+    chosen = scratch.take<uint32_t>(size_t{collected_} * size_.sets);
+    sizes = add_up_equal_terms(chosen, scratch);
   }
-  stream_.pace();
+  const uint32_t distinct = *std::max_element(sizes.of, sizes.of + size_.sets);
+  if (!buckets_) make_buckets(distinct);
+
+  // One pass is enough, unless the first table's repeats have misled the choice of windows.
+  const Windows windows = layout_.windows;
+  const uint32_t rows = size_.sets * windows.count;
+  const auto most = uint32_t(groth16::most_pass_entries(scratch.left(), rows * windows.buckets_each(), D) / rows);
+  for (uint32_t first = 0; first < distinct; first += most) {
+    Arena pass = scratch;
+    const uint32_t length = std::min(most, distinct - first);
+    const KeyTable table{.keys = pass.take<uint32_t>(size_t{rows} * length),
+                         .length = length,
+                         .buckets = windows.buckets_each(),
+                         .coordinates = Addends<D>(table_).each,
+                         .sets = size_.sets,
+                         .windows = windows.count,
+                         .chosen = chosen != nullptr ? chosen + first : nullptr,
+                         .stride = collected_};
+    list_digits(on_.stream, scalars_, sizes, windows, table);
+    const Runs runs = sort(on_.stream, table, pass);
+    buckets_->add(runs, uint64_t{rows} * length, Addends<D>(table_), pass);
+    for (uint32_t& size : sizes.of) size -= std::min(size, length);
+  }
+  collected_ = 0;
 }
 
+// Each class's sum takes the place of its leader's point.
 template <int D>
-Msm<D>::Msm(Accumulator& accumulator, Arena& arena, Windows windows)
-    : accumulator_(accumulator),
-      windows_(windows),
-      buckets_(take_buckets<D>(accumulator.stream(), arena, windows.buckets())) {}
+SetSizes Msm<D>::add_up_equal_terms(uint32_t* chosen, Arena scratch) {
+  const Classes classes = find_classes(on_.stream, scalars_, size_.sets, collected_, chosen, scratch);
+  const auto [sizes, count, members] = on_.mailbox.fetch(on_.stream, classes.sizes);
+  const auto most = uint32_t(scratch.left() / 2 / Buckets<D>::bytes_each(false));
+  for (uint32_t first = 0; first < count; first += most) {
+    Arena room = scratch;
+    const uint32_t some = std::min(most, count - first);
+    const uint64_t entries = uint64_t{members} * some / count;
+    Buckets<D> sums(on_, room, some, on_.adders().prefers_affine(entries, some, D));
+    const Runs& all = classes.members;
+    sums.add({all.entries, all.ends + first, all.counts + first, some}, entries, Addends<D>(table_), room);
+    rotations_.scatter(on_.stream, sums.as_affine(room), classes.leader_points + first, some, table_);
+  }
+  return sizes;
+}
 
-// A pass takes as many terms as fit, and then as many windows of them.
+// With fewer distinct terms than were planned for, fewer buckets may be faster.
 template <int D>
-void Msm<D>::add(Terms terms, const StoredAffine<D>* points) {
-  const uint32_t terms_end = terms.first + terms.count;
-  for (Terms part = terms; part.first < terms_end; part.first += part.count) {
-    part.count = std::min(terms_end - part.first, accumulator_.capacity());
-    for (uint32_t begin = 0, end = 0; begin < windows_.count; begin = end) {
-      end = std::min(begin + accumulator_.capacity() / part.count, windows_.count);
-      const auto list = [&](EntryList out) { list_digits(accumulator_.stream(), part, windows_, begin, end, out); };
-      accumulator_.add(part.count * (end - begin), list, points, buckets_ + windows_.first_bucket(begin),
-                       windows_.first_bucket(end) - windows_.first_bucket(begin));
+void Msm<D>::make_buckets(uint32_t distinct) {
+  if (distinct != 0 && distinct < collected_) {
+    const MsmSize expected{size_.terms * distinct / collected_, size_.sets, D};
+    const size_t chosen_bytes = sizeof(uint32_t) * size_.sets * layout_.capacity;
+    MsmLayout best = layout_;
+    best.capacity = distinct;
+    for (uint32_t count = best.windows.count; count <= Windows::kMost; ++count) {
+      for (const bool affine : {layout_.affine, on_.adders().always_affine}) {
+        const MsmLayout other{Windows::of(count), affine, distinct};
+        if (other.bucket_bytes(expected) > bucket_room_.left()) continue;
+        if (other.scratch_bytes(expected) + chosen_bytes > scratch_.left()) continue;
+        if (other.cost(expected, on_.adders()) < best.cost(expected, on_.adders())) best = other;
+      }
     }
+    layout_.windows = best.windows, layout_.affine = best.affine;
   }
+  buckets_.emplace(on_, bucket_room_, size_.sets * layout_.windows.buckets(), layout_.affine);
 }
 
 template <int D>
-Later<HostPoint<D>> Msm<D>::finish(Arena& results) {
-  auto* planes = results.take<StoredJacobian<D>>(Windows::kBits);
-  for (const auto& [begin, end] : {std::pair(0U, windows_.wider()), std::pair(windows_.wider(), windows_.count)}) {
-    Buckets<D>::reduce(accumulator_.stream(), buckets_ + windows_.first_bucket(begin), end - begin,
-                       windows_.width(begin) - 1, planes + windows_.first_bit(begin));
-  }
-  accumulator_.stream().pace();
-  return [windows = windows_, planes] { return join_planes(windows, planes); };
-}
+Later<std::vector<HostPoint<D>>> Msm<D>::finish(Arena& results) {
+  if (collected_ != 0) empty_table();
+  if (!buckets_) return [sets = size_.sets] { return std::vector<HostPoint<D>>(sets); };
 
-template <int D>
-RepeatedTerms<D>::RepeatedTerms(Accumulator& accumulator, Arena& arena, const Scalar* scalars, uint32_t first,
-                                uint32_t period)
-    : accumulator_(accumulator),
-      scalars_(scalars),
-      first_(first),
-      period_(period),
-      buckets_(take_buckets<D>(accumulator.stream(), arena, period)),
-      totals_(arena.take<StoredAffine<D>>(period)) {}
+  const Windows windows = layout_.windows;
+  const uint32_t rows = size_.sets * windows.count;
+  const uint64_t entries = uint64_t{2} * rows * windows.buckets_each();
+  const auto count_slices = [&](Cut cut) {
+    Census census{};
+    for (uint32_t number = 0; number <= windows.last_ring(); ++number) {
+      for (const bool is_spoke : {false, true}) census.add(cut, Line{number, is_spoke}.size(windows), rows);
+    }
+    return census;
+  };
 
-template <int D>
-void RepeatedTerms<D>::add(const Pick* picks, uint32_t count, const StoredAffine<D>* points) {
-  if (count == 0) return;
-  const auto list = [&](EntryList out) { list_repeats(accumulator_.stream(), picks, count, first_, period_, out); };
-  accumulator_.add(count, list, points, buckets_, period_);
-}
-
-template <int D>
-void RepeatedTerms<D>::finish_into(Msm<D>& msm) {
-  KeyPoints<D>::make_affine(accumulator_.stream(), buckets_, period_, totals_);
-  msm.add({scalars_ + first_, nullptr, 0, period_}, totals_);
-}
-
-template <int D>
-BitSums<D>::BitSums(Accumulator& accumulator, Arena& arena, const BatchBits& batch)
-    : accumulator_(accumulator),
-      batch_(batch),
-      buckets_(take_buckets<D>(accumulator.stream(), arena, size_t{1} << batch.count)) {}
-
-template <int D>
-void BitSums<D>::add(Stretch stretch, uint32_t count, const StoredAffine<D>* points) {
-  const auto list = [&](EntryList out) { list_patterns(accumulator_.stream(), stretch, batch_, out); };
-  accumulator_.add(count, list, points, buckets_ + 1, (1U << batch_.count) - 1);  // Pattern k goes to bucket k.
-}
-
-template <int D>
-Later<std::vector<HostPoint<D>>> BitSums<D>::finish(Arena& results) {
-  auto* planes = results.take<StoredJacobian<D>>(batch_.count + 1);
-  Buckets<D>::reduce(accumulator_.stream(), buckets_, 1, batch_.count, planes);
-  return [planes, count = batch_.count] {
-    std::vector<HostPoint<D>> sums(count);
-    std::transform(planes, planes + count, sums.begin(), to_host<D>);
+  Arena scratch = scratch_;
+  const Addends<D> addends = buckets_->as_addends();
+  const Runs runs = list_lines(on_.stream, windows, rows, addends.each, scratch);
+  Buckets<D> lines(on_, scratch, runs.buckets, layout_.affine && on_.adders().prefers_affine(entries, runs.buckets, D));
+  lines.add(runs, entries, addends, scratch, count_slices);
+  const StoredJacobian<D>* planes = lines.reduce(windows.line_bits(), scratch, results);
+  return [windows, planes, sets = size_.sets] {
+    std::vector<HostPoint<D>> sums(sets);
+    for (uint32_t set = 0; set < sets; ++set) sums[set] = join_planes(windows, planes + set * windows.planes());
     return sums;
   };
 }
 
 template class Msm<1>;
 template class Msm<2>;
-template class RepeatedTerms<1>;
-template class RepeatedTerms<2>;
-template class BitSums<1>;
-template class BitSums<2>;
 
 }  // namespace filprove::cuda

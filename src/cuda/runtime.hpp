@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/sizes.hpp"
 #include "cuda/check.hpp"
 
 namespace filprove::cuda {
@@ -72,6 +73,8 @@ class Arena {
     return reinterpret_cast<T*>(take_bytes(count * sizeof(T)));
   }
 
+  Arena part(size_t bytes) { return Arena({take_bytes(bytes), round_up(bytes, kAlignment)}); }
+
   size_t left() const { return free_.size(); }
 
  private:
@@ -120,6 +123,24 @@ class Stream {
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   std::array<Event, 16> marks_;
   size_t next_mark_ = 0;
+};
+
+// Brings small results to the host in the middle of a step.
+class Mailbox {
+ public:
+  // Sleeps until the stream has come that far.
+  template <class T>
+  T fetch(Stream& stream, const T* value) {
+    static_assert(sizeof(T) <= kBytes);
+    stream.copy(memory_.as<T>(), value, sizeof(T));
+    stream.finish();
+    return *memory_.as<T>();
+  }
+
+ private:
+  static constexpr size_t kBytes = 1024;
+
+  PinnedMemory memory_{kBytes};
 };
 
 }  // namespace filprove::cuda

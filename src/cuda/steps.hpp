@@ -1,5 +1,5 @@
-// The work of Backend::quotient and Backend::sums. With a resident key, each puts it all on the stream without waiting
-// for any of it.
+// The work of Backend::quotient and Backend::sums. A step waits for the stream wherever the sizes of its next launches
+// depend on the witness, and returns with its last pass of additions still to run.
 #pragma once
 
 #include "cuda/bases.hpp"
@@ -22,14 +22,17 @@ struct DeviceKey : groth16::LoadedKey {
         arena(source.is_computed() ? round_up(plan.piece_bytes, Arena::kAlignment) : plan.arena_bytes),
         circuit_memory(plan.circuit_bytes),
         unplaced(circuit_memory.bytes()),
-        circuit(host_circuit, bus, unplaced),
+        circuit(host_circuit, source.offsets(), bus, unplaced),
         slots(*host_circuit->wide(), plan.witness_slots, bus, unplaced),
         parked(plan.parks ? 1U << host_circuit->domain_log2() : 0, bus),
-        bases(source, plan, bus, Arena(arena.bytes()), progress) {}
+        bases(source, plan, bus, Arena(arena.bytes()), progress) {
+    if (source.offsets()) marks.emplace(round_up(plan.points(*host_circuit, groth16::List::h), 64) / 8);
+  }
 
   ~DeviceKey() override { use_device_unchecked(ordinal); }
 
   std::shared_ptr<const void> host_copy() const override { return bases.host_copy(); }
+  bool has_fast_methods() const override { return !methods.are_plain(); }
 
   void complete_arena() {
     if (arena.bytes().size() == plan.arena_bytes) return;
@@ -40,39 +43,50 @@ struct DeviceKey : groth16::LoadedKey {
   const int ordinal;
   const groth16::Plan plan;
   Methods& methods;
+  bool at_any_size = false;  // as KernelChoice's
   DeviceMemory arena, circuit_memory;
   Arena unplaced;  // what is left of circuit_memory
   DeviceCircuit circuit;
   WitnessSlots slots;
   ParkedVector parked;
   Bases bases;
+  std::optional<PinnedMemory> marks;  // under a derived key, a bit for each point of h
+  groth16::Sums usual_sums;           // of the circuit's usual bits
 };
 
 struct Step {
   Stream& stream;
+  Mailbox& mailbox;
   Bus& bus;
   DeviceKey& key;
   std::span<const r1cs::Witness* const> witnesses;
   std::vector<WitnessView> views;  // their copies in the key's slots; empty if there are too few
   Arena results;                   // pinned host memory
+  bool only_plain;
 
-  // For the first witness. If no slot holds it, its windows borrow from `arena`.
-  void evaluate_rows(Arena arena, RowVectors out) const {
-    if (!views.empty()) return key.circuit.evaluate(stream, views[0], out);
-    key.circuit.evaluate_by_windows(stream, bus, *witnesses[0], key.plan.window_values, arena, out);
+  Summing summing() const {
+    return {stream, mailbox, only_plain ? nullptr : key.methods.affine.get(), key.at_any_size};
+  }
+  void transform(const Route& route) const {
+    key.methods.transforms.run(stream, route, only_plain);
+    stream.pace();
   }
 };
 
-// The most that one step takes from its results: for each list and witness, and for its bits, up to one point a bit.
-inline constexpr size_t kStepResultBytes =
-    (groth16::kMaxBatch + 1) * groth16::Windows::kBits * (3 * sizeof(StoredJacobian<1>) + sizeof(StoredJacobian<2>));
+// The most that one step takes from its results: for each list, the planes of each witness's MSM and of their bits.
+inline constexpr size_t kStepResultBytes = (groth16::kMaxBatch + 1) * groth16::Windows::kMostPlanes *
+                                           (3 * sizeof(StoredJacobian<1>) + sizeof(StoredJacobian<2>));
 
 // From the step's one witness, unless the rows are given.
-Later<G1> start_quotient(Step step, const groth16::RowValues* given = nullptr);
+Later<G1> start_official_quotient(Step step, const groth16::RowValues* given = nullptr);
+Later<G1> start_derived_quotient(Step step);
 
-// The part of start_quotient that a derived key changes. It leaves the scalars of h at the start of the arena.
-void start_derived_scalars(const Step& step, Arena arena);
+// What both end with: the MSM over the list h, of the scalars that `terms` has.
+Later<G1> start_sum_of_h(Step& step, const Scalar* scalars, SharedMask terms, const Needs& needs, Arena arena);
 
 Later<std::vector<groth16::Sums>> start_sums(Step step, groth16::VariableRange range);
+
+// For a key that is loaded, and that no step uses yet.
+groth16::Sums sum_usual_bits(DeviceKey& key);
 
 }  // namespace filprove::cuda

@@ -1,6 +1,6 @@
 #include "cuda/transforms.hpp"
 
-#include "math/fr.hpp"
+#include "cuda/host_types.hpp"
 
 namespace filprove::cuda {
 namespace {
@@ -31,22 +31,14 @@ Transforms::Transforms(Bus& bus, bool on_tensor_cores)
   if (!on_tensor_cores) return;
   matrices_ = arena.take<TwiddleMatrix>(TwiddleMatrix::kCount);
   Stream stream(Rank::transfers);
-  make_twiddle_matrices(stream, forward_, matrices_);
+  make_twiddle_matrices(stream, forward_, to_device(-Fr(255).inverse()), matrices_);
   stream.finish();
 }
 
-void Transforms::evaluate(cudaStream_t stream, Scalar* data, uint32_t log2, Points points) const {
-  if (matrices_ != nullptr && suits_tensor_cores(log2)) {
-    return cuda::evaluate(stream, data, log2, points, forward_, matrices_);
-  }
-  cuda::evaluate(stream, data, log2, points, forward_);
-}
-
-void Transforms::interpolate(cudaStream_t stream, Scalar* data, uint32_t log2, Points points) const {
-  if (matrices_ != nullptr && suits_tensor_cores(log2)) {
-    return cuda::interpolate(stream, data, log2, points, forward_, matrices_);
-  }
-  cuda::interpolate(stream, data, log2, points, inverse_);
+void Transforms::run(cudaStream_t stream, const Route& route, bool only_plain) const {
+  if (!only_plain && has_tensor_tables() && suits_tensor_cores(route.log2))
+    return transform(stream, route, forward_, matrices_);
+  transform(stream, route, forward_, inverse_);
 }
 
 }  // namespace filprove::cuda

@@ -11,8 +11,9 @@ class Transforms {
   // On the tensor cores, those too small for them still take the plain butterfly.
   Transforms(Bus& bus, bool on_tensor_cores);
 
-  void evaluate(cudaStream_t stream, Scalar* data, uint32_t log2, Points points) const;
-  void interpolate(cudaStream_t stream, Scalar* data, uint32_t log2, Points points) const;
+  bool has_tensor_tables() const { return matrices_ != nullptr; }
+
+  void run(cudaStream_t stream, const Route& route, bool only_plain = false) const;
 
  private:
   DeviceMemory memory_;

@@ -12,13 +12,6 @@ DeviceWitness::DeviceWitness(const Mask& wide, Arena& arena)
 
 WitnessView DeviceWitness::fetch(const r1cs::Witness& witness, VariableRange range, Bus& bus) {
   if (std::exchange(serial_, witness.serial()) != witness.serial()) missing_ = {{0, uint32_t(witness.bits().size())}};
-  upload_missing(witness, range, bus);
-  const auto [begin, stride, end] = witness.padding();
-  if (begin + stride <= range.end && range.begin < end) upload_missing(witness, {begin, begin + stride}, bus);
-  return {bits_, wide_};
-}
-
-void DeviceWitness::upload_missing(const r1cs::Witness& witness, VariableRange range, Bus& bus) {
   std::vector<VariableRange> left;
   for (const VariableRange gap : missing_) {
     const uint32_t begin = std::clamp(range.begin, gap.begin, gap.end), end = std::clamp(range.end, begin, gap.end);
@@ -30,6 +23,7 @@ void DeviceWitness::upload_missing(const r1cs::Witness& witness, VariableRange r
     bus.upload(wide_ + value, std::as_bytes(witness.wide().subspan(value, witness.wide_mask().rank(end) - value)));
   }
   missing_ = std::move(left);
+  return {bits_, wide_};
 }
 
 WitnessSlots::WitnessSlots(const Mask& wide, uint32_t count, Bus& bus, Arena& arena) : bus_(bus) {

@@ -18,8 +18,6 @@ class DeviceWitness {
   uint64_t serial() const { return serial_; }
 
  private:
-  void upload_missing(const r1cs::Witness& witness, groth16::VariableRange range, Bus& bus);
-
   uint64_t* bits_;
   Scalar* wide_;
   uint64_t serial_ = 0;

@@ -9,7 +9,8 @@ using groth16::List;
 DerivedKey::DerivedKey(const std::filesystem::path& path, std::shared_ptr<const groth16::KeyFile> official,
                        const r1cs::Circuit& circuit, ThreadPool& pool)
     : official_(std::move(official)),
-      points_(path, key_contents(circuit, Origin::of(official_->verifying_key(), circuit, pool))),
+      offsets_(PointFile::offsets_of(path)),
+      points_(path, key_contents(circuit, Origin::of(official_->verifying_key(), circuit, pool), offsets_)),
       h_points_(length(circuit, List::h, groth16::Form::derived)),
       identity_(official_->identity() + "+" + points_.file().identity()) {}
 

@@ -9,13 +9,28 @@
 
 namespace filprove::derive {
 
-inline Contents key_contents(const r1cs::Circuit& circuit, const Origin& origin) {
-  return {Stage::key, uint64_t{circuit.rows()} + circuit.variables(), origin};
+inline Contents key_contents(const r1cs::Circuit& circuit, const Origin& origin, groth16::Offsets offsets) {
+  return {Stage::key, uint64_t{circuit.rows()} + circuit.variables(), origin, offsets};
+}
+
+// What a vector of offsets leaves out is ⟨M z, V⟩ for one of the circuit's matrices. See derivation.hpp.
+struct OffsetVector {
+  Fr groth16::RowOffset::* values;
+  r1cs::Matrix r1cs::Block::* matrix;
+  Stage w, v;
+};
+
+// Those that are not all zeros.
+inline std::span<const OffsetVector> offset_vectors(groth16::Offsets offsets) {
+  static constexpr std::array<OffsetVector, 2> kBoth{
+      {{&groth16::RowOffset::a, &r1cs::Block::b, Stage::w_a, Stage::v_a},
+       {&groth16::RowOffset::b, &r1cs::Block::a, Stage::w_b, Stage::v_b}}};
+  return std::span(kBoth).first(offsets == groth16::Offsets::of_zero_bits ? 1 : 2);
 }
 
 class DerivedKey final : public groth16::KeySource {
  public:
-  // Fails as a PointFile does, and so also if the file was not derived from that key.
+  // It may have any version. Fails as a PointFile does, and so also if the file was not derived from that key.
   DerivedKey(const std::filesystem::path& path, std::shared_ptr<const groth16::KeyFile> official,
              const r1cs::Circuit& circuit, ThreadPool& pool);
 
@@ -23,11 +38,12 @@ class DerivedKey final : public groth16::KeySource {
 
   std::string description() const override { return points_.file().name(); }
   std::string identity() const override { return identity_; }
-  groth16::Form form() const override { return groth16::Form::derived; }
+  std::optional<groth16::Offsets> offsets() const override { return offsets_; }
   void read(groth16::List list, uint64_t first, std::span<uint8_t> out) const override;
 
  private:
   std::shared_ptr<const groth16::KeyFile> official_;
+  groth16::Offsets offsets_;
   PointFile points_;
   uint64_t h_points_;
   std::string identity_;

@@ -7,8 +7,6 @@
 #include <mutex>
 #include <ranges>
 
-#include "r1cs/inspect.hpp"
-
 namespace filprove::derive {
 namespace {
 
@@ -18,22 +16,28 @@ using r1cs::Section;
 
 constexpr size_t kEntryGrain = 1 << 10;
 
-// A term of a block's B or C. Its column counts the aux variables, then the inputs, then the imports. Its point counts
-// the copy's V, then its U.
+// A term of a block's matrix. Its column counts the aux variables, then the inputs, then the imports. Its point counts
+// the copy's rows, matrix after matrix.
 struct Entry {
   uint32_t column, point, coefficient;
 };
 
 uint32_t columns_of(const Block& block) { return block.aux + block.inputs + block.imports; }
 
-std::vector<Entry> entries_by_column(const Block& block) {
+uint64_t terms_of(const Block& block, const Matrices& matrices) {
+  uint64_t terms = 0;
+  for (const auto matrix : matrices) terms += (block.*matrix).terms.size();
+  return terms;
+}
+
+std::vector<Entry> entries_by_column(const Block& block, const Matrices& matrices) {
   const std::array<uint32_t, 3> first_of_kind{0, block.aux, block.aux + block.inputs};
   std::vector<Entry> entries;
-  entries.reserve(block.b.terms.size() + block.c.terms.size());
+  entries.reserve(terms_of(block, matrices));
   uint32_t point = 0;
-  for (const r1cs::Matrix* matrix : {&block.b, &block.c}) {
+  for (const auto matrix : matrices) {
     for (uint32_t row = 0; row < block.rows(); ++row, ++point) {
-      for (const auto& [column, coefficient] : matrix->row(row)) {
+      for (const auto& [column, coefficient] : (block.*matrix).row(row)) {
         entries.push_back({first_of_kind[column.kind()] + column.index(), point, coefficient});
       }
     }
@@ -49,7 +53,7 @@ class Folder {
 
   void run(const Advance& advance) {
     for (const Section& section : std::views::reverse(input_.circuit.sections())) {
-      const std::vector<Entry> entries = entries_by_column(*section.block);
+      const std::vector<Entry> entries = entries_by_column(*section.block, input_.matrices);
       for (uint32_t copy = section.copies; copy-- > 0;) fold_copy(section, copy, entries, advance);
     }
     G1 constant;
@@ -61,9 +65,10 @@ class Folder {
   void fold_copy(const Section& section, uint32_t copy, std::span<const Entry> entries, const Advance& advance) {
     const Block& block = *section.block;
     const uint32_t first_row = section.first_row + copy * block.rows();
-    std::vector<EncodedPoint> points(2 * size_t{block.rows()});
-    input_.v.read(first_row, std::span(points).first(block.rows()));
-    input_.u.read(first_row, std::span(points).last(block.rows()));
+    std::vector<EncodedPoint> points(input_.points.size() * block.rows());
+    pool_.for_each(input_.points.size(), [&](size_t i) {
+      input_.points[i].read(first_row, std::span(points).subspan(i * block.rows(), block.rows()));
+    });
 
     std::vector<G1> sums(columns_of(block));
     while (!entries.empty()) {
@@ -140,17 +145,18 @@ void fold(const FoldInput& input, const PointOutput& output, groth16::GroupArith
   Folder(input, output, arithmetic, pool).run(advance);
 }
 
-uint64_t fold_products(const r1cs::Circuit& circuit) {
-  const auto terms = r1cs::nonzeros(circuit);
-  return terms.b + terms.c;
+uint64_t fold_products(const r1cs::Circuit& circuit, const Matrices& matrices) {
+  uint64_t products = 0;
+  for (const Section& section : circuit.sections()) products += section.copies * terms_of(*section.block, matrices);
+  return products;
 }
 
-uint64_t fold_host_bytes(const r1cs::Circuit& circuit) {
+uint64_t fold_host_bytes(const r1cs::Circuit& circuit, const Matrices& matrices) {
   uint64_t most = 0;
   for (const Section& section : circuit.sections()) {
     const Block& block = *section.block;
-    most = std::max(most, (block.b.terms.size() + block.c.terms.size()) * sizeof(Entry) +
-                              block.rows() * (2 * sizeof(EncodedPoint)) +
+    most = std::max(most, terms_of(block, matrices) * sizeof(Entry) +
+                              block.rows() * matrices.size() * sizeof(EncodedPoint) +
                               columns_of(block) * (sizeof(G1) + sizeof(EncodedPoint)));
   }
   return most;

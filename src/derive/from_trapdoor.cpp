@@ -6,7 +6,6 @@
 #include "cpu/derived_quotient.hpp"
 #include "cpu/ntt.hpp"
 #include "groth16/key_scalars.hpp"
-#include "groth16/offset_rows.hpp"
 #include "groth16/test_key.hpp"
 
 namespace filprove::derive {
@@ -37,7 +36,8 @@ void add_transposed(const r1cs::Circuit& circuit, r1cs::Matrix r1cs::Block::* ma
 }
 
 // In the order of the file.
-std::vector<Fr> logarithms(const std::shared_ptr<const r1cs::Circuit>& circuit, ThreadPool& pool) {
+std::vector<Fr> logarithms(const std::shared_ptr<const r1cs::Circuit>& circuit, groth16::Offsets offsets,
+                           ThreadPool& pool) {
   const size_t n = size_t{1} << circuit->domain_log2(), rows = circuit->rows();
   std::vector<Fr> all(rows + circuit->variables()), x(n);
   const std::span<Fr> by_variable = std::span(all).subspan(rows);
@@ -57,14 +57,15 @@ std::vector<Fr> logarithms(const std::shared_ptr<const r1cs::Circuit>& circuit, 
   cpu::inverse_ntt(x, pool);  // G
   std::copy_n(x.begin(), rows, all.begin());
 
-  const BitVector offset = groth16::offset_rows(*circuit);
-  for (size_t i = 0; i < n; ++i) {
-    if (i >= rows || !offset[i]) x[i] = {};
+  for (const OffsetVector& vector : offset_vectors(offsets)) {
+    std::fill(x.begin() + rows, x.end(), Fr{});
+    for_each_offset(*circuit, offsets, 0, rows, pool,
+                    [&](size_t i, const auto& offset) { x[i] = offset.*vector.values * all[i]; });
+    cpu::ntt(x, pool);  // W
+    cpu::multiply_by_index(x, pool);
+    cpu::inverse_ntt(x, pool);  // V
+    add_transposed(*circuit, vector.matrix, x, by_variable, pool);
   }
-  cpu::ntt(x, pool);  // W
-  cpu::multiply_by_index(x, pool);
-  cpu::inverse_ntt(x, pool);  // V
-  add_transposed(*circuit, &r1cs::Block::b, x, by_variable, pool);
   return all;
 }
 
@@ -81,12 +82,13 @@ uint64_t trapdoor_host_bytes(const r1cs::Circuit& circuit, size_t threads) {
 
 void derive_from_trapdoor(const groth16::KeyFile& official, const std::shared_ptr<const r1cs::Circuit>& circuit,
                           const std::filesystem::path& output, groth16::Backend& backend, ThreadPool& pool,
-                          const Progress& progress) {
+                          const Progress& progress, std::optional<groth16::Offsets> wanted) {
   if (official.verifying_key() != groth16::test_verifying_key(*circuit, pool)) {
     fail(Fault::key, "{} is not a test key, so its trapdoor is not known", official.description());
   }
-  PointOutput file(output, key_contents(*circuit, Origin::of(official.verifying_key(), *circuit, pool)));
-  const std::vector<Fr> scalars = logarithms(circuit, pool);
+  const groth16::Offsets offsets = wanted.value_or(groth16::best_offsets(*circuit));
+  PointOutput file(output, key_contents(*circuit, Origin::of(official.verifying_key(), *circuit, pool), offsets));
+  const std::vector<Fr> scalars = logarithms(circuit, offsets, pool);
   std::mutex mutex;
   uint64_t done = 0;
   pool.for_ranges(scalars.size(), kBatchPoints, [&](size_t begin, size_t end) {

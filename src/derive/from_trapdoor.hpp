@@ -11,9 +11,10 @@ namespace filprove::derive {
 // The most RAM that it takes beside the circuit.
 uint64_t trapdoor_host_bytes(const r1cs::Circuit& circuit, size_t threads);
 
-// Throws Fault::key unless `official` is the circuit's test key. Progress is in points.
+// Throws Fault::key unless `official` is the circuit's test key. Progress is in points. By default it has the best
+// offsets.
 void derive_from_trapdoor(const groth16::KeyFile& official, const std::shared_ptr<const r1cs::Circuit>& circuit,
                           const std::filesystem::path& output, groth16::Backend& backend, ThreadPool& pool,
-                          const Progress& progress);
+                          const Progress& progress, std::optional<groth16::Offsets> wanted = {});
 
 }  // namespace filprove::derive

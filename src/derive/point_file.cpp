@@ -16,7 +16,7 @@ constexpr uint64_t kPiecePoints = 1 << 16;
 
 struct Header {
   std::array<char, 16> magic;
-  uint32_t version;
+  groth16::Offsets version;
   Stage stage;
   uint64_t count;
   Origin origin;
@@ -45,6 +45,19 @@ Bytes32 checksum_of(const File& file, uint64_t count, ThreadPool& pool) {
   return sha256({digests});
 }
 
+Header read_header(const File& file) {
+  Header::Encoded bytes;
+  file.read_at(0, bytes);
+  const auto header = std::bit_cast<Header>(bytes);
+  if (header.magic != kMagic) fail(Fault::key, "{} is not a derived key", file.name());
+  if (header.version < groth16::Offsets::of_zero_bits || header.version > groth16::Offsets::of_usual_bits) {
+    fail(Fault::key, "{} has format version {}, and this filprove reads versions 1 and 2", file.name(),
+         uint32_t(header.version));
+  }
+  if (header.own_checksum != header.sum_of_fields()) fail(Fault::key, "{} has a damaged header", file.name());
+  return header;
+}
+
 }  // namespace
 
 Origin Origin::of(const groth16::VerifyingKey& key, const r1cs::Circuit& circuit, ThreadPool& pool) {
@@ -58,18 +71,14 @@ uint64_t Contents::file_bytes() const { return offset_of(count); }
 
 PointFile::PointFile(const std::filesystem::path& path, const Contents& expected)
     : file_(File::open(path, Fault::key)), count_(expected.count) {
-  Header::Encoded bytes;
-  file_.read_at(0, bytes);
-  const auto header = std::bit_cast<Header>(bytes);
+  const Header header = read_header(file_);
   const std::string& name = file_.name();
-  if (header.magic != kMagic) fail(Fault::key, "{} is not a derived key", name);
-  if (header.version != kFormatVersion) {
-    fail(Fault::key, "{} has format version {}, and this filprove reads version {}", name, header.version,
-         kFormatVersion);
-  }
-  if (header.own_checksum != header.sum_of_fields()) fail(Fault::key, "{} has a damaged header", name);
   if (header.origin.circuit != expected.origin.circuit) fail(Fault::key, "{} was derived for another circuit", name);
   if (header.origin.source != expected.origin.source) fail(Fault::key, "{} was derived from another key", name);
+  if (header.version != expected.offsets) {
+    fail(Fault::key, "{} has format version {}, and version {} is the fastest for its circuit", name,
+         uint32_t(header.version), uint32_t(expected.offsets));
+  }
   if (header.stage != expected.stage || header.count != count_) {
     fail(Fault::key, "{} holds another stage of the derivation", name);
   }
@@ -77,6 +86,10 @@ PointFile::PointFile(const std::filesystem::path& path, const Contents& expected
     fail(Fault::key, "{} is cut short: it has {} bytes, not {}", name, file_.size(), expected.file_bytes());
   }
   checksum_ = header.checksum;
+}
+
+groth16::Offsets PointFile::offsets_of(const std::filesystem::path& path) {
+  return read_header(File::open(path, Fault::key)).version;
 }
 
 void PointFile::read(uint64_t first, std::span<EncodedPoint> out) const {
@@ -97,8 +110,8 @@ void PointOutput::write(uint64_t first, std::span<const EncodedPoint> points) co
 }
 
 void PointOutput::commit(ThreadPool& pool) {
-  const auto& [stage, count, origin] = contents_;
-  Header header{kMagic, kFormatVersion, stage, count, origin, checksum_of(output_.file(), count, pool)};
+  const auto& [stage, count, origin, offsets] = contents_;
+  Header header{kMagic, offsets, stage, count, origin, checksum_of(output_.file(), count, pool)};
   header.own_checksum = header.sum_of_fields();
   output_.file().write_at(0, std::bit_cast<Header::Encoded>(header));
   output_.commit();

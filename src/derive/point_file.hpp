@@ -10,6 +10,7 @@
 
 #include "base/file.hpp"
 #include "base/thread_pool.hpp"
+#include "groth16/derived.hpp"
 #include "groth16/group_arithmetic.hpp"
 #include "groth16/verifying_key.hpp"
 #include "r1cs/circuit.hpp"
@@ -18,10 +19,8 @@ namespace filprove::derive {
 
 using groth16::EncodedPoint;
 
-inline constexpr uint32_t kFormatVersion = 1;
-
 // The letters are those of derivation.hpp.
-enum class Stage : uint32_t { key, g, u, w, v };
+enum class Stage : uint32_t { key, g, u, w_a, v_a, w_b, v_b };
 
 // What the points were computed from.
 struct Origin {
@@ -35,6 +34,7 @@ struct Contents {
   Stage stage;
   uint64_t count;
   Origin origin;
+  groth16::Offsets offsets;  // the format's version
 
   uint64_t file_bytes() const;
 };
@@ -43,6 +43,9 @@ class PointFile {
  public:
   // Reads the header alone. Throws Fault::key if the file is absent, cut or damaged, or holds anything else.
   PointFile(const std::filesystem::path& path, const Contents& expected);
+
+  // Fails likewise, but only for what no derived key has.
+  static groth16::Offsets offsets_of(const std::filesystem::path& path);
 
   const File& file() const { return file_; }
 

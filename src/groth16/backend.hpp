@@ -60,6 +60,9 @@ class LoadedKey {
   // Keeps its pinned points in host memory, also beyond its own life, for the next load from the same source on any
   // card. Null if it has none.
   virtual std::shared_ptr<const void> host_copy() const { return {}; }
+
+  // Whether its steps use a method that is faster than the plain one, unless they are told not to.
+  virtual bool has_fast_methods() const { return false; }
 };
 
 // One lane of work: its steps run one after another, in the order of the calls.
@@ -80,6 +83,7 @@ class Backend {
   // The methods that its kernels use, where it has a choice: "affine,tensor", or "auto" while it has made none.
   // A load makes that choice, and this call may wait for it.
   virtual std::string kernels() { return {}; }
+  static constexpr const char* kPlainKernels = "xyzz,plain";
 
   // The device's memory, as all processes see it. Zeros for the CPU.
   struct Memory {
@@ -103,6 +107,12 @@ class Backend {
   virtual std::unique_ptr<LoadedKey> load(const KeySource& source, std::shared_ptr<const r1cs::Circuit> circuit,
                                           const Plan& plan, const Progress& progress) = 0;
 
+  // For the steps that begin from now on. Call it, and the next, as you would a step.
+  virtual void keep_to_plain_methods(bool /*plain*/) {}
+
+  // Runs every kernel that its steps use at present, on made-up data. Throws Fault::device if a result is wrong.
+  virtual void test_kernels() {}
+
   // H for one witness.
   virtual std::future<Timed<G1>> quotient(LoadedKey& key, const r1cs::Witness& witness) = 0;
 
@@ -110,8 +120,9 @@ class Backend {
   virtual std::future<Timed<G1>> quotient_of_rows(LoadedKey& key, const RowValues& rows) = 0;
 
   // The share of a range of variables in L, A, B1 and B2, for each of 1 to Plan::batch witnesses. They share one pass
-  // over the key, so a batch costs far less than its witnesses one by one. Of a witness it reads only the padding, the
-  // range's wide values, and the words of bits that the range touches: the rest may still be in the making.
+  // over the key, so a batch costs far less than its witnesses one by one. Of a witness it reads only the range's wide
+  // values, and the words of bits that the range touches: the rest may still be in the making. Shares are meant to be
+  // added up: that of the circuit's usual bits may come with variable 0, wherever those lie.
   virtual std::future<Timed<std::vector<Sums>>> sums(LoadedKey& key, std::span<const r1cs::Witness* const> witnesses,
                                                      VariableRange range) = 0;
 

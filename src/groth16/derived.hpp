@@ -1,31 +1,37 @@
-// The quotient under a derived key. Let D send the values of f on the domain to those of X·f′(X), and let o be one on
-// the rows that has_offset() picks. Then the key's list h is multiplied by
+// The quotient under a derived key. Let D send the values of f on the domain to those of X·f′(X), and let o_a and o_b
+// be fixed offsets. Then the key's list h is multiplied by
 //
-//   s = (a − o)∘Db + b∘Da   for the rows,   and z   for the inputs.
+//   s = (a − o_a)∘Db + (b − o_b)∘Da   for the rows,   and z   for the inputs.
 //
-// That takes four transforms, and s is zero wherever a − o and b both are. What it leaves out of H is linear in z, and
-// the key holds it in l and in the inputs' points. docs/derived-key.md has the proof.
-//
-// Kernels include this header.
+// That takes four transforms, and s is zero on every row that has its offsets' values. What it leaves out of H is
+// linear in z, and the key holds it in l and in the inputs' points. docs/derived-key.md has the proof.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
-#include "r1cs/column.hpp"
+#include "base/thread_pool.hpp"
+#include "r1cs/circuit.hpp"
 
 namespace filprove::groth16 {
 
-struct RowTerms {
-  const r1cs::Term* terms;
-  uint32_t count;
+// Proofs are right for any offsets, if the key was derived for the same. So each choice is a version of the file's
+// format, and none may change.
+enum class Offsets : uint32_t {
+  of_zero_bits = 1,   // (1, 0) on the rows of the shape (1 − x)·x, which have that whenever x = 0; else (0, 0)
+  of_usual_bits = 2,  // the same, but a row that has only usual bits gets their values
 };
 
-// Picks the rows of the shape (1 − x)·x, which then vanish whenever x = 0. Proofs are right for any choice of rows, if
-// the key was derived for the same: a change here needs a new version of the file's format.
-constexpr bool has_offset(RowTerms a, RowTerms b) {
-  if (a.count != 2 || b.count != 1) return false;
-  const r1cs::Column one = r1cs::Column::one(), x = b.terms[0].column;
-  return (a.terms[0].column == one && a.terms[1].column == x) || (a.terms[0].column == x && a.terms[1].column == one);
-}
+// The first that gives a circuit all that the last does.
+Offsets best_offsets(const r1cs::Circuit& circuit);
+
+struct RowOffset {
+  Fr a, b;
+};
+RowOffset row_offset(const r1cs::Block& block, size_t row, Offsets offsets);
+
+// For each of the circuit's rows in [begin, end), from many threads.
+void for_each_offset(const r1cs::Circuit& circuit, Offsets offsets, size_t begin, size_t end, ThreadPool& pool,
+                     const std::function<void(size_t row, const RowOffset& offset)>& visit);
 
 }  // namespace filprove::groth16

@@ -3,10 +3,12 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "groth16/derived.hpp"
 #include "math/curve.hpp"
 #include "r1cs/circuit.hpp"
 
@@ -48,7 +50,9 @@ class KeySource {
   // there is no telling.
   virtual std::string identity() const { return {}; }
 
-  virtual Form form() const { return Form::official; }
+  // What a derived key was made for. Empty for an official one.
+  virtual std::optional<Offsets> offsets() const { return {}; }
+  Form form() const { return offsets() ? Form::derived : Form::official; }
 
   // Whether reading it puts a backend to work, which takes some of that backend's memory.
   virtual bool is_computed() const { return false; }

@@ -11,6 +11,7 @@ namespace filprove::groth16 {
 
 inline constexpr uint32_t kMaxBatch = 16;
 inline constexpr unsigned kMaxGpuDomainLog2 = 28;
+inline constexpr uint32_t kChunkBuffers = 4;
 inline constexpr uint64_t kMaxPieceBytes = 24 * kMiB;  // a whole number of points of either group
 
 // The VRAM that a process takes on a card before it loads any key: CUDA's context, the kernels and their tables.
@@ -45,7 +46,7 @@ struct Plan {
 
   // The rest concerns a GPU only.
   std::array<Placement, kLists.size()> lists{};
-  uint64_t chunk_bytes = 0;  // each of the two buffers for points that are not resident
+  uint64_t chunk_bytes = 0;  // each of the buffers for points that are not resident
   uint64_t piece_bytes = 0;  // those are pinned and read in such pieces, counted from the start of their list
 
   // Witnesses that stay in VRAM between steps. A larger batch is put into the arena. With no slot at all, the rows are
@@ -55,15 +56,12 @@ struct Plan {
 
   bool parks = false;  // whether one of the quotient's two vectors waits in host memory
 
-  uint32_t sort_entries = 0;           // digits that an MSM sorts at a time
-  uint64_t quotient_bucket_bytes = 0;  // room for the buckets of H
-  uint64_t sums_bucket_bytes = 0;      // room for the buckets of one list, for the whole batch
-
   uint64_t circuit_bytes = 0;  // the matrices, the masks and the slots
-  uint64_t arena_bytes = 0;    // the scratch space that each step borrows
+  uint64_t arena_bytes = 0;    // the scratch space that each step borrows. An MSM takes all that is left of it
 
   const Placement& operator[](List list) const { return lists[size_t(list)]; }
   bool streams() const { return chunk_bytes != 0; }
+  uint64_t buffer_bytes() const { return kChunkBuffers * round_up(chunk_bytes, 256); }
 
   // The key's bytes in each place.
   Placement key_bytes() const;

@@ -1,55 +1,51 @@
 // The geometry of a GPU's MSM, which the memory plan and the kernels share.
+//
+// On both groups, ω·(x, y) = (β·x, y) for cube roots of unity ω in Fr and β in Fp. So a scalar is an Eisenstein integer
+// a + b·ω with half-length a and b, and a point's six multiples by ±1, ±ω and ±ω² are nearly free. In base m, that
+// integer's digits fill a hexagon of m² points, and the six that differ by a unit share a bucket.
+//
+// A bucket stands for (ring + spoke·ω)/(2 + ω), where 0 ≤ spoke < ring ≤ m + 1 and three divides ring + spoke.
 #pragma once
 
-#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
 
 namespace filprove::groth16 {
 
-// The 256 bits of a scalar, cut into `count` windows whose widths differ by at most one, the wider ones first. A window
-// of width c has signed digits, and a bucket for each magnitude from 1 to 2^(c − 1).
+// The ω of Fr, which is the square of the curve's parameter less one. Least significant word first.
+inline constexpr std::array<uint32_t, 4> kOmega{0xffffffff, 0x00000000, 0x0001a402, 0xac45a401};
+
 struct Windows {
-  static constexpr uint32_t kBits = 256;
-  static constexpr uint32_t kFewest = 12, kMost = 128;
+  static constexpr uint32_t kFewest = 11, kMost = 32;
 
-  uint32_t count;
-
-  constexpr uint32_t wider() const { return kBits % count; }
-  constexpr uint32_t width(uint32_t window) const { return kBits / count + (window < wider() ? 1 : 0); }
-  constexpr uint32_t first_bit(uint32_t window) const { return window * (kBits / count) + wider_before(window); }
-  constexpr uint32_t first_bucket(uint32_t window) const {
-    return (window + wider_before(window)) << (kBits / count - 1);
-  }
-  constexpr uint32_t buckets() const { return first_bucket(count); }
-
-  // In multiplications. A digit costs one addition of an affine point and its share of a sort, and a bucket two general
-  // additions.
-  struct Costs {
-    uint64_t digit, bucket;
-  };
-  static constexpr Costs kXyzzCosts{10, 28};
-
-  // Batch-affine additions are cheaper, but each chunk of the points then adds to each bucket once in XYZZ.
-  static constexpr Costs affine_costs(uint64_t chunks) { return {7, 21 + 11 * chunks}; }
-
-  // The cheapest cut for that many points within `max_buckets`; the one with the fewest buckets if none fits.
-  static constexpr Windows best(uint64_t points, uint64_t max_buckets, Costs costs = kXyzzCosts) {
-    const auto cost = [&](Windows cut) { return costs.digit * points * cut.count + costs.bucket * cut.buckets(); };
-    Windows best{kMost};
-    for (Windows cut{kMost}; cut.count >= kFewest; --cut.count) {
-      if (cut.buckets() <= max_buckets && cost(cut) < cost(best)) best = cut;
-    }
-    return best;
+  // With the least base whose power reaches ω.
+  static constexpr Windows of(uint32_t count) {
+    const auto reaches = [count](uint32_t base) {
+      double power = 1;
+      for (uint32_t i = 0; i < count; ++i) power *= base;
+      return power >= (kOmega[3] + 1.0) * 0x1p96;
+    };
+    uint32_t too_small = 0;
+    for (uint32_t step = 1U << 12; step != 0; step /= 2) too_small += reaches(too_small + step) ? 0 : step;
+    return {count, too_small + 1};
   }
 
- private:
-  constexpr uint32_t wider_before(uint32_t window) const { return window < wider() ? window : wider(); }
+  uint32_t count, base;
+
+  // A window's buckets lie ring after ring.
+  static constexpr uint32_t bucket(uint32_t ring, uint32_t spoke) { return ring * (ring - 1) / 6 + spoke / 3; }
+  constexpr uint32_t last_ring() const { return base + 1; }
+  constexpr uint32_t buckets_each() const { return bucket(last_ring() + 1, 0); }
+  constexpr uint32_t buckets() const { return count * buckets_each(); }
+
+  // Buckets are reduced along lines: each lies on one ring and one spoke. Either kind is numbered with this many bits.
+  constexpr uint32_t line_bits() const { return std::bit_width(last_ring()); }
+  constexpr uint32_t longest_line() const { return (last_ring() + 1) / 3; }
+
+  // What the card leaves of an MSM: for each window and kind of line, a point for each of those bits, and a total.
+  constexpr uint32_t planes() const { return count * 2 * (line_bits() + 1); }
+  static constexpr uint32_t kMostPlanes = 384;
 };
-
-// An entry is a digit's bucket and its point's index. An MSM sorts up to this many at a time, between two copies.
-inline constexpr uint64_t kMaxSortEntries = uint64_t{1} << 29, kSortEntryBytes = 16;
-
-// What it takes beside them: first for the radix sort, then, with the copy that is left over, for the sums of slices.
-constexpr uint64_t scratch_bytes(uint64_t entries) { return std::min<uint64_t>(8 * entries + 65536, 1U << 30); }
 
 }  // namespace filprove::groth16

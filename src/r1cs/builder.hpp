@@ -30,6 +30,7 @@ class Builder {
         filled_(first_aux % 64) {}
 
   bool recording() const { return recorder_ != nullptr; }
+  Recorder& recorder() const { return *recorder_; }
   Position position() const { return next_; }
 
   Num input(const Fr& value) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "r1cs/small_rows.hpp"
 
 namespace filprove::r1cs {
 namespace {
@@ -51,14 +52,14 @@ Mask used_by(const Circuit& circuit, Matrix Block::* matrix) {
   return Mask(std::move(used));
 }
 
-Mask wide_variables(const Circuit& circuit) {
-  BitVector wide = bit_range(circuit.variables(), 0, circuit.inputs());
+// Adds one of the blocks' sets of aux variables, for every copy.
+BitVector with_aux(BitVector all, const Circuit& circuit, BitVector Block::* aux) {
   for (const Section& section : circuit.sections()) {
     for (uint32_t copy = 0; copy < section.copies; ++copy) {
-      overlay(wide, section.variable(copy, {Column::kAux, 0}), section.block->wide_aux);
+      overlay(all, section.variable(copy, {Column::kAux, 0}), (*section.block).*aux);
     }
   }
-  return Mask(std::move(wide));
+  return all;
 }
 
 Mask join(const BitVector& inputs, const BitVector& aux) {
@@ -110,10 +111,14 @@ Circuit::Circuit(std::vector<Section> sections) : sections_(std::move(sections))
   }
   aux_ = next_variable - inputs_;
 
-  wide_ = std::make_shared<const Mask>(wide_variables(*this));
+  wide_ = std::make_shared<const Mask>(with_aux(bit_range(variables(), 0, inputs_), *this, &Block::wide_aux));
   aux_mask_ = Mask(bit_range(variables(), inputs_, variables()));
   in_a_ = used_by(*this, &Block::a);
   in_b_ = used_by(*this, &Block::b);
+  for (Section& section : sections_) section.wide_rows = wide_rows(section, *wide_);
+  if (std::ranges::any_of(sections_, [](const Section& section) { return section.block->has_usual_bits(); })) {
+    usual_bits_ = with_aux(BitVector(variables()), *this, &Block::usual_bits);
+  }
 }
 
 Circuit::Circuit(const Outline& outline, const BitVector& wide_aux)

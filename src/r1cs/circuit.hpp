@@ -32,6 +32,11 @@ struct Block {
   std::vector<Fr> coefficients;  // what the terms refer to; entry 0 is one
   Matrix a, b, c;
 
+  // The aux bits that have a usual value, and those values. Both may be empty. Any witness may differ from them, and
+  // one that does not is quicker to prove.
+  BitVector usual_aux, usual_bits;
+
+  bool has_usual_bits() const { return usual_aux.size() != 0; }
   uint32_t rows() const { return uint32_t(a.row_starts.size() - 1); }
 };
 
@@ -44,6 +49,8 @@ struct Section {
   uint32_t first_row = 0;
   uint32_t first_input = 0;
   uint32_t first_aux = 0;
+
+  std::vector<uint32_t> wide_rows;  // The constructor sets these too. See small_rows.hpp.
 
   // The index into z that a column stands for in one copy.
   uint32_t variable(uint32_t copy, Column column) const {
@@ -88,6 +95,10 @@ class Circuit {
   const Mask& in_a() const { return in_a_; }  // the variables that some row of A uses
   const Mask& in_b() const { return in_b_; }
 
+  // The blocks' usual bits for all of z, with zeros elsewhere.
+  bool has_usual_bits() const { return usual_bits_.size() != 0; }
+  const BitVector& usual_bits() const { return usual_bits_; }
+
  private:
   std::vector<Section> sections_;
   uint32_t inputs_ = 1;
@@ -95,6 +106,7 @@ class Circuit {
   uint32_t rows_ = 0;
   std::shared_ptr<const Mask> wide_;
   Mask aux_mask_, in_a_, in_b_;
+  BitVector usual_bits_;
 };
 
 }  // namespace filprove::r1cs

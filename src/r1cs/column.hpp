@@ -30,4 +30,7 @@ struct alignas(8) Term {
   uint32_t coefficient;  // an index into the block's table
 };
 
+// What a small row's values lie between. See small_rows.hpp.
+inline constexpr int kLeastSmallValue = -4, kMostSmallValue = 3;
+
 }  // namespace filprove::r1cs

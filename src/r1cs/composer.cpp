@@ -60,9 +60,9 @@ class Recording final : public Composer {
 // The builders of one section, as they end in any order.
 class EndedCopies {
  public:
-  // `report` may be empty. It hears of no copy from `reported` on.
-  EndedCopies(const Section& section, size_t count, size_t reported, const FinalRange& report)
-      : section_(section), builders_(count), reported_(report ? reported : 0), report_(report) {}
+  // `report` may be empty.
+  EndedCopies(const Section& section, size_t count, FinalRange report)
+      : section_(section), builders_(count), reported_(report ? count : 0), report_(std::move(report)) {}
 
   // A word of bits is final once every copy that has a part in it has ended and stored its last bits.
   void add(size_t copy, Builder builder) {
@@ -89,7 +89,7 @@ class EndedCopies {
   std::mutex mutex_;
   std::vector<std::optional<Builder>> builders_;
   size_t reported_, in_a_row_ = 0, flushed_ = 0;
-  const FinalRange& report_;
+  FinalRange report_;
 };
 
 class Assigning final : public Composer {
@@ -115,15 +115,8 @@ class Assigning final : public Composer {
     const Section& section = circuit_.sections().at(next_section_++);
     expect(copies.count == section.copies && copies.distinct > 0 && copies.distinct <= copies.count);
 
-    const auto last = uint32_t(copies.distinct - 1);
-    const bool is_padded = copies.distinct < copies.count, is_last = next_section_ + 1 == circuit_.sections().size();
-    if (is_padded) {
-      const Column first(Column::kAux, 0);
-      witness_.padding() = {section.variable(last, first), section.block->aux, section.variable(section.copies, first)};
-    }
-
-    // A later section could change the padding, and a backend takes the padding as a whole.
-    EndedCopies ended(section, copies.distinct, !is_last ? 0 : is_padded ? last : copies.count, report_);
+    const bool is_last = next_section_ + 1 == circuit_.sections().size();
+    EndedCopies ended(section, copies.distinct, is_last ? report_ : FinalRange());
     pool_.for_each(copies.distinct, [&](size_t copy) {
       const Position start = start_of(section, copy);
       Builder builder(start, witness_, circuit_.inputs() + start.aux);  // On the stack: no cache line is shared.
@@ -136,7 +129,7 @@ class Assigning final : public Composer {
       const std::string& what = ended.violation(copy);
       if (!what.empty()) violations_.push_back({repeated ? std::optional(copy) : std::nullopt, what});
     }
-    if (is_padded) pad(section, last);
+    if (copies.distinct < copies.count) pad(section, uint32_t(copies.distinct - 1));
     return section.block->aux;
   }
 

@@ -16,6 +16,11 @@ std::shared_ptr<const Block> Recorder::finish(Position end) {
   block_.aux = end.aux - start_.aux;
   block_.wide_aux = BitVector(block_.aux);
   for (const uint32_t index : wide_) block_.wide_aux.set(index);
+  if (!usual_.empty()) block_.usual_aux = block_.usual_bits = BitVector(block_.aux);
+  for (const auto& [index, value] : usual_) {
+    if (!block_.wide_aux[index]) block_.usual_aux.set(index);
+    if (value) block_.usual_bits.set(index);
+  }
   return std::make_shared<const Block>(std::move(block_));
 }
 

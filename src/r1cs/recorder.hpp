@@ -28,6 +28,9 @@ class Recorder {
 
   void mark_wide(Variable variable) { wide_.push_back(variable.index() - start_.aux); }
 
+  // It is ignored for a wide variable.
+  void mark_usual(Variable variable, bool value) { usual_.emplace_back(variable.index() - start_.aux, value); }
+
   // Merges repeated variables, and drops those that cancel: a key has no point for a variable that no row uses.
   void add(const Row& row);
 
@@ -50,6 +53,7 @@ class Recorder {
   Position start_;
   Block block_;
   std::vector<uint32_t> wide_;
+  std::vector<std::pair<uint32_t, bool>> usual_;
   std::vector<Variable> imports_{Variable::one()};
   std::map<Variable, uint32_t> import_indices_;
   std::unordered_map<Fr, uint32_t, LowLimb> coefficient_indices_;

@@ -23,7 +23,6 @@ Witness::Witness(std::shared_ptr<const Mask> wide_mask)
 
 void Witness::reset() {
   std::ranges::fill(bits_.words(), 0);
-  padding_ = {};
   serial_ = next_serial();
 }
 

@@ -11,12 +11,7 @@
 
 namespace filprove::r1cs {
 
-// The aux variables [begin, end) are copies of one block, all with the values of the first `stride`.
-struct Padding {
-  uint32_t begin = 0, stride = 0, end = 0;
-};
-
-// Hears that the variables [begin, end) of a witness in the making are final, and so are its serial and its padding.
+// Hears that the variables [begin, end) of a witness in the making are final, and so is its serial.
 // Both ends are multiples of 64. The beginning stays, and the end grows. Calls come from any thread, one at a time.
 using FinalRange = std::function<void(uint32_t begin, uint32_t end)>;
 
@@ -28,7 +23,7 @@ class Witness {
   // What those buffers take.
   static uint64_t bytes(const Mask& wide_mask) { return 8 * wide_mask.words().size() + sizeof(Fr) * wide_mask.count(); }
 
-  // Readies the buffers for other values: clears the bits and the padding, and takes a new serial.
+  // Readies the buffers for other values: clears the bits, and takes a new serial.
   void reset();
 
   // Unique in this process to the present contents. A backend knows by it that it has uploaded them already.
@@ -44,10 +39,6 @@ class Witness {
   std::span<const Fr> wide() const { return {wide_.get(), wide_mask_->count()}; }
   std::span<Fr> wide() { return {wide_.get(), wide_mask_->count()}; }
 
-  // Those values are all there like any others, but a backend may read the first copy's in their place.
-  const Padding& padding() const { return padding_; }
-  Padding& padding() { return padding_; }
-
   Fr operator[](size_t variable) const {
     if (wide_mask()[variable]) return wide_[wide_mask().rank(variable)];
     return bits_[variable] ? Fr::one() : Fr{};
@@ -57,7 +48,6 @@ class Witness {
   std::shared_ptr<const Mask> wide_mask_;
   BitVector bits_;
   std::unique_ptr<Fr[]> wide_;
-  Padding padding_;
   uint64_t serial_;
 };
 

@@ -126,10 +126,7 @@ TEST_F(Backends, AgreeByTheOtherMethodsResidentAndStreamed) {
   Plan plan = gpu->plan(*circuit, 3, kAmple);
   check(*backend, plan, circuit->variables() / 3);
 
-  plan.piece_bytes = (kEmulated ? 8 : 2000) * point_bytes(List::b_g2);
-  plan.chunk_bytes = 2 * plan.piece_bytes;
-  plan.arena_bytes += 2 * kMiB;
-  for (groth16::Placement& list : plan.lists) list = {list.resident / 3, list.resident - list.resident / 3, 0};
+  stream_from_three_places(plan, kEmulated ? 16 : 4000);
   check(*backend, plan, 1);
 }
 
@@ -171,17 +168,16 @@ TEST_F(Backends, TakeAWitnessRangeByRangeAndUploadEachPartOnce) {
   }
 }
 
-// Every kind of plan that the planner makes for this circuit, once.
+// Every kind of plan that the planner makes for this circuit, once. Only a large circuit gains by fewer slots, so those
+// are set by hand.
 TEST_F(Backends, AgreeUnderEveryBudget) {
   prepare({.copies = 9, .block_aux = kEmulated ? 100U : 900U, .wide_percent = 10}, 2);
   const uint64_t key_bytes = gpu->plan(*circuit, 2, kAmple).key_bytes().resident;
   std::set<std::string> paths, kinds;
   for (const uint64_t host_bytes : {kTiB, key_bytes / 2}) {
     for (const Plan& plan : shrinking_plans(2, host_bytes)) {
-      const std::map<std::string, bool> takes{{"pinned", plan.key_bytes().pinned != 0},
-                                              {"reread", plan.rereads()},
-                                              {"batch in the arena", plan.witness_slots < plan.batch},
-                                              {"windows", plan.witness_slots == 0}};
+      const std::map<std::string, bool> takes{
+          {"pinned", plan.key_bytes().pinned != 0}, {"reread", plan.rereads()}, {"one by one", plan.batch == 1}};
       std::string kind;
       for (const auto& [path, taken] : takes) {
         if (taken) kind += *paths.insert(path).first + ", ";
@@ -190,7 +186,11 @@ TEST_F(Backends, AgreeUnderEveryBudget) {
       if (kinds.insert(kind).second) check(*gpu, plan, 65);
     }
   }
-  EXPECT_EQ(paths.size(), 4U);
+  EXPECT_EQ(paths.size(), 3U);
+
+  Plan plan = gpu->plan(*circuit, 2, kAmple);
+  plan.witness_slots = 1;
+  check(*gpu, plan, 65);
 }
 
 // Only a large circuit gains by parking, so the plan is made by hand. Each list has points in all three places.
@@ -198,13 +198,7 @@ TEST_F(Backends, AgreeWithAParkedVectorAndEveryListInThreePlaces) {
   prepare({.copies = 9, .block_aux = kEmulated ? 20U : 900U}, 2);
   Plan plan = gpu->plan(*circuit, 2, kAmple);
   plan.parks = true;
-  plan.piece_bytes = 2 * point_bytes(List::b_g2);
-  plan.chunk_bytes = plan.piece_bytes * (kEmulated ? 3 : 100);
-  plan.arena_bytes += kMiB;
-  for (groth16::Placement& list : plan.lists) {
-    const uint64_t third = list.resident / 3;
-    list = {third, third, list.resident - 2 * third};
-  }
+  stream_from_three_places(plan, kEmulated ? 6 : 200);
   check(*gpu, plan, 7);
 
   plan.witness_slots = 0;
@@ -212,31 +206,40 @@ TEST_F(Backends, AgreeWithAParkedVectorAndEveryListInThreePlaces) {
   check(*make_backend(ordinal, pool, Urgency::normal, kGiB), plan, circuit->variables());
 }
 
-// The later copies keep other values, so the sums are right only if the first copy's were read in their place. The
-// padding ends before the circuit does, and chunks and ranges end inside it.
-TEST_F(Backends, ReadOneCopyOfThePadding) {
-  prepare({.copies = 12, .block_aux = kEmulated ? 20U : 900U, .wide_percent = 60}, 2);
-  const r1cs::Section& section = circuit->sections()[1];
-  const auto start = [&](uint32_t copy) { return section.variable(copy, {r1cs::Column::kAux, 0}); };
-  const auto wide = [&](uint32_t copy) { return circuit->wide()->rank(start(copy)); };
-
-  r1cs::Witness padded(circuit->wide());
-  padded.bits() = witnesses[1].bits();
-  std::ranges::copy(witnesses[1].wide(), padded.wide().begin());
-  for (size_t i = wide(3); i < wide(11); ++i) padded.wide()[i] = padded.wide()[i - (wide(3) - wide(2))];
-  const auto key = cpu->load(*source, circuit, cpu->plan(*circuit, 1, kAmple), {});
-  sums[1] = cpu->sums(*key, std::array{&std::as_const(padded)}, {0, circuit->variables()}).get().value[0];
-  witnesses[1].padding() = {start(2), section.block->aux, start(11)};
+// The witnesses have the usual bits in no copy, in all, in every second one, and in all but for one bit.
+TEST_F(Backends, StreamNoPointWhereAWholeBatchHasTheUsualBits) {
+  const test::CircuitShape shape{
+      .copies = 4, .block_aux = kEmulated ? 330U : 9000U, .wide_percent = 20, .usual_aux = kEmulated ? 320U : 8000U};
+  prepare(shape, 1);
+  const test::RandomCircuit random_circuit(shape);
+  const auto cpu_key = cpu->load(*source, circuit, cpu->plan(*circuit, 1, kAmple), {});
+  const auto always = [](uint32_t) { return true; };
+  const std::array some{
+      random_circuit.witness(1), random_circuit.witness(2, always),
+      random_circuit.witness(3, [](uint32_t copy) { return copy % 2 == 0; }), [&] {
+        r1cs::Witness witness = random_circuit.witness(4, always);
+        witness.bits().words()[(circuit->sections()[1].first_aux + shape.block_aux + shape.usual_aux / 2) / 64] ^= 1;
+        return witness;
+      }()};
 
   Plan plan = gpu->plan(*circuit, 2, kAmple);
-  plan.sums_bucket_bytes += 4 * kMiB;
-  plan.arena_bytes += 5 * kMiB;
-  check(*gpu, plan, start(6) + 3);
-
-  plan.piece_bytes = 2 * point_bytes(List::b_g2);
-  plan.chunk_bytes = plan.piece_bytes * (kEmulated ? 9 : 300);
-  for (groth16::Placement& list : plan.lists) list = {list.resident / 3, list.resident - list.resident / 3, 0};
-  check(*gpu, plan, 1);
+  plan.witness_slots = some.size(), plan.circuit_bytes += kMiB;
+  stream_from_three_places(plan, kEmulated ? 100 : 3000);
+  const auto key = gpu->load(*source, circuit, plan, {});
+  const groth16::VariableRange all{0, circuit->variables()};
+  const auto bytes_for = [&](const std::vector<const r1cs::Witness*>& together) {
+    const uint64_t before = gpu->bytes_moved();
+    const std::vector<groth16::Sums> got = gpu->sums(*key, together, all).get().value;
+    const std::vector<groth16::Sums> expected = cpu->sums(*cpu_key, together, all).get().value;
+    for (size_t w = 0; w < together.size(); ++w) expect_equal(got[w], expected[w]);
+    return gpu->bytes_moved() - before;
+  };
+  const uint64_t unusual = bytes_for({&some[0]}), usual = bytes_for({&some[1]}), half = bytes_for({&some[2]});
+  EXPECT_LT(usual, unusual / 2);
+  EXPECT_TRUE(usual < half && half < unusual);
+  const uint64_t nearly = bytes_for({&some[3]});
+  EXPECT_TRUE(usual < nearly && nearly < half);
+  bytes_for({&some[1], &some[0]});
 }
 
 // With no matrices, as the library loads a key. The arena is left dirty between the two rounds.

@@ -1,8 +1,8 @@
 // Deriving a key and proving under it, against the CPU.
 #include "cpu/group_arithmetic.hpp"
 #include "cuda/group_arithmetic.hpp"
-#include "cuda/kernels/derivative.hpp"
 #include "cuda/kernels/point_products.hpp"
+#include "cuda/kernels/reverse.hpp"
 #include "derive/derivation.hpp"
 #include "derive/from_trapdoor.hpp"
 #include "gpu.hpp"
@@ -76,7 +76,11 @@ TEST_F(Derived, TheOrderIsReversedAtEverySize) {
 }
 
 TEST_F(Derived, TheCardDerivesTheTrapdoorsFile) {
-  test::KeyedCircuit keys({.copies = 2, .head_aux = 4, .block_aux = kEmulated ? 8U : 20000U, .offset_rows = true});
+  test::KeyedCircuit keys({.copies = 2,
+                           .head_aux = 4,
+                           .block_aux = kEmulated ? 8U : 20000U,
+                           .offset_rows = true,
+                           .usual_aux = kEmulated ? 5U : 3000U});
   const groth16::KeyFile official(keys.path, *keys.toy.circuit);
   derive::derive_key(official, *keys.toy.circuit, keys.dir / "slow",
                      *make_group_arithmetic(ordinal, pool, kEmulated ? 8 : 1 << 14), pool, {});
@@ -84,41 +88,57 @@ TEST_F(Derived, TheCardDerivesTheTrapdoorsFile) {
   EXPECT_TRUE(test::slurp(keys.dir / "slow") == test::slurp(keys.dir / "quick"));
 }
 
-// The first shape has more rows and inputs together than its domain has places.
+// The first shape has more rows and inputs together than its domain has places. Every second copy has the usual bits.
 TEST_F(Derived, ProofsAreTheOfficialKeysUnderEveryKindOfPlan) {
+  using groth16::Offsets;
   const auto gpu = make_backend(ordinal, pool);
-  for (const test::CircuitShape& shape : std::vector<test::CircuitShape>{
-           {.copies = 1, .head_aux = 3, .block_aux = 1, .head_inputs = 10, .offset_rows = true},
-           {.copies = 5, .block_aux = kEmulated ? 20U : 2000U, .offset_rows = true}}) {
+  const test::CircuitShape tiny{.copies = 1, .head_aux = 3, .block_aux = 1, .head_inputs = 10, .offset_rows = true};
+  const test::CircuitShape usual{
+      .copies = 3, .block_aux = kEmulated ? 150U : 3000U, .offset_rows = true, .usual_aux = 140};
+  for (const auto& [shape, offsets] :
+       {std::pair(tiny, Offsets::of_zero_bits), {usual, Offsets::of_zero_bits}, {usual, Offsets::of_usual_bits}}) {
     test::KeyedCircuit keys(shape);
     const std::shared_ptr<const r1cs::Circuit> circuit = keys.toy.circuit;
     const auto official = std::make_shared<const groth16::KeyFile>(keys.path, *circuit);
-    derive::derive_from_trapdoor(*official, circuit, keys.dir / "derived", *keys.toy.backend, pool, {});
+    derive::derive_from_trapdoor(*official, circuit, keys.dir / "derived", *keys.toy.backend, pool, {}, offsets);
     const derive::DerivedKey source(keys.dir / "derived", official, *circuit, pool);
-    const groth16::ProofBytes expected = keys.proof(1, Fr(5), Fr(7));
+    const r1cs::Witness witness = keys.random.witness(1, [](uint32_t copy) { return copy % 2 == 0; });
+    const auto blinding = groth16::Blinding::fixed_for_tests(Fr(5), Fr(7));
+    const groth16::ProofBytes expected = keys.toy.prove(witness, blinding);
 
     std::vector<groth16::Plan> plans(3, gpu->plan(*circuit, 1, {kTiB, kTiB, false, Form::derived}));
     plans[1].parks = true;
-    plans[2].piece_bytes = 2 * point_bytes(groth16::List::b_g2);
-    plans[2].chunk_bytes = plans[2].piece_bytes * (kEmulated ? 5 : 100);
     plans[2].witness_slots = 0;
     plans[2].window_values = circuit->wide()->count() / 2;
-    plans[2].arena_bytes += kMiB;
-    for (groth16::Placement& list : plans[2].lists) {
-      const uint64_t third = list.resident / 3;
-      list = {third, third, list.resident - 2 * third};
-    }
+    stream_from_three_places(plans[2], kEmulated ? 40 : 200);
     plans.push_back(plans[2]);
     plans[3].parks = true;
 
     for (size_t i = 0; i < plans.size(); ++i) {
       const auto key = gpu->load(source, circuit, plans[i], {});
-      EXPECT_EQ(prove_unchecked(*gpu, *key, keys.toy.vk, keys.random.witness(1),
-                                groth16::Blinding::fixed_for_tests(Fr(5), Fr(7))),
-                expected)
-          << shape.copies << " copies, plan " << i;
+      EXPECT_EQ(prove_unchecked(*gpu, *key, keys.toy.vk, witness, blinding), expected)
+          << shape.copies << " copies, version " << int(offsets) << ", plan " << i;
     }
   }
+}
+
+TEST_F(Derived, ThePointsOfUsualRowsAreNotStreamed) {
+  test::KeyedCircuit keys({.copies = 4, .block_aux = 330, .offset_rows = true, .usual_aux = 320});
+  const std::shared_ptr<const r1cs::Circuit> circuit = keys.toy.circuit;
+  const auto official = std::make_shared<const groth16::KeyFile>(keys.path, *circuit);
+  derive::derive_from_trapdoor(*official, circuit, keys.dir / "derived", *keys.toy.backend, pool, {});
+  const derive::DerivedKey source(keys.dir / "derived", official, *circuit, pool);
+
+  const auto gpu = make_backend(ordinal, pool);
+  groth16::Plan plan = gpu->plan(*circuit, 1, {kTiB, kTiB, false, Form::derived});
+  stream_from_three_places(plan, 100);
+  const auto key = gpu->load(source, circuit, plan, {});
+  const auto bytes_for = [&](bool usual) {
+    const uint64_t before = gpu->bytes_moved();
+    gpu->quotient(*key, keys.random.witness(1, [=](uint32_t) { return usual; })).get();
+    return gpu->bytes_moved() - before;
+  };
+  EXPECT_LT(bytes_for(true), bytes_for(false) / 2);
 }
 
 }  // namespace

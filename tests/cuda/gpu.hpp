@@ -16,6 +16,18 @@ inline constexpr bool kEmulated = true;
 inline constexpr bool kEmulated = false;
 #endif
 
+// Makes a resident plan read each list from VRAM, from pinned RAM and from its source, in chunks of that many G2
+// points.
+inline void stream_from_three_places(groth16::Plan& plan, uint32_t points) {
+  plan.piece_bytes = points / 2 * point_bytes(groth16::List::b_g2);
+  plan.chunk_bytes = 2 * plan.piece_bytes;
+  plan.arena_bytes += plan.buffer_bytes() + kMiB;
+  for (groth16::Placement& list : plan.lists) {
+    const uint64_t third = list.resident / 3;
+    list = {third, third, list.resident - 2 * third};
+  }
+}
+
 class Gpu : public testing::Test {
  protected:
   void SetUp() override {

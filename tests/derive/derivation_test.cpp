@@ -10,7 +10,6 @@
 #include "cpu/ntt.hpp"
 #include "derive/from_trapdoor.hpp"
 #include "derive/group_fft.hpp"
-#include "groth16/offset_rows.hpp"
 #include "support/keyed_circuit.hpp"
 
 namespace filprove::derive {
@@ -21,6 +20,7 @@ using groth16::List;
 using test::fails;
 
 constexpr test::CircuitShape kSmall{.copies = 2, .head_aux = 8, .block_aux = 20, .offset_rows = true};
+constexpr test::CircuitShape kUsual{.copies = 2, .head_aux = 8, .block_aux = 20, .offset_rows = true, .usual_aux = 12};
 
 struct Keys : test::KeyedCircuit {
   explicit Keys(const test::CircuitShape& shape = kSmall, uint64_t seed = 1) : KeyedCircuit(shape, seed) {}
@@ -29,8 +29,8 @@ struct Keys : test::KeyedCircuit {
     derive_key(*official, *toy.circuit, output, *cpu::make_group_arithmetic(toy.pool, capacity), toy.pool, progress);
   }
 
-  std::string from_trapdoor() {
-    derive_from_trapdoor(*official, toy.circuit, dir / "quick", *toy.backend, toy.pool, {});
+  std::string from_trapdoor(std::optional<groth16::Offsets> offsets = {}) {
+    derive_from_trapdoor(*official, toy.circuit, dir / "quick", *toy.backend, toy.pool, {}, offsets);
     return test::slurp(dir / "quick");
   }
 
@@ -87,10 +87,11 @@ TEST(GroupFft, IsTheTransformOfTheLogarithms) {
   }
 }
 
-// The second shape has more rows and inputs together than its domain has places. The last has columns that span ranges.
+// The third shape has more rows and inputs together than its domain has places. The last has columns that span ranges.
 TEST(Derivation, BothRoutesGiveOneFileAndItGivesTheOfficialProofs) {
   for (const auto& [shape, capacity] : std::vector<std::pair<test::CircuitShape, size_t>>{
            {kSmall, 4},
+           {kUsual, 8},
            {{.copies = 1, .head_aux = 3, .block_aux = 1, .head_inputs = 10, .offset_rows = true}, 64},
            {{.copies = 3, .block_aux = 10, .wide_percent = 100}, 16},
            {{.copies = 1, .block_aux = 900, .wide_percent = 50, .offset_rows = true}, 4096}}) {
@@ -118,15 +119,46 @@ TEST(Derivation, ABitOfZeroCostsNoAddition) {
   const r1cs::Circuit& circuit = *random.circuit();
   const r1cs::Witness witness = random.witness();
   ThreadPool pool(2);
-  const std::vector<Fr> scalars = cpu::derived_quotient(circuit, witness, pool);
-  const BitVector offset = groth16::offset_rows(circuit);
+  const std::vector<Fr> scalars = cpu::derived_quotient(circuit, groth16::Offsets::of_zero_bits, witness, pool);
   size_t spared = 0;
   for (uint32_t row = 0; row < circuit.aux(); ++row) {  // Row i defines aux variable i.
-    if (!offset[row]) continue;
+    const r1cs::Section& section = circuit.sections()[row < circuit.sections()[1].first_row ? 0 : 1];
+    if (!section.block->c.row(row - section.first_row).empty()) continue;  // It is no free bit.
     EXPECT_EQ(scalars[row].is_zero(), witness[circuit.inputs() + row].is_zero());
     spared += scalars[row].is_zero() ? 1 : 0;
   }
   EXPECT_GT(spared, circuit.aux() / 5);
+}
+
+TEST(Derivation, ARowOfUsualBitsCostsNoAddition) {
+  const test::RandomCircuit random(kUsual);
+  const r1cs::Circuit& circuit = *random.circuit();
+  ThreadPool pool(2);
+  const r1cs::Witness witness = random.witness(1, [](uint32_t copy) { return copy == 1; });
+  const std::vector<Fr> scalars = cpu::derived_quotient(circuit, groth16::best_offsets(circuit), witness, pool);
+  const auto zeros_in = [&](uint32_t copy) {
+    return std::ranges::count(std::span(scalars).subspan(kUsual.head_aux + copy * kUsual.block_aux, kUsual.usual_aux),
+                              Fr{});
+  };
+  EXPECT_LT(zeros_in(0), kUsual.usual_aux);
+  EXPECT_EQ(zeros_in(1), kUsual.usual_aux);
+}
+
+TEST(Derivation, AFileOfVersion1ServesUntilOneOfVersion2IsWhole) {
+  Keys keys(kUsual);
+  const std::string old = keys.from_trapdoor(groth16::Offsets::of_zero_bits);
+  test::spill(keys.output, old);
+  EXPECT_FALSE(keys.is_there());
+  for (const double share : {0.3, 0.6, 0.75, 1.0}) {
+    EXPECT_TRUE(fails([&] { keys.derive(at(share, stop)); }, Fault::cancelled, {}));
+    EXPECT_TRUE(test::slurp(keys.output) == old);
+  }
+  EXPECT_EQ(keys.open().offsets(), groth16::Offsets::of_zero_bits);
+
+  keys.derive();
+  EXPECT_TRUE(keys.is_there());
+  EXPECT_EQ(keys.open().offsets(), groth16::Offsets::of_usual_bits);
+  EXPECT_TRUE(test::slurp(keys.output) == keys.from_trapdoor());
 }
 
 TEST(Derivation, GoesOnFromTheLastFinishedTransform) {

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "filecoin/porep/porep.hpp"
-#include "groth16/offset_rows.hpp"
+#include "groth16/derived.hpp"
 #include "solve.hpp"
 #include "support/paths.hpp"
 
@@ -56,10 +56,24 @@ TEST_P(EveryCircuit, EqualsTheRustLibrarys) {
     EXPECT_TRUE(std::ranges::all_of(section.imports, is_earlier));
   }
 
-  // Another choice of offset rows would spoil the derived keys that users hold.
-  const std::map<std::string, size_t> offsets{{"porep-32g", 31'877'247}, {"snap-32g", 20'296'530}};
-  if (offsets.contains(id.name())) {
-    EXPECT_EQ(Mask(groth16::offset_rows(rows)).count(), offsets.at(id.name()));
+  // Other offsets would spoil the derived keys that users hold. These are the rows whose o_a and o_b are not zero.
+  using Counts = std::array<size_t, 2>;
+  const auto offset_rows = [&](groth16::Offsets offsets) {
+    Counts counts{};
+    for (const r1cs::Section& section : rows.sections()) {
+      for (uint32_t row = 0; row < section.block->rows(); ++row) {
+        const auto [a, b] = row_offset(*section.block, row, offsets);
+        counts[0] += a.is_zero() ? 0 : section.copies, counts[1] += b.is_zero() ? 0 : section.copies;
+      }
+    }
+    return counts;
+  };
+  EXPECT_EQ(rows.has_usual_bits(), id.kind == Kind::porep);
+  if (id.name() == "snap-32g") {
+    EXPECT_EQ(offset_rows(groth16::Offsets::of_zero_bits), (Counts{20'296'530, 0}));
+  } else if (id.name() == "porep-32g") {
+    EXPECT_EQ(offset_rows(groth16::Offsets::of_zero_bits), (Counts{31'877'247, 0}));
+    EXPECT_EQ(offset_rows(groth16::Offsets::of_usual_bits), (Counts{1, 1}));
   }
 }
 

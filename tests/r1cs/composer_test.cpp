@@ -96,9 +96,8 @@ TEST_F(ToyCircuit, PaddingRepeatsTheLastCopyInAReusedWitness) {
   for (const size_t distinct : {39, 40, 1, 7}) {
     ASSERT_TRUE(assign(circuit, witness, pool, Toy{.distinct = distinct}).empty());
     expect_patterns(distinct);
-    const auto [begin, stride, end] = witness.padding();
-    EXPECT_EQ(end - begin, distinct == Toy::kCopies ? 0 : 68 * (Toy::kCopies - distinct + 1));
-    for (uint32_t v = begin; v < end; ++v) ASSERT_EQ(witness[v], witness[begin + (v - begin) % stride]);
+    const uint32_t stride = 68, begin = circuit.variables() - stride * (Toy::kCopies - distinct + 1);
+    for (uint32_t v = begin; v < circuit.variables(); ++v) ASSERT_EQ(witness[v], witness[begin + (v - begin) % stride]);
   }
 }
 
@@ -115,17 +114,16 @@ TEST(FinalRanges, HoldTheValuesThatTheWholeWitnessHas) {
       };
       const Circuit circuit = record(synthesis);
       Witness witness(circuit.wide());
-      uint32_t first = 0, padding = 0;
+      uint32_t first = 0;
       std::vector<Fr> seen;
       const FinalRange report = [&](uint32_t begin, uint32_t end) {
         EXPECT_TRUE(begin % 64 == 0 && end % 64 == 0 && begin + seen.size() <= end && (seen.empty() || begin == first));
-        if (seen.empty()) first = begin, padding = witness.padding().begin;
+        if (seen.empty()) first = begin;
         while (begin + seen.size() < end) seen.push_back(witness[begin + seen.size()]);
       };
       ASSERT_TRUE(assign(circuit, witness, pool, synthesis, report).empty());
 
       EXPECT_GT(seen.size() + 128, (distinct - 1) * (bits + 1));
-      EXPECT_EQ(padding, witness.padding().begin);
       for (size_t i = 0; i < seen.size(); ++i) ASSERT_EQ(seen[i], witness[first + i]) << "variable " << first + i;
     }
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <random>
 #include <vector>
@@ -27,6 +28,7 @@ struct CircuitShape {
   uint32_t block_inputs = 1;
   uint32_t imports = 3;      // of the head's variables, other ones for each copy; at most head_inputs + head_aux
   bool offset_rows = false;  // whether a free bit has (1 − b)·b = 0 instead, as in Filecoin's circuits
+  uint32_t usual_aux = 0;    // the first of each copy, which are bits and have usual values
 };
 
 // A head and copies of a block. Each aux variable has one row: a free bit has b·(1 − b) = 0, a derived bit is the AND
@@ -37,8 +39,9 @@ class RandomCircuit {
   explicit RandomCircuit(const CircuitShape& shape = {}, uint64_t seed = 1)
       : random_(seed), offset_rows_(shape.offset_rows) {
     r1cs::Section head{make_block(1, shape.head_inputs, shape.head_aux, shape.wide_percent), 1, {0}};
-    r1cs::Section body{make_block(1 + shape.imports, shape.block_inputs, shape.block_aux, shape.wide_percent),
-                       shape.copies};
+    r1cs::Section body{
+        make_block(1 + shape.imports, shape.block_inputs, shape.block_aux, shape.wide_percent, shape.usual_aux),
+        shape.copies};
     const uint32_t first_aux = 1 + shape.head_inputs + shape.copies * shape.block_inputs;
     for (uint32_t copy = 0; copy < shape.copies; ++copy) {
       body.imports.push_back(0);
@@ -52,7 +55,8 @@ class RandomCircuit {
 
   const std::shared_ptr<const r1cs::Circuit>& circuit() const { return circuit_; }
 
-  r1cs::Witness witness(uint64_t seed = 1) const {
+  // The copies for which `is_usual` holds have the usual bits.
+  r1cs::Witness witness(uint64_t seed = 1, const std::function<bool(uint32_t copy)>& is_usual = {}) const {
     std::mt19937_64 random(seed);
     r1cs::Witness witness(circuit_->wide());
     witness.wide()[0] = Fr::one();
@@ -60,7 +64,8 @@ class RandomCircuit {
       witness.wide()[input] = input % 2 == 0 ? Fr(random() >> 34) : random_fr(random);
     }
     for (const r1cs::Section& section : std::span(circuit_->sections()).first(2)) {
-      for (uint32_t copy = 0; copy < section.copies; ++copy) solve(section, copy, random, witness);
+      for (uint32_t copy = 0; copy < section.copies; ++copy)
+        solve(section, copy, is_usual && is_usual(copy), random, witness);
     }
     return witness;
   }
@@ -91,16 +96,17 @@ class RandomCircuit {
     return terms;
   }
 
-  std::shared_ptr<const r1cs::Block> make_block(uint32_t imports, uint32_t inputs, uint32_t aux,
-                                                uint32_t wide_percent) {
+  std::shared_ptr<const r1cs::Block> make_block(uint32_t imports, uint32_t inputs, uint32_t aux, uint32_t wide_percent,
+                                                uint32_t usual = 0) {
     r1cs::Block block{imports, inputs, aux, BitVector(aux), {Fr::one(), -Fr::one(), Fr(2)}};
     while (block.coefficients.size() < kCoefficients) block.coefficients.push_back(random_fr(random_));
+    if (usual != 0) block.usual_aux = block.usual_bits = BitVector(aux);
     std::vector<r1cs::Term> bits;
     for (uint32_t i = 0; i < aux; ++i) {
       const r1cs::Term self{{Column::kAux, i}, kOne};
       Terms a{self}, b{{Column::one(), kOne}, {self.column, kMinusOne}}, c;
       if (offset_rows_) std::swap(a, b);
-      if (random_() % 100 < wide_percent) {
+      if (i >= usual && random_() % 100 < wide_percent) {
         block.wide_aux.set(i);
         a = combination(block, i), b = combination(block, i), c = {self};
       } else {
@@ -109,12 +115,18 @@ class RandomCircuit {
         }
         bits.push_back(self);
       }
+      if (i < usual) {
+        const auto usual_value = [&](const Terms& one) { return block.usual_bits[one[0].column.index()]; };
+        block.usual_aux.set(i);
+        if (c.empty() ? random_() % 2 == 0 : usual_value(a) && usual_value(b)) block.usual_bits.set(i);
+      }
       append(block.a, a), append(block.b, b), append(block.c, c);
     }
     return std::make_shared<const r1cs::Block>(std::move(block));
   }
 
-  static void solve(const r1cs::Section& section, uint32_t copy, std::mt19937_64& random, r1cs::Witness& witness) {
+  static void solve(const r1cs::Section& section, uint32_t copy, bool is_usual, std::mt19937_64& random,
+                    r1cs::Witness& witness) {
     const r1cs::Block& block = *section.block;
     const auto dot = [&](std::span<const r1cs::Term> row) {
       Fr sum{};
@@ -124,7 +136,9 @@ class RandomCircuit {
     };
     for (uint32_t i = 0; i < block.aux; ++i) {
       const uint32_t variable = section.variable(copy, {Column::kAux, i});
-      const Fr value = block.c.row(i).empty() ? Fr(random() % 2) : dot(block.a.row(i)) * dot(block.b.row(i));
+      const bool keeps_usual = is_usual && block.has_usual_bits() && block.usual_aux[i];
+      const Fr value = block.c.row(i).empty() ? Fr(keeps_usual ? block.usual_bits[i] : random() % 2)
+                                              : dot(block.a.row(i)) * dot(block.b.row(i));
       if (block.wide_aux[i]) {
         witness.wide()[witness.wide_mask().rank(variable)] = value;
       } else if (!value.is_zero()) {

@@ -8,7 +8,10 @@ namespace filprove::cuda {
 
 DEVICE bool bit(const uint64_t* words, uint32_t i) { return (words[i / 64] >> (i % 64) & 1) != 0; }
 
+DEVICE bool contains(MaskView mask, uint32_t i) { return mask.words == nullptr || bit(mask.words, i); }
+
 DEVICE uint32_t rank(MaskView mask, uint32_t i) {
+  if (mask.words == nullptr) return i;
   return mask.ranks[i / 64] + __popcll(mask.words[i / 64] & ((uint64_t{1} << (i % 64)) - 1));
 }
 

@@ -20,9 +20,13 @@ template <int D>
 struct AffinePoint {
   Field<D> x, y;
 
-  static DEVICE AffinePoint load(const StoredAffine<D>& from, bool negate) {
-    const Field<D> y = cuda::load(from.y);
-    return {cuda::load(from.x), {select(negate, (-y).words, y.words)}};
+  static DEVICE AffinePoint load(const Coordinate<D>& x, const Coordinate<D>& its_y, bool negate) {
+    const Field<D> y = cuda::load(its_y);
+    return {cuda::load(x), {select(negate, (-y).words, y.words)}};
+  }
+
+  static DEVICE AffinePoint load(const StoredAffine<D>& from, bool negate = false) {
+    return load(from.x, from.y, negate);
   }
 
   DEVICE void store(StoredAffine<D>& to) const { cuda::store(to.x, x.words), cuda::store(to.y, y.words); }
@@ -67,6 +71,9 @@ struct XyzzPoint {
       add_aligned(u, s);
     }
   }
+
+  // Given the inverse of ZZZ. Then 1/ZZ = (ZZ/ZZZ)².
+  DEVICE AffinePoint<D> affine(const F& over_zzz) const { return {x * squared(zz * over_zzz), y * over_zzz}; }
 
   DEVICE XyzzPoint twice() const {
     const F u = y + y, uu = squared(u), uuu = u * uu, q = x * uu;

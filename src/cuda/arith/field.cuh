@@ -144,6 +144,27 @@ using Fp = PrimeField<FpModulus>;
 
 DEVICE Fr32 operator*(const Fr32& a, const Fr32& b) { return Fr32::product(a, b); }
 
+// Modulo r, for a number below 2^284. The quotient is estimated from its highest 32 bits, and is at most one too small.
+DEVICE Fr32 reduce_short(Words<9> sum) {
+  constexpr uint64_t kReciprocal = (uint64_t{1} << 62) / (FrModulus::value()[7] + 1);  // 2^286/r, rounded down
+  const auto quotient = uint32_t(__funnelshift_l(sum[7], sum[8], 4) * kReciprocal >> 34);
+
+  Words<8> minus_r{};
+  subtract_from(minus_r, Fr32::modulus());
+  CarryChain even;
+#pragma unroll
+  for (int j = 0; j < 8; j += 2) even.multiply_add(sum[j], sum[j + 1], minus_r[j], quotient);
+  CarryChain odd;
+#pragma unroll
+  for (int j = 1; j < 8; j += 2) odd.multiply_add(sum[j], sum[j + 1], minus_r[j], quotient);
+  return Fr32{reduce_once(slice<8>(sum, 0), Fr32::modulus())}.checked();
+}
+
+// For a factor of up to 2^28. It costs a seventh of a product.
+DEVICE Fr32 operator*(const Fr32& a, uint32_t factor) {
+  return reduce_short(low_product<9>(a.words, Words<1>{{factor}}));
+}
+
 // Fp's products are calls, with their operands in registers. Inlined, one point addition is 90 KB of code, and a warp
 // waits for instructions for a third of its time.
 OUTLINED Fp fp_mul(Fp a, Fp b) { return Fp::product(a, b); }

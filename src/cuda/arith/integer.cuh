@@ -66,6 +66,19 @@ DEVICE Words<M> slice(const Words<N>& a, int from) {
   return part;
 }
 
+// The lowest K words of a·b, for work beside the fields' own products.
+template <int K, int N, int M>
+constexpr Words<K> low_product(const Words<N>& a, const Words<M>& b) {
+  Words<K> product{};
+  for (int i = 0; i < M; ++i) {
+    uint64_t sum = 0;
+    for (int j = 0; j <= N && i + j < K; ++j, sum >>= 32) {
+      product[i + j] = uint32_t(sum += (j < N ? uint64_t{a[j]} * b[i] : 0) + product[i + j]);
+    }
+  }
+  return product;
+}
+
 // a − bound if that is not negative, else a.
 template <int N>
 DEVICE Words<N> reduce_once(const Words<N>& a, const Words<N>& bound) {

@@ -6,8 +6,11 @@
 // with one w are a 16×48 by 48×32 product of byte matrices. Its columns are ordered so that lane t gets the sums for
 // the bytes 8t to 8t + 7, which make its next limb. Nothing moves between lanes, and the multiplier is not used.
 //
-//   a product's limbs     below 48·255²·(2^64 − 1)/255 < 2^78, whatever v's were
-//   limbs given to join   below 2^90
+// Limbs are signed. A factor's highest byte is only its sign, 0 or 255, so that byte's C is divided by −255.
+//
+//   a factor's limbs      within ±2^88
+//   a product's limbs     from 0 to 48·255²·(2^64 − 1)/255 < 2^78, whatever v's were
+//   limbs given to join   from 0 to 2^90
 #pragma once
 
 #include "cuda/arith/field.cuh"
@@ -29,12 +32,13 @@ struct MatrixShare {
   static constexpr int place(int k, int n) { return k < 2 ? 2 * n + k : 8 + n; }
   DEVICE uint32_t at(int k, int n) const { return part[place(k, n) / 4][place(k, n) % 4]; }
 
-  static DEVICE MatrixShare of(const Fr32& w, uint32_t lane) {
+  static DEVICE MatrixShare of(const Fr32& w, const Fr32& over_minus_255, uint32_t lane) {
     const int column = int(lane / 4), t = int(lane % 4);
     Fr32 c{w.integer()};
     for (int bit = 0; bit < 64 * t; ++bit) c = c + c;
     MatrixShare share{};
     for (int i = 0; i < 12; ++i) {
+      if (i == 11) c = c * over_minus_255;
       for (int n = 0; n < 4; ++n) {
         const int byte = column / 2 * 8 + 2 * n + column % 2, to = place(i / 4, n);
         share.part[to / 4][to % 4] |= (c.words[byte / 4] >> (byte % 4 * 8) & 255) << (i % 4 * 8);
@@ -64,6 +68,9 @@ DEVICE Words<4> column_sums(const Spread& v, uint32_t b0, uint32_t b1, uint32_t 
 }
 
 DEVICE Spread operator*(const Spread& v, const MatrixShare& w) {
+#ifdef FILPROVE_CHECKED
+  if (((v.limb[0][2] + (1U << 24)) | (v.limb[1][2] + (1U << 24))) >> 25 != 0) __trap();
+#endif
   Words<4> sums[2];  // at steps of 16 bits
 #pragma unroll
   for (int n = 0; n < 4; ++n) {
@@ -86,16 +93,12 @@ DEVICE Spread operator+(Spread a, const Spread& b) {
   return a;
 }
 
-// No limb of b may exceed a's.
 DEVICE Spread operator-(Spread a, const Spread& b) {
-  [[maybe_unused]] const uint32_t borrowed = subtract_from(a.limb[0], b.limb[0]) | subtract_from(a.limb[1], b.limb[1]);
-#ifdef FILPROVE_CHECKED
-  if (borrowed != 0) __trap();
-#endif
+  subtract_from(a.limb[0], b.limb[0]), subtract_from(a.limb[1], b.limb[1]);
   return a;
 }
 
-// Zero, with limbs between 2^84 and 2^85. Adding it makes room for differences.
+// Zero, with limbs between 2^84 and 2^85. Adding it keeps differences from being negative.
 DEVICE Spread spread_zero(uint32_t t) {
   constexpr Words<8> kRest = [] {
     Words<8> rest{};
@@ -112,25 +115,15 @@ DEVICE Spread spread_zero(uint32_t t) {
   return {{limb, limb}};
 }
 
-// The quotient by r is estimated from the sum's highest 32 bits, and is at most one too small.
 DEVICE Fr32 join(const Limb (&limbs)[4]) {
+#ifdef FILPROVE_CHECKED
+  if ((limbs[0][2] | limbs[1][2] | limbs[2][2] | limbs[3][2]) >> 26 != 0) __trap();
+#endif
   Words<9> sum{}, tops{};
 #pragma unroll
   for (int t = 0; t < 4; ++t) sum[2 * t] = limbs[t][0], sum[2 * t + 1] = limbs[t][1], tops[2 * t + 2] = limbs[t][2];
   add_to(sum, slice<7>(tops, 2), 2);
-
-  constexpr uint64_t kReciprocal = (uint64_t{1} << 62) / (FrModulus::value()[7] + 1);  // 2^286/r, rounded down
-  const auto quotient = uint32_t(__funnelshift_l(sum[7], sum[8], 4) * kReciprocal >> 34);
-
-  Words<8> minus_r{};
-  subtract_from(minus_r, Fr32::modulus());
-  CarryChain even;
-#pragma unroll
-  for (int j = 0; j < 8; j += 2) even.multiply_add(sum[j], sum[j + 1], minus_r[j], quotient);
-  CarryChain odd;
-#pragma unroll
-  for (int j = 1; j < 8; j += 2) odd.multiply_add(sum[j], sum[j + 1], minus_r[j], quotient);
-  return Fr32{reduce_once(slice<8>(sum, 0), Fr32::modulus())}.checked();
+  return reduce_short(sum);
 }
 
 }  // namespace filprove::cuda

@@ -6,10 +6,10 @@
 // multiplications and a squaring, where XYZZ takes 8 and 2; but the sums live in memory, and an addition moves about
 // 500 bytes.
 //
-// A team of threads has a few dozen slices, and in each round adds the next entry to each. It holds the inverse of the
-// product of their denominators, and peels them off one by one. In the same pass it multiplies up the next round's
-// denominators, so the rounds go through the slices in turn forwards and backwards. Between two rounds, a small kernel
-// inverts the teams' products.
+// A team of threads has a few dozen slices, and in each round adds the next entry to each that has one. It holds the
+// inverse of the product of their denominators, and peels them off one by one. In the same pass it multiplies up the
+// next round's denominators, so the rounds go through the slices in turn forwards and backwards. Between two rounds, a
+// small kernel inverts the teams' products.
 //
 // A denominator is never zero, and depends on the addend only through its x. So no case spoils the shared product:
 //
@@ -17,20 +17,20 @@
 //   x1 = x2, y1 = y2     2·y1        the same, with λ = 3·x1²/(2·y1)
 //   x1 = x2, y1 = −y2    2·y1        infinity
 //   either is infinity   any, or 1   the other
-//   a new run begins     any         the addend; the sum so far goes to `ended`
 #pragma once
 
 #include "cuda/arith/curve.cuh"
 #include "cuda/kernels/affine.hpp"
 #include "cuda/kernels/launch.cuh"
-#include "groth16/windows.hpp"
 
 namespace filprove::cuda {
-namespace affine {
 
-// A step is an entry's point, with Entries::kNegate and these.
-inline constexpr uint32_t kNewRun = 1U << 30, kNoPoint = 1U << 29, kIndexMask = kNoPoint - 1;
-static_assert(groth16::kMaxSortEntries <= kNoPoint);
+template <int D>
+DEVICE AffinePoint<D> addend(const Addends<D>& addends, uint32_t entry) {
+  return AffinePoint<D>::load(addends.x(entry), addends.y(entry), (entry & kNegate) != 0);
+}
+
+namespace affine {
 
 inline constexpr uint32_t kTotalsPerInversion = 8;
 
@@ -55,39 +55,13 @@ struct SliceState {
     for (int i = 0; i < 3; ++i) states->piece[part][i][lane] = slice<4>(value.words, 4 * i);
   }
 
-  DEVICE AffinePoint<D> sum() const { return {get(SliceStates::kX), get(SliceStates::kY)}; }
+  DEVICE void set(const AffinePoint<D>& sum, const Field<D>& prefix) const {
+    set(SliceStates::kX, sum.x), set(SliceStates::kY, sum.y), set(SliceStates::kPrefix, prefix);
+  }
 
   SliceStates* states;
   uint32_t lane;
 };
-
-// A block turns one group's entries into steps, round by round.
-template <int D>
-__global__ void __launch_bounds__(kBlockThreads) arrange(const __grid_constant__ AffineSlices<D> slices) {
-  __shared__ uint32_t steps[kAffineGroup][kLongestAffineSlice + 1];
-  const uint32_t size = kAffineGroup * slices.length, begin = blockIdx.x * size,
-                 length_bits = 31 - __clz(int(slices.length));
-  const auto key_at = [&](uint32_t i) { return slices.sorted.keys[min(i, slices.entries - 1)]; };
-
-  for (uint32_t i = threadIdx.x; i < size; i += kBlockThreads) {
-    const uint32_t slice = i >> length_bits, round = i & (slices.length - 1);
-    const uint32_t key = key_at(begin + i), before = round == 0 ? 0 : key_at(begin + i - 1);
-    const uint32_t point = key != 0 && begin + i < slices.entries ? slices.sorted.points[begin + i] : kNoPoint;
-    steps[slice][round] = before != 0 && before != key ? point | kNewRun : point;
-    if (round + 1 == slices.length) slices.last_keys[blockIdx.x * kAffineGroup + slice] = key;
-  }
-  __syncthreads();
-  for (uint32_t i = threadIdx.x; i < size; i += kBlockThreads) {
-    slices.sorted.points[begin + i] = steps[i % kAffineGroup][i / kAffineGroup];
-  }
-
-  if (threadIdx.x != 0 || (begin != 0 && key_at(begin - 1) != 0)) return;
-  if (key_at(begin + size - 1) != 0) {
-    *slices.first_used = blockIdx.x * kAffineGroup;
-  } else if (begin + size >= slices.entries) {
-    *slices.first_used = slices.count;
-  }
-}
 
 // `y1()` is called only if the two x are equal.
 template <class F, class Y>
@@ -106,10 +80,10 @@ template <int D>
 struct Chord {
   Field<D> x1, y1, x_total, rise;
 
-  static DEVICE Chord through(const AffinePoint<D>& sum, const AffinePoint<D>& addend, uint32_t step) {
+  static DEVICE Chord through(const AffinePoint<D>& sum, const AffinePoint<D>& addend) {
     Chord chord{sum.x, sum.y, sum.x + addend.x, addend.y - sum.y};
-    const bool keeps_sum = (step & kNewRun) == 0 && ((step & kNoPoint) != 0 || addend.is_infinity());
-    if (keeps_sum || (step & kNewRun) != 0 || sum.is_infinity()) {
+    const bool keeps_sum = addend.is_infinity();
+    if (keeps_sum || sum.is_infinity()) [[unlikely]] {
       chord.settle(keeps_sum ? sum : addend);
     } else if ((addend.x - sum.x).is_zero()) [[unlikely]] {
       if (chord.rise.is_zero()) {
@@ -126,94 +100,96 @@ struct Chord {
 };
 
 // The slices of one team, in the order of one round.
-template <int D>
 struct Walk {
-  DEVICE Walk(const AffineSlices<D>& all, uint32_t team, uint32_t its_round) : slices(all), round(its_round) {
-    slice = *slices.first_used + team;
-    left = slice < slices.count ? (slices.count - 1 - slice) / slices.teams + 1 : 0;
-    if (round % 2 == 1) slice += (left - 1) * slices.teams;
+  DEVICE Walk(uint32_t team, uint32_t teams, Round round)
+      : slice(team), left((round.slices - 1 - team) / teams + 1), stride(teams) {
+    if (round.number % 2 == 1) slice += (left - 1) * teams, stride = 0 - teams;
   }
 
   // The slice after this one; this one again at the end, so that it is safe to read ahead.
-  DEVICE uint32_t next() const {
-    return left <= 1 ? slice : round % 2 == 0 ? slice + slices.teams : slice - slices.teams;
-  }
-  DEVICE void advance() { slice = next(), --left; }
+  DEVICE uint32_t next() const { return left <= 1 ? slice : slice + stride; }
+  DEVICE void advance() { slice += stride, --left; }
 
-  DEVICE uint32_t step(uint32_t of_slice, uint32_t of_round) const {
-    const uint32_t lane = of_slice % kAffineGroup;
-    return slices.sorted
-        .points[(of_slice - lane) * slices.length + min(of_round, slices.length - 1) * kAffineGroup + lane];
-  }
-
-  DEVICE const StoredAffine<D>& point(uint32_t of_step) const { return slices.points[of_step & kIndexMask]; }
-
-  const AffineSlices<D>& slices;
-  uint32_t round, slice, left;
+  uint32_t slice, left, stride;
 };
 
-// Each slice's sum is its first entry.
 template <int D>
-__global__ void __launch_bounds__(kAffineThreads)
-    first_round(const __grid_constant__ AffineSlices<D> slices, uint32_t first_team) {
+DEVICE StoredAffine<D>& home(const Wave<D>& wave, uint32_t slice) {
+  return slice < wave.extras ? wave.extra_sums[slice] : wave.buckets[wave.slices[slice].bucket];
+}
+
+// Each slice's sum is its first operand. The others are laid out round by round, so that a warp reads them in one
+// piece.
+template <int D>
+__global__ void __launch_bounds__(kAffineThreads, 4)
+    first_round(const __grid_constant__ Wave<D> wave, uint32_t first_team, Round round) {
   const uint32_t team = first_team + Team<D>::index();
+  if (team >= min(wave.teams, round.slices)) return;
   Field<D> product = Field<D>::one();
 #pragma unroll 1
-  for (Walk<D> walk(slices, team, 0); walk.left != 0; walk.advance()) {
-    const SliceState<D> state(slices.states, walk.slice);
-    const uint32_t step = walk.step(walk.slice, 0);
-    const Field<D> next_x = load(walk.point(walk.step(walk.slice, 1)).x);
-    const auto sum = (step & kNoPoint) != 0 ? AffinePoint<D>{}
-                                            : AffinePoint<D>::load(walk.point(step), (step & Entries::kNegate) != 0);
-    state.set(SliceStates::kX, sum.x), state.set(SliceStates::kY, sum.y), state.set(SliceStates::kPrefix, product);
+  for (Walk walk(team, wave.teams, round); walk.left != 0; walk.advance()) {
+    const Slice slice = wave.slices[walk.slice];
+    const auto sum = wave.continues && walk.slice >= wave.extras ? AffinePoint<D>::load(wave.buckets[slice.bucket])
+                                                                 : addend(wave.addends, wave.entries[slice.begin]);
+    if (slice.length == 1) {
+      sum.store(home(wave, walk.slice));
+      continue;
+    }
+    const Field<D> next_x = load(wave.addends.x(wave.entries[slice.begin + 1]));
+#pragma unroll 8
+    for (uint32_t j = 1 + Team<D>::member(); j < slice.length; j += D) {
+      wave.step(walk.slice, j) = __ldg(&wave.entries[slice.begin + j]);
+    }
+    SliceState<D>(wave.states, walk.slice).set(sum, product);
     product = product * denominator(sum.x, next_x, [&] { return sum.y; });
   }
-  store(slices.totals[team], product.words);
+  store(wave.totals[team], product.words);
 }
 
 // A call waits for every load that is under way, so G1's products are inlined. G2's would crowd the instruction cache,
-// and it hides its loads behind a fourth block instead.
+// and it hides its loads behind more blocks instead.
 DEVICE Fp times(const Fp& a, const Fp& b) { return Fp::product(a, b); }
 DEVICE Fp2 times(const Fp2& a, const Fp2& b) { return a * b; }
 
 // So few warps cannot hide the memory's latency from a scheduler, so each value is asked for a product before its use.
 template <int D>
-__global__ void __launch_bounds__(kAffineThreads, D == 1 ? 3 : 4)
-    add_round(const __grid_constant__ AffineSlices<D> slices, uint32_t first_team, uint32_t round) {
+__global__ void __launch_bounds__(kAffineThreads, D == 1 ? 3 : 2 + 2 * kSpareBlocks)
+    add_round(const __grid_constant__ Wave<D> wave, uint32_t first_team, Round round) {
   using F = Field<D>;
   const uint32_t team = first_team + Team<D>::index();
-  Walk<D> walk(slices, team, round);
-  if (walk.left == 0) return store(slices.totals[team], F::one().words);
+  if (team >= min(wave.teams, round.slices)) return;
+  Walk walk(team, wave.teams, round);
 
-  F inverse_so_far = load(slices.totals[team]), product = F::one();
-  SliceState<D> state(slices.states, walk.slice);
-  uint32_t step = walk.step(walk.slice, round);
-  F x1 = state.get(SliceStates::kX), x2 = load(walk.point(step).x), prefix = state.get(SliceStates::kPrefix);
+  F inverse_so_far = load(wave.totals[team]), product = F::one();
+  SliceState<D> state(wave.states, walk.slice);
+  uint32_t step = wave.step(walk.slice, round.number);
+  F x1 = state.get(SliceStates::kX), x2 = load(wave.addends.x(step)), prefix = state.get(SliceStates::kPrefix);
 #pragma unroll 1
   for (; walk.left != 0; walk.advance()) {
-    const uint32_t later_step = walk.step(walk.slice, round + 1), next_step = walk.step(walk.next(), round);
-    const uint32_t ended_key = (step & kNewRun) != 0 ? slices.sorted.keys[walk.slice * slices.length + round - 1] : 0;
+    const bool goes_on = walk.slice < round.later_slices;
+    const uint32_t later_step = goes_on ? wave.step(walk.slice, round.number + 1) : step;
+    const uint32_t next_step = wave.step(walk.next(), round.number);
     const F over_divisor = times(inverse_so_far, prefix);
 
-    const F y1 = state.get(SliceStates::kY), y2 = load(walk.point(step).y);
+    const F y1 = state.get(SliceStates::kY), y2 = load(wave.addends.y(step));
     inverse_so_far = times(inverse_so_far, denominator(x1, x2, [&] { return y1; }));
 
-    const AffinePoint<D> sum{x1, y1}, addend{x2, {select((step & Entries::kNegate) != 0, (-y2).words, y2.words)}};
-    if (ended_key != 0) sum.store(slices.ended[ended_key - 1]);
-    const Chord<D> chord = Chord<D>::through(sum, addend, step);
+    const AffinePoint<D> addend{x2, {select((step & kNegate) != 0, (-y2).words, y2.words)}};
+    const Chord<D> chord = Chord<D>::through({x1, y1}, addend);
     const F slope = times(chord.rise, over_divisor);
     const F x3 = squared(slope) - chord.x_total;
 
-    const F later_x = load(walk.point(later_step).x);
-    const F y3 = times(slope, chord.x1 - x3) - chord.y1;
-    state.set(SliceStates::kX, x3), state.set(SliceStates::kY, y3), state.set(SliceStates::kPrefix, product);
-    const F later_divisor = denominator(x3, later_x, [&] { return y3; });
+    const F later_x = load(wave.addends.x(later_step));
+    StoredAffine<D>* end = goes_on ? nullptr : &home(wave, walk.slice);
+    const AffinePoint<D> sum{x3, times(slope, chord.x1 - x3) - chord.y1};
+    goes_on ? state.set(sum, product) : sum.store(*end);
+    const F later_divisor = denominator(x3, later_x, [&] { return sum.y; });
 
-    state = {slices.states, walk.next()}, step = next_step;
-    x1 = state.get(SliceStates::kX), x2 = load(walk.point(step).x), prefix = state.get(SliceStates::kPrefix);
-    if (round + 1 != slices.length) product = times(product, later_divisor);
+    state = {wave.states, walk.next()}, step = next_step;
+    x1 = state.get(SliceStates::kX), x2 = load(wave.addends.x(step)), prefix = state.get(SliceStates::kPrefix);
+    if (goes_on) product = times(product, later_divisor);
   }
-  store(slices.totals[team], product.words);
+  store(wave.totals[team], product.words);
 }
 
 // A team inverts a few totals together. `before` is room for as many.
@@ -241,18 +217,14 @@ __global__ void __launch_bounds__(kAffineThreads)
 }  // namespace affine
 
 template <int D>
-void AffineRounds<D>::arrange(cudaStream_t stream, const AffineSlices<D>& slices) {
-  launch_grid<affine::arrange<D>>(dim3(slices.count / kAffineGroup), kBlockThreads, stream, slices);
-}
-
-template <int D>
-void AffineRounds<D>::run(cudaStream_t stream, const AffineSlices<D>& slices, TeamRange teams, uint32_t round) {
+void Wave<D>::run(cudaStream_t stream, TeamRange some, Round round) const {
   using namespace affine;
-  if (round == 0) return launch<first_round<D>, kAffineThreads>(D * teams.count, stream, slices, teams.first);
-  Coordinate<D>* totals = slices.totals + teams.first;
-  const auto inverting = uint32_t(ceil_div(teams.count, kTotalsPerInversion));
-  launch<invert<D>, kAffineThreads>(D * inverting, stream, totals, totals + slices.teams, teams.count, inverting);
-  launch<add_round<D>, kAffineThreads>(D * teams.count, stream, slices, teams.first, round);
+  if (round.number == 0)
+    return launch<first_round<D>, kAffineThreads>(D * some.count, stream, *this, some.first, round);
+  const auto inverting = uint32_t(ceil_div(some.count, kTotalsPerInversion));
+  launch<invert<D>, kAffineThreads>(D * inverting, stream, totals + some.first, totals + teams + some.first, some.count,
+                                    inverting);
+  launch<add_round<D>, kAffineThreads>(D * some.count, stream, *this, some.first, round);
 }
 
 }  // namespace filprove::cuda

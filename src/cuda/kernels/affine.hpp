@@ -1,16 +1,11 @@
-// Adding up slices of sorted entries in affine coordinates, one entry of every slice in each round.
+// Adding up slices in affine coordinates, one entry of every slice in each round.
 #pragma once
 
 #include <cuda_runtime.h>
 
-#include "cuda/kernels/entries.hpp"
-#include "cuda/layout.hpp"
+#include "cuda/kernels/slices.hpp"
 
 namespace filprove::cuda {
-
-// A warp's slices lie together in memory, with their rounds interleaved.
-inline constexpr uint32_t kAffineGroup = 32;
-inline constexpr uint32_t kLongestAffineSlice = 128;
 
 inline constexpr uint32_t kAffineThreads = 128;
 
@@ -21,20 +16,9 @@ struct SliceStates {
   Words<4> piece[3][3][32];
 };
 
-template <int D>
-struct AffineSlices {
-  Entries sorted;  // Its points are rearranged, up to the end of the last group.
-  uint32_t entries;
-  const StoredAffine<D>* points;
-
-  uint32_t length, count;  // `length` is a power of two, and `count` a multiple of kAffineGroup
-  uint32_t teams;          // that share the slices, in whole blocks
-
-  SliceStates* states;     // count·D / 32
-  uint32_t* last_keys;     // count
-  uint32_t* first_used;    // 1: the first slice of the first group with a key other than zero
-  Coordinate<D>* totals;   // 2·teams
-  StoredAffine<D>* ended;  // for each bucket, infinity or its run's share of the slice inside which that run ends
+// Round j takes operand j of the wave's first `slices` slices, of which the first `later_slices` have another.
+struct Round {
+  uint32_t number, slices, later_slices;
 };
 
 // Some of the teams. Their rounds do not depend on those of the others.
@@ -42,12 +26,25 @@ struct TeamRange {
   uint32_t first, count;
 };
 
+// As many consecutive slices as the scratch has room for. Team t has those whose number is t modulo `teams`.
 template <int D>
-struct AffineRounds {
-  static void arrange(cudaStream_t stream, const AffineSlices<D>& slices);
+struct Wave {
+  const Slice* slices;
+  uint32_t extras;  // The first slices end in `extra_sums`, and the others in their buckets.
+  StoredAffine<D>*extra_sums, *buckets;
+  bool continues;
+  const uint32_t* entries;
+  Addends<D> addends;
 
-  // Call it for the rounds from 0 to length − 1. After the last, `states` has each slice's share of its last run.
-  static void run(cudaStream_t stream, const AffineSlices<D>& slices, TeamRange teams, uint32_t round);
+  uint32_t room, teams;   // multiples of 32
+  uint32_t* steps;        // room for each round but the first
+  SliceStates* states;    // room·D / 32
+  Coordinate<D>* totals;  // 2·teams
+
+  constexpr uint32_t& step(uint32_t slice, uint32_t round) const { return steps[(round - 1) * room + slice]; }
+
+  // Call it for each round in turn, and for the teams that have a slice in that round.
+  void run(cudaStream_t stream, TeamRange some, Round round) const;
 };
 
 }  // namespace filprove::cuda

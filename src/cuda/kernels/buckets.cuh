@@ -1,15 +1,14 @@
-// Accumulating. Threads divide the sorted entries, not the buckets, so each does the same number of additions whatever
-// the scalars are: a bucket with half of all points costs no more than many small ones. A bucket belongs to the slice
-// in which its run begins, so no two threads write one. The part of a run that lies in a later slice becomes that
-// slice's carry. The carries are again sorted by bucket, and the same kernel adds them, until one slice is left. A
-// slice that leaves a carry starts from infinity and so saves an addition, which pays for most of the one that the
-// carry costs.
+// Accumulating. A team of threads adds up one slice. The sums of extra slices are then added up by run: there, teams
+// divide the sums, not the runs, so a bucket with half of all points costs no more than many small ones. A run belongs
+// to the team in whose share it begins, so no two write one total. The part of a run that lies in a later share becomes
+// that team's carry. The carries are again sorted by run, and the same kernel adds them, until one share is left.
 //
 // Reducing. Step s adds the upper half of what is left of a set to its lower half. That upper half holds the buckets
 // whose index has one certain bit, so the later steps halve it too, where it lies, and its sum is that bit's plane.
 // This takes two additions a bucket, like the usual running sum, but all those of one step are independent.
 #pragma once
 
+#include <type_traits>
 #include <utility>
 
 #include "cuda/arith/curve.cuh"
@@ -21,35 +20,42 @@ namespace filprove::cuda {
 namespace buckets {
 
 inline constexpr uint32_t kThreads = 128;
-inline constexpr uint32_t kBlocksPerProcessor = 3;  // Leaves each thread 168 registers.
+
+// Three blocks a processor leave each thread 168 registers, which is enough to add an affine point in G1.
+inline constexpr int kBlocksPerProcessor = 2;
 
 template <int D>
-struct SignedPoints {
-  static constexpr uint32_t kSlice = kSliceEntries;
-  const uint32_t* indices;
-  const StoredAffine<D>* points;
+DEVICE AffinePoint<D> load_point(const StoredAffine<D>& point) {
+  return AffinePoint<D>::load(point);
+}
 
-  DEVICE AffinePoint<D> operator[](uint32_t i) const {
-    const uint32_t index = indices[i];
-    return AffinePoint<D>::load(points[index & ~Entries::kNegate], (index & Entries::kNegate) != 0);
+template <int D>
+DEVICE XyzzPoint<D> load_point(const StoredXyzz<D>& point) {
+  return XyzzPoint<D>::load(point);
+}
+
+template <int D, bool kOfXyzz>
+__global__ void __launch_bounds__(kThreads, kOfXyzz  ? kBlocksPerProcessor
+                                            : D == 1 ? 3
+                                                     : 2 + kSpareBlocks)
+    add_slices(Slices slices, Addends<D> addends, StoredXyzz<D>* buckets, StoredXyzz<D>* extra_sums) {
+  const uint32_t i = Team<D>::index();
+  if (i >= slices.count) return;
+  const Slice slice = slices.all[i];
+  StoredXyzz<D>& home = slices.is_extra(i) ? extra_sums[i] : buckets[slice.bucket];
+  const bool continues = slices.cut.continues && !slices.is_extra(i);
+  XyzzPoint<D> sum = continues ? load_point(home) : XyzzPoint<D>{};
+#pragma unroll 1
+  for (uint32_t j = continues ? 1 : 0; j < slice.length; ++j) {
+    const uint32_t entry = slices.entries[slice.begin + j];
+    if constexpr (kOfXyzz) {
+      sum += load_point(reinterpret_cast<const StoredXyzz<D>&>(addends.x(entry)));
+    } else {
+      sum += addend(addends, entry);
+    }
   }
-};
-
-template <int D>
-struct CarriedPoints {
-  static constexpr uint32_t kSlice = kSliceCarries;
-  const StoredXyzz<D>* points;
-
-  DEVICE XyzzPoint<D> operator[](uint32_t i) const { return XyzzPoint<D>::load(points[i]); }
-};
-
-template <int D>
-struct SliceSums {
-  static constexpr uint32_t kSlice = kSliceCarries;
-  SliceStates* states;
-
-  DEVICE AffinePoint<D> operator[](uint32_t i) const { return affine::SliceState<D>(states, i).sum(); }
-};
+  sum.store(home);
+}
 
 template <int D>
 struct Carries {
@@ -57,39 +63,44 @@ struct Carries {
   StoredXyzz<D>* points;
 };
 
-template <int D, class Addends>
+// A key is one more than the number of its run, or zero for no point.
+template <int D, class Stored>
 __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
-    add_slices(const uint32_t* keys, Addends addends, uint32_t count, StoredXyzz<D>* buckets, Carries<D> carries) {
-  const uint32_t slice = Team<D>::index(), begin = slice * Addends::kSlice;
+    add_shares(const uint32_t* keys, const Stored* points, uint32_t count, StoredXyzz<D>* totals, Carries<D> carries) {
+  const uint32_t share = Team<D>::index(), begin = share * kShare;
   const auto key_at = [&](uint32_t i) { return i < count ? keys[i] : 0; };
 
   uint32_t key = key_at(begin - 1) == key_at(begin) ? key_at(begin) : 0;
-  if (begin < count && Team<D>::member() == 0) carries.keys[slice] = key;
-  StoredXyzz<D>* home = carries.points + slice;
+  if (begin < count && Team<D>::member() == 0) carries.keys[share] = key;
+  StoredXyzz<D>* home = carries.points + share;
   XyzzPoint<D> sum{};
 
 #pragma unroll 1
-  for (uint32_t i = begin; i < begin + Addends::kSlice; ++i) {
+  for (uint32_t i = begin; i < begin + kShare; ++i) {
     if (const uint32_t next = key_at(i); next != key) {
       if (key != 0) sum.store(*home);
       key = next;
-      if (key != 0) sum = XyzzPoint<D>::load(*(home = &buckets[key - 1]));
+      if (key != 0) sum = load_point(*(home = &totals[key - 1]));
     }
-    if (key != 0) sum += addends[i];
+    if (key != 0) sum += load_point(points[i]);
   }
   if (key != 0) sum.store(*home);
 }
 
-template <int D>
+// Crowded runs are few, so an affine bucket can afford an inversion of its own.
+template <int D, class Stored>
 __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
-    add_one_each(const StoredAffine<D>* points, uint32_t count, StoredXyzz<D>* buckets) {
-  const uint32_t i = Team<D>::index();
-  if (i >= count) return;
-  const auto point = AffinePoint<D>::load(points[i], false);
-  if (point.is_infinity()) return;
-  XyzzPoint<D> sum = XyzzPoint<D>::load(buckets[i]);
-  sum += point;
-  sum.store(buckets[i]);
+    add_totals(Slices slices, const StoredXyzz<D>* totals, Stored* buckets) {
+  const uint32_t run = Team<D>::index();
+  if (run >= slices.crowding.runs) return;
+  Stored& bucket = buckets[slices.crowded[run].bucket];
+  XyzzPoint<D> sum = load_point(totals[run]);
+  sum += load_point(bucket);
+  if constexpr (std::is_same_v<Stored, StoredXyzz<D>>) {
+    sum.store(bucket);
+  } else {
+    (sum.is_infinity() ? AffinePoint<D>{} : sum.affine(inverse(sum.zzz))).store(bucket);
+  }
 }
 
 template <int D>
@@ -118,43 +129,55 @@ __global__ void __launch_bounds__(kThreads)
   store(out[i].z, point.zz.canonical());
 }
 
-template <int D, class Addends>
-void add_with_carries(cudaStream_t stream, const uint32_t* keys, Addends addends, uint32_t count,
-                      StoredXyzz<D>* buckets, Arena scratch) {
+template <int D, class Stored>
+void add_extras(const Stream& stream, const Slices& slices, const Stored* sums, Stored* buckets, Arena scratch) {
+  if (slices.crowding.extras == 0) return;
+  auto* totals = scratch.take<StoredXyzz<D>>(slices.crowding.runs);
+  stream.clear(totals, slices.crowding.runs * sizeof *totals);
+
   const auto take = [&](size_t size) {
     return Carries<D>{scratch.take<uint32_t>(size), scratch.take<StoredXyzz<D>>(size)};
   };
-  auto slices = uint32_t(ceil_div(count, Addends::kSlice));
-  Carries<D> carries = take(slices), spare = take(ceil_div(slices, kSliceCarries));
-  launch<add_slices<D, Addends>, kThreads>(D * slices, stream, keys, addends, count, buckets, carries);
-  while (slices > 1) {
-    count = std::exchange(slices, uint32_t(ceil_div(slices, kSliceCarries)));
-    launch<add_slices<D, CarriedPoints<D>>, kThreads>(D * slices, stream, carries.keys,
-                                                      CarriedPoints<D>{carries.points}, count, buckets, spare);
+  uint32_t count = slices.crowding.extras;
+  auto shares = uint32_t(ceil_div(count, kShare));
+  Carries<D> carries = take(shares), spare = take(ceil_div(shares, kShare));
+  launch<add_shares<D, Stored>, kThreads>(D * shares, stream, slices.extra_keys, sums, count, totals, carries);
+  while (shares > 1) {
+    count = std::exchange(shares, uint32_t(ceil_div(shares, kShare)));
+    launch<add_shares<D, StoredXyzz<D>>, kThreads>(D * shares, stream, carries.keys, carries.points, count, totals,
+                                                   spare);
     std::swap(carries, spare);
   }
+  launch<add_totals<D, Stored>, kThreads>(D * slices.crowding.runs, stream, slices, totals, buckets);
 }
 
 }  // namespace buckets
 
 template <int D>
-void Buckets<D>::accumulate(cudaStream_t stream, Entries sorted, uint32_t count, const StoredAffine<D>* points,
-                            StoredXyzz<D>* buckets, Arena scratch) {
-  using namespace buckets;
-  add_with_carries(stream, sorted.keys, SignedPoints<D>{sorted.points, points}, count, buckets, scratch);
+void BucketKernels<D>::add_slices(cudaStream_t stream, const Slices& slices, Addends<D> addends, StoredXyzz<D>* buckets,
+                                  StoredXyzz<D>* extra_sums) {
+  using buckets::kThreads;
+  const uint64_t threads = uint64_t{D} * slices.count;
+  addends.are_xyzz
+      ? launch<buckets::add_slices<D, true>, kThreads>(threads, stream, slices, addends, buckets, extra_sums)
+      : launch<buckets::add_slices<D, false>, kThreads>(threads, stream, slices, addends, buckets, extra_sums);
 }
 
 template <int D>
-void Buckets<D>::accumulate(cudaStream_t stream, const AffineSlices<D>& slices, uint32_t max_key,
-                            StoredXyzz<D>* buckets, Arena scratch) {
-  using namespace buckets;
-  launch<add_one_each<D>, kThreads>(D * max_key, stream, slices.ended, max_key, buckets);
-  add_with_carries(stream, slices.last_keys, SliceSums<D>{slices.states}, slices.count, buckets, scratch);
+void BucketKernels<D>::add_extras(const Stream& stream, const Slices& slices, const StoredXyzz<D>* sums,
+                                  StoredXyzz<D>* buckets, Arena scratch) {
+  buckets::add_extras<D>(stream, slices, sums, buckets, scratch);
 }
 
 template <int D>
-void Buckets<D>::reduce(cudaStream_t stream, StoredXyzz<D>* buckets, uint32_t sets, uint32_t bits,
-                        StoredJacobian<D>* out) {
+void BucketKernels<D>::add_extras(const Stream& stream, const Slices& slices, const StoredAffine<D>* sums,
+                                  StoredAffine<D>* buckets, Arena scratch) {
+  buckets::add_extras<D>(stream, slices, sums, buckets, scratch);
+}
+
+template <int D>
+void BucketKernels<D>::reduce(cudaStream_t stream, StoredXyzz<D>* buckets, uint32_t sets, uint32_t bits,
+                              StoredJacobian<D>* out) {
   using namespace buckets;
   for (uint32_t step = 0; step < bits; ++step) {
     launch<halve<D>, kThreads>((D * sets * (step + 1)) << (bits - 1 - step), stream, buckets, sets, bits, step);

@@ -1,34 +1,33 @@
-// Adding points into buckets, and buckets into sums.
+// Adding slices into buckets, and buckets into sums.
 #pragma once
 
 #include <cuda_runtime.h>
 
 #include "base/sizes.hpp"
-#include "cuda/kernels/affine.hpp"
+#include "cuda/kernels/slices.hpp"
 #include "cuda/runtime.hpp"
 
 namespace filprove::cuda {
 
-// A team of threads adds up one slice of the sorted entries. If that begins inside a bucket's run, it leaves a carry.
-// The carries are sliced in turn, more finely, since there are few.
-inline constexpr uint32_t kSliceEntries = 64;
-inline constexpr uint32_t kSliceCarries = 8;
+// How many sums of extra slices, or carries, a team adds up.
+inline constexpr uint32_t kShare = 8;
 
 template <int D>
-struct Buckets {
-  // The scratch for the carries of that many slices, and for theirs.
-  static constexpr size_t carry_bytes(size_t slices) {
-    return (slices + ceil_div(slices, kSliceCarries)) * (sizeof(uint32_t) + sizeof(StoredXyzz<D>)) +
-           4 * Arena::kAlignment;
-  }
+struct BucketKernels {
+  // In XYZZ coordinates, each into its bucket or its place among the extras' sums.
+  static void add_slices(cudaStream_t stream, const Slices& slices, Addends<D> addends, StoredXyzz<D>* buckets,
+                         StoredXyzz<D>* extra_sums);
 
-  // Adds each of the sorted entries to its bucket.
-  static void accumulate(cudaStream_t stream, Entries sorted, uint32_t count, const StoredAffine<D>* points,
-                         StoredXyzz<D>* buckets, Arena scratch);
-
-  // The same for what the affine rounds have left of them. Their slices' sums are sliced as carries are.
-  static void accumulate(cudaStream_t stream, const AffineSlices<D>& slices, uint32_t max_key, StoredXyzz<D>* buckets,
+  // Adds the extras' sums to their buckets, in that much scratch.
+  static void add_extras(const Stream& stream, const Slices& slices, const StoredXyzz<D>* sums, StoredXyzz<D>* buckets,
                          Arena scratch);
+  static void add_extras(const Stream& stream, const Slices& slices, const StoredAffine<D>* sums,
+                         StoredAffine<D>* buckets, Arena scratch);
+  static constexpr size_t extras_scratch_bytes(Census::Crowding crowding) {
+    const size_t shares = ceil_div(crowding.extras, kShare);
+    return (crowding.runs + shares + ceil_div(shares, kShare)) * (sizeof(uint32_t) + sizeof(StoredXyzz<D>)) +
+           5 * Arena::kAlignment;
+  }
 
   // Reduces `sets` sets of 2^bits buckets each, and spoils them. For each set it writes bits + 1 points: for each bit,
   // its plane, which is the sum of the buckets whose index has that bit; then the sum of them all.

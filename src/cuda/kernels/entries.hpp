@@ -1,76 +1,60 @@
-// Entries: the additions "bucket += ±point" that make up a sum. These calls list them and sort them by bucket.
+// Entries: the additions "bucket += ±point" that make up a sum, on their way from scalars to the threads that add.
+//
+//   keys     each term names a bucket in each window                  terms.hpp
+//   runs     the entries of each bucket lie together                  sort.hpp
+//   slices   a thread's share of a run, the longest ones first        slices.hpp
 #pragma once
 
-#include <cuda_runtime.h>
-
-#include <cstddef>
-#include <span>
+#include <cstdint>
 
 #include "cuda/layout.hpp"
-#include "groth16/windows.hpp"
 
 namespace filprove::cuda {
 
-struct Entries {
-  static constexpr uint32_t kNegate = 1U << 31;
+// A key names a bucket, and the unit ±ω^rotation by which the point enters it.
+struct Key {
+  static constexpr uint32_t kNone = ~0U, kUnitBits = 3;
 
-  uint32_t* keys;    // the bucket plus one, or zero for no addition
-  uint32_t* points;  // the point's index, with kNegate
-};
-
-// Where entries are written, after those for `earlier_buckets` other buckets.
-struct EntryList {
-  Entries entries;
-  uint32_t earlier_buckets;
-
-  constexpr void set(uint32_t i, uint32_t key, uint32_t point) const {
-    entries.keys[i] = key == 0 ? 0 : earlier_buckets + key;
-    entries.points[i] = point;
+  static constexpr uint32_t of(uint32_t bucket, uint32_t rotation = 0, bool negate = false) {
+    return bucket << kUnitBits | uint32_t{negate} << 2 | rotation;
   }
 };
 
-// One term of an MSM.
-struct alignas(8) Pick {
-  uint32_t scalar, point;
+// An entry is the index of its point's x among some coordinates, and this flag.
+inline constexpr uint32_t kNegate = 1U << 31;
+
+constexpr uint32_t entry_of(uint32_t key, uint32_t first_coordinate) {
+  return (first_coordinate + key % 4) | ((key & 4) != 0 ? kNegate : 0);
+}
+
+// A point and its multiples by ω and ω², which have the same y.
+template <int D>
+struct RotatedPoint {
+  Coordinate<D> x[3], y;
 };
 
-// The terms [first, first + count): those of `picks`, or scalar i with point i if that is null.
-struct Terms {
-  const Scalar* scalars;
-  const Pick* picks;
-  uint32_t first, count;
+// The points that entries refer to.
+template <int D>
+struct Addends {
+  explicit Addends(const StoredAffine<D>* points) : coordinates(&points->x), each(2) {}
+  explicit Addends(const RotatedPoint<D>* points) : coordinates(points->x), each(4) {}
+  explicit Addends(const StoredXyzz<D>* points) : coordinates(&points->x), each(4), are_xyzz(true) {}
+
+  // Of a point that is affine.
+  constexpr const Coordinate<D>& x(uint32_t entry) const { return coordinates[entry & ~kNegate]; }
+  constexpr const Coordinate<D>& y(uint32_t entry) const { return coordinates[(entry & ~kNegate) | (each - 1)]; }
+
+  const Coordinate<D>* coordinates;
+  uint32_t each;
+  bool are_xyzz = false;
 };
 
-// Lists the terms' digits in the windows [begin, end), window after window. Buckets count from the first of those.
-void list_digits(cudaStream_t stream, Terms terms, groth16::Windows windows, uint32_t begin, uint32_t end,
-                 EntryList out);
-
-// Lists one entry for each pick, whose scalar is number `first` or later. Those `period` apart share a bucket.
-void list_repeats(cudaStream_t stream, const Pick* picks, uint32_t count, uint32_t first, uint32_t period,
-                  EntryList out);
-
-// A run of variables, and the points that one list of the key has for them. Those count from `first_point`.
-struct Stretch {
-  uint32_t begin, end;
-  MaskView density;
-  uint32_t first_point;
+// Bucket i has the counts[i] entries before number ends[i].
+struct Runs {
+  uint32_t* entries;
+  uint32_t* ends;
+  uint32_t* counts;
+  uint32_t buckets;
 };
-
-// Picks the wide variables that have a point. `both` is the intersection of those two masks.
-void pick_wide(cudaStream_t stream, Stretch stretch, MaskView wide, MaskView both, Pick* out);
-
-struct BatchBits {
-  static constexpr uint32_t kCapacity = 16;
-
-  const uint64_t* bits[kCapacity];
-  uint32_t count;
-};
-
-// Lists one entry for each point. Bit w of its key is its variable's bit in witness w.
-void list_patterns(cudaStream_t stream, Stretch stretch, const BatchBits& batch, EntryList out);
-
-// Sorts by the lowest `key_bits` of the keys. Returns `entries` or `spare`, whichever holds the result.
-Entries sort(cudaStream_t stream, Entries entries, Entries spare, uint32_t count, uint32_t key_bits,
-             std::span<std::byte> scratch);
 
 }  // namespace filprove::cuda

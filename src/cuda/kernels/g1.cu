@@ -2,11 +2,13 @@
 #include "cuda/kernels/affine.cuh"
 #include "cuda/kernels/buckets.cuh"
 #include "cuda/kernels/key_points.cuh"
+#include "cuda/kernels/rotations.cuh"
 
 namespace filprove::cuda {
 
-template struct AffineRounds<1>;
-template struct Buckets<1>;
+template struct Wave<1>;
+template struct BucketKernels<1>;
 template struct KeyPoints<1>;
+template struct Rotations<1>;
 
 }  // namespace filprove::cuda

@@ -2,11 +2,13 @@
 #include "cuda/kernels/affine.cuh"
 #include "cuda/kernels/buckets.cuh"
 #include "cuda/kernels/key_points.cuh"
+#include "cuda/kernels/rotations.cuh"
 
 namespace filprove::cuda {
 
-template struct AffineRounds<2>;
-template struct Buckets<2>;
+template struct Wave<2>;
+template struct BucketKernels<2>;
 template struct KeyPoints<2>;
+template struct Rotations<2>;
 
 }  // namespace filprove::cuda

@@ -80,7 +80,7 @@ DEVICE void store_encoded(StoredAffine<D>& to, const AffinePoint<D>& point) {
   encoded_part(to.y) = reverse_bytes(Fp{point.y.words}.integer());
 }
 
-// A team inverts the product of a batch of ZZZ, and peels each inverse from it. Then 1/ZZ = (ZZ/ZZZ)².
+// A team inverts the product of a batch of ZZZ, and peels each inverse from it.
 template <int D>
 __global__ void __launch_bounds__(kThreads)
     to_affine(const StoredXyzz<D>* points, uint32_t count, bool encoded, StoredAffine<D>* out) {
@@ -99,9 +99,8 @@ __global__ void __launch_bounds__(kThreads)
   for (uint32_t i = end; i-- > begin;) {
     AffinePoint<D> affine{};
     if (const auto point = XyzzPoint<D>::load(points[i]); !point.is_infinity()) {
-      const Field<D> over_zzz = product * before[i - begin];
+      affine = point.affine(product * before[i - begin]);
       product = product * point.zzz;
-      affine = {point.x * squared(point.zz * over_zzz), point.y * over_zzz};
     }
     if (encoded) {
       store_encoded(out[i], affine);
@@ -111,7 +110,21 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
+template <int D>
+__global__ void __launch_bounds__(kThreads) widen(const StoredAffine<D>* points, uint32_t count, StoredXyzz<D>* out) {
+  const uint32_t i = Team<D>::index();
+  if (i >= count) return;
+  const auto point = AffinePoint<D>::load(points[i]);
+  (point.is_infinity() ? XyzzPoint<D>{} : XyzzPoint<D>{point.x, point.y, Field<D>::one(), Field<D>::one()})
+      .store(out[i]);
+}
+
 }  // namespace key_points
+
+template <int D>
+void KeyPoints<D>::widen(cudaStream_t stream, const StoredAffine<D>* points, uint32_t count, StoredXyzz<D>* out) {
+  launch<key_points::widen<D>, key_points::kThreads>(D * count, stream, points, count, out);
+}
 
 template <int D>
 void KeyPoints<D>::decode(cudaStream_t stream, StoredAffine<D>* points, uint32_t count, uint32_t* bad) {

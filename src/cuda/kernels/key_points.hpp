@@ -21,6 +21,7 @@ struct KeyPoints {
 
   // The same points as decoding those would give.
   static void make_affine(cudaStream_t stream, const StoredXyzz<D>* points, uint32_t count, StoredAffine<D>* out);
+  static void widen(cudaStream_t stream, const StoredAffine<D>* points, uint32_t count, StoredXyzz<D>* out);
 
   // Writes each scalar's multiple of the table's generator, encoded. `scratch` has room for `count` points.
   static void generate(cudaStream_t stream, const StoredAffine<D>* table, const Scalar* scalars, uint32_t count,

@@ -15,7 +15,7 @@
 #include "cuda/arith/field.cuh"
 #include "cuda/kernels/launch.cuh"
 #include "cuda/kernels/ntt.hpp"
-#include "cuda/kernels/twiddle.cuh"
+#include "cuda/kernels/ntt_shared.cuh"
 
 namespace filprove::cuda {
 namespace {
@@ -80,15 +80,18 @@ DEVICE void butterfly(Fr32& u, Fr32& v, const Fr32& w, bool w_is_one = false) {
 // `root` is the tree's first node, shifted left by log2 n.
 template <bool kInverse>
 __global__ void __launch_bounds__(kBlockThreads, kBlocksPerProcessor)
-    transform(Scalar* data, uint32_t root, Pass pass, Twiddles twiddles) {
+    transform_tile(Vector vector, uint32_t root, Pass pass, Twiddles twiddles) {
   __shared__ Exchange exchange;
   __shared__ Scalar shared_twiddles[1U << kSharedDepths];  // a heap
 
   const uint32_t gap_bits = pass.low_bit - pass.column_bits;
   const uint32_t subtree = blockIdx.x >> gap_bits;
   const uint32_t top_node = (root >> (pass.low_bit + pass.levels)) + subtree;
-  data += subtree << (pass.low_bit + pass.levels) | (blockIdx.x - (subtree << gap_bits)) << pass.column_bits;
-  const auto offset = [&](uint32_t i) { return i >> pass.column_bits << pass.low_bit | i % (1U << pass.column_bits); };
+  const uint32_t origin = subtree << (pass.low_bit + pass.levels) | (blockIdx.x - (subtree << gap_bits))
+                                                                        << pass.column_bits;
+  const auto index = [&](uint32_t i) {
+    return origin | i >> pass.column_bits << pass.low_bit | i % (1U << pass.column_bits);
+  };
   const bool has_elements = 4 * threadIdx.x >> (pass.levels + pass.column_bits) == 0;
 
   // Levels go in pairs. With an odd number, the top one goes alone.
@@ -98,7 +101,7 @@ __global__ void __launch_bounds__(kBlockThreads, kBlocksPerProcessor)
   Fr32 x[4] = {};
   Quartet own = Quartet::at(pass, depth_of(0));
 #pragma unroll
-  for (uint32_t k = 0; k < 4 && has_elements; ++k) x[k] = {data[offset(own[k])]};
+  for (uint32_t k = 0; k < 4 && has_elements; ++k) x[k] = {vector.source(index(own[k]))};
 
   if (const uint32_t i = threadIdx.x; i != 0 && i >> min(pass.levels, kSharedDepths) == 0) {
     shared_twiddles[i] = twiddle(twiddles, ((top_node - 1) << (31 - __clz(int(i)))) + i).words;
@@ -133,7 +136,9 @@ __global__ void __launch_bounds__(kBlockThreads, kBlocksPerProcessor)
   }
 
 #pragma unroll
-  for (uint32_t k = 0; k < 4 && has_elements; ++k) data[offset(own[k])] = x[k].words;
+  for (uint32_t k = 0; k < 4 && has_elements; ++k) {
+    vector.data[index(own[k])] = (kInverse ? x[k] : vector.times_factor(x[k], index(own[k]))).words;
+  }
 }
 
 // From the leaves up: one pass on contiguous tiles, then as few as leave each tile two columns.
@@ -145,16 +150,6 @@ std::vector<Pass> passes(uint32_t log2) {
     list.push_back({done, levels, done == 0 ? 0 : kTileBits - levels});
   }
   return list;
-}
-
-template <bool kInverse>
-void run_passes(cudaStream_t stream, Scalar* data, uint32_t log2, Points points, Twiddles twiddles) {
-  std::vector<Pass> list = passes(log2);
-  if (!kInverse) std::reverse(list.begin(), list.end());
-  for (const Pass& pass : list) {
-    const dim3 tiles(1U << (log2 - pass.levels - pass.column_bits));
-    launch_grid<transform<kInverse>>(tiles, kBlockThreads, stream, data, uint32_t(points) << log2, pass, twiddles);
-  }
 }
 
 __global__ void products(Scalar* a, const Scalar* b, uint32_t count) {
@@ -169,12 +164,20 @@ __global__ void combinations(Scalar* a, Scalar alpha, const Scalar* b, Scalar be
 
 }  // namespace
 
-void evaluate(cudaStream_t stream, Scalar* data, uint32_t log2, Points points, Twiddles twiddles) {
-  run_passes<false>(stream, data, log2, points, twiddles);
-}
-
-void interpolate(cudaStream_t stream, Scalar* data, uint32_t log2, Points points, Twiddles inverses) {
-  run_passes<true>(stream, data, log2, points, inverses);
+void transform(cudaStream_t stream, const Route& route, Twiddles twiddles, Twiddles inverses) {
+  Vector vector{route.data, route.log2, route.small};
+  for (const Leg& leg : route.legs) {
+    std::vector<Pass> list = passes(route.log2);
+    if (!leg.is_inverse) std::reverse(list.begin(), list.end());
+    for (const Pass& pass : list) {
+      const dim3 tiles(1U << (route.log2 - pass.levels - pass.column_bits));
+      const uint32_t root = uint32_t(leg.points) << route.log2;
+      vector.factors = &pass == &list.back() ? leg.factors : Factors{};
+      leg.is_inverse ? launch_grid<transform_tile<true>>(tiles, kBlockThreads, stream, vector, root, pass, inverses)
+                     : launch_grid<transform_tile<false>>(tiles, kBlockThreads, stream, vector, root, pass, twiddles);
+      vector.small = {};
+    }
+  }
 }
 
 void multiply_pointwise(cudaStream_t stream, Scalar* a, const Scalar* b, uint32_t count) {

@@ -132,13 +132,6 @@ struct OneForAll {
   DEVICE Fr32 operator()(uint32_t /*i*/, uint32_t /*bits*/) const { return {scalar}; }
 };
 
-__global__ void widen(const StoredAffine<1>* points, uint32_t count, StoredXyzz<1>* out) {
-  const uint32_t i = thread_index();
-  if (i >= count) return;
-  const auto point = AffinePoint<1>::load(points[i], false);
-  (point.is_infinity() ? Point{} : Point{point.x, point.y, Fp::one(), Fp::one()}).store(out[i]);
-}
-
 template <class Scalars>
 __global__ void __launch_bounds__(kThreads, 3)
     products(StoredXyzz<1>* points, uint32_t count, Tails tails, Scalars scalars, Coordinate<1> beta) {
@@ -182,10 +175,6 @@ void add_and_subtract(const PointProducts& on, uint32_t bits) {
 }
 
 }  // namespace
-
-void widen_points(cudaStream_t stream, const StoredAffine<1>* points, uint32_t count, StoredXyzz<1>* out) {
-  launch<widen>(count, stream, points, count, out);
-}
 
 void PointProducts::multiply(const Scalar* scalars) const { multiply_tails(*this, {0, 1}, OneForEachBlock{scalars}); }
 

@@ -10,8 +10,6 @@ namespace filprove::cuda {
 // The square of the curve's parameter. On G1, z²·(x, y) = (β·x, −y) for a cube root of unity β.
 inline constexpr Words<4> kZSquared{{0x00000000, 0x00000001, 0x0001a402, 0xac45a401}};
 
-void widen_points(cudaStream_t stream, const StoredAffine<1>* points, uint32_t count, StoredXyzz<1>* out);
-
 // Each step changes `points` in place. A level and its twiddles are those of GroupArithmetic::butterflies.
 struct PointProducts {
   cudaStream_t stream;

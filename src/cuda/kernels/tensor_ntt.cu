@@ -10,7 +10,8 @@
 // tree's. Four elements then share a factor, which is applied before those levels.
 //
 // A thread block does up to six levels on a tile of 64 rows by 16 columns, so 2^27 elements take five passes. All but
-// the twist's are bound by memory.
+// the twist's are bound by memory. Where one transform ends and the next begins, at the root or at the leaves, both
+// have the same tiles, and one kernel does both passes.
 //
 // The inverse needs no matrices of its own: 1/w is −w', for the twiddle w' that mirrors w within its level.
 #include <algorithm>
@@ -19,8 +20,8 @@
 #include "cuda/arith/bits.cuh"
 #include "cuda/arith/spread.cuh"
 #include "cuda/kernels/launch.cuh"
+#include "cuda/kernels/ntt_shared.cuh"
 #include "cuda/kernels/tensor_ntt.hpp"
-#include "cuda/kernels/twiddle.cuh"
 
 namespace filprove::cuda {
 namespace {
@@ -32,6 +33,7 @@ static_assert(kBlockThreads / 32 * 8 == kRows);
 struct Pass {
   uint32_t row_bit, column_bit, levels;
   uint32_t tree_bits;  // the index bits from here on tell subtrees apart, not nodes
+  uint32_t node_bits;  // how many lie between the rows and those
   uint32_t root;       // the tree's first node, shifted left by log2 n
   bool twists;
 };
@@ -56,6 +58,11 @@ struct Tile {
   }
 };
 
+DEVICE Tile& shared_tile() {
+  __shared__ Tile tile;
+  return tile;
+}
+
 DEVICE uint2 load_pair(const Scalar& element, uint32_t t) { return reinterpret_cast<const uint2*>(&element)[t]; }
 
 DEVICE uint32_t insert_zeros(uint32_t i, uint32_t at, uint32_t bits) { return i >> at << (at + bits) | i % (1U << at); }
@@ -68,44 +75,53 @@ DEVICE MatrixShare matrix_of(const TwiddleMatrix* matrices, uint32_t node) {
   return {{matrix.word[0][lane], matrix.word[1][lane], matrix.word[2][lane]}};
 }
 
-// Up to three levels on a warp's eight rows. `first[depth]` is the first node of each.
-template <bool kInverse>
-DEVICE void three_levels(Spread (&x)[8], const Words<3>& first, uint32_t levels, const TwiddleMatrix* matrices) {
-  const Spread zero = spread_zero(threadIdx.x % 4);
+template <bool kInverse, uint32_t kDepth>
+DEVICE void one_level(Spread (&x)[8], uint32_t first_node, const TwiddleMatrix* matrices) {
+  constexpr uint32_t kHalf = 4 >> kDepth;
 #pragma unroll
-  for (uint32_t step = 0; step < 3; ++step) {
-    const uint32_t depth = kInverse ? 2 - step : step, half = 4 >> depth;
-    if (depth >= levels) continue;
+  for (uint32_t node = 0; node < 1U << kDepth; ++node) {
+    const MatrixShare w = matrix_of<kInverse>(matrices, first_node + node);
 #pragma unroll
-    for (uint32_t node = 0; node < 1U << depth; ++node) {
-      const MatrixShare w = matrix_of<kInverse>(matrices, first[int(depth)] + node);
-#pragma unroll
-      for (uint32_t k = 2 * half * node; k < 2 * half * node + half; ++k) {
-        Spread &u = x[k], &v = x[k + half];
-        if (kInverse) {
-          const Spread difference = v + zero - u;
-          u = u + v;
-          v = difference * w;
-        } else {
-          if (depth == 0) u = u + zero;  // Both results keep that room for the next levels.
-          const Spread product = v * w;
-          v = u - product;
-          u = u + product;
-        }
+    for (uint32_t k = 0; k < kHalf; ++k) {
+      Spread &u = x[2 * kHalf * node + k], &v = x[2 * kHalf * node + k + kHalf];
+      if (kInverse) {
+        const Spread difference = v - u;
+        u = u + v;
+        v = difference * w;
+      } else {
+        const Spread product = v * w;
+        v = u - product;
+        u = u + product;
       }
     }
   }
 }
 
+// Up to three levels on a warp's eight rows. `first[depth]` is the first node of each.
+template <bool kInverse>
+DEVICE void three_levels(Spread (&x)[8], const Words<3>& first, uint32_t levels, const TwiddleMatrix* matrices) {
+  if (!kInverse) one_level<false, 0>(x, first[0], matrices);
+  if (kInverse && levels > 2) one_level<true, 2>(x, first[2], matrices);
+  if (levels > 1) one_level<kInverse, 1>(x, first[1], matrices);
+  if (!kInverse && levels > 2) one_level<false, 2>(x, first[2], matrices);
+  if (kInverse) one_level<true, 0>(x, first[0], matrices);
+}
+
+// Every result of an evaluation's levels is one of the first rows, plus or minus products.
+DEVICE void add_room(Spread (&x)[8], uint32_t levels) {
+  const Spread zero = spread_zero(threadIdx.x % 4);
+  x[0] = x[0] + zero;
+  if (levels < 3) x[1] = x[1] + zero;
+  if (levels < 2) x[2] = x[2] + zero, x[3] = x[3] + zero;
+}
+
 // Where a block's tile lies. Blocks with the same twiddles are neighbours, and so find them in the cache.
 struct Position {
   DEVICE Position(Pass its_pass, uint32_t block) : pass(its_pass) {
-    if (pass.column_bit == 0) {
-      origin = insert_zeros(block << kColumnBits, pass.row_bit, kRowBits);
-    } else {
-      const uint32_t groups = gridDim.x >> (pass.column_bit - kRowBits);
-      origin = block % groups << (pass.column_bit + kColumnBits) | block / groups << kRowBits;
-    }
+    const uint32_t node_blocks = gridDim.x >> pass.node_bits, other = block & (node_blocks - 1);
+    origin = block >> (31 - __clz(int(node_blocks))) << (pass.row_bit + kRowBits);
+    origin |= pass.column_bit == 0 ? insert_zeros(other << kColumnBits, pass.row_bit, kRowBits + pass.node_bits)
+                                   : other << (pass.column_bit + kColumnBits);
   }
 
   DEVICE uint32_t index(uint32_t row, uint32_t column) const {
@@ -149,91 +165,195 @@ struct Twist {
   Fr32 factor[2];
 };
 
-// The twist waits on chains of carries, and gains from a third block where shared memory has room for one.
-#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
-constexpr int kTwistBlocks = 3;
-#else
-[[maybe_unused]] constexpr int kTwistBlocks = 2;
-#endif
+// The passes of 2^27 elements are whole ones, with six levels and no twist, and a twist with three levels.
+enum class Shape { whole, short_twist, any };
 
-// A whole pass has six levels and no twist.
-template <bool kInverse, bool kWhole>
-__global__ void __launch_bounds__(kBlockThreads, kWhole ? 2 : kTwistBlocks)
-    transform(Scalar* data, Pass pass, Twiddles twiddles, const TwiddleMatrix* matrices) {
-  __shared__ Tile tile;
-  const Position at(pass, blockIdx.x);
-  const uint32_t warp = threadIdx.x / 32, lane = threadIdx.x % 32, levels = kWhole ? kRowBits : pass.levels;
-  const bool twists = !kWhole && pass.twists;
+Shape shape_of(Pass pass) {
+  if (pass.levels == (pass.twists ? 3 : kRowBits)) return pass.twists ? Shape::short_twist : Shape::whole;
+  return Shape::any;
+}
 
-  // A warp has every eighth row for the upper three levels, and eight neighbours for the lower three.
-  Spread x[8];
-  const auto row = [&](bool upper, uint32_t k) { return upper ? warp + 8 * k : 8 * warp + k; };
-  const auto run = [&](bool upper) {
-    const uint32_t own_levels = upper ? levels : levels - 3;
-    const uint32_t top = at.top_node(pass.tree_bits == 0), node = upper ? top : 8 * top + warp;
-    const uint32_t shared = twists && upper ? at.top_node(true) : node;
-    const Words<3> first{{shared, 2 * shared, 4 * node}};
-    own_levels >= 3 ? three_levels<kInverse>(x, first, 3, matrices)
-                    : three_levels<kInverse>(x, first, own_levels, matrices);
-#pragma unroll
-    for (uint32_t k = 0; k < 8; ++k) tile.set(row(upper, k), lane, x[k]);
-    __syncthreads();
-  };
-  const auto take = [&](bool upper) {
-#pragma unroll
-    for (uint32_t k = 0; k < 8; ++k) x[k] = tile.get(row(upper, k), lane);
-  };
-  const bool upper_first = !kInverse || levels <= 3;
+// One block's work on its tile. A warp has every eighth row for the upper three levels, and eight neighbours for the
+// lower three.
+template <Shape kShape>
+class TileWork {
+ public:
+  DEVICE TileWork(Pass pass, const TwiddleMatrix* matrices)
+      : at(pass, blockIdx.x),
+        levels(kShape == Shape::any     ? pass.levels
+               : kShape == Shape::whole ? kRowBits
+                                        : 3),
+        twists(kShape == Shape::any ? pass.twists : kShape == Shape::short_twist),
+        tile_(shared_tile()),
+        matrices_(matrices) {}
 
-  if (twists && !kInverse) {
-    Fr32 values[2][2];
-#pragma unroll
-    for (uint32_t i = 0; i < 4; ++i) values[i / 2][i % 2] = {data[at.own_index(i / 2, i % 2)]};
-    const Twist twist = Twist::of<false>(at, twiddles);
-#pragma unroll
-    for (uint32_t i = 0; i < 2; ++i) {
-      const Words<8> a = (values[i][0] * twist.factor[0]).words, b = (values[i][1] * twist.factor[1]).words;
-#pragma unroll
-      for (int t = 0; t < 4; ++t) {
-        tile.set(at.own_row(i), 4 * at.own_quad() + t, {{{{a[2 * t], a[2 * t + 1]}}, {{b[2 * t], b[2 * t + 1]}}}});
-      }
-    }
-    __syncthreads();
-    take(true);
-  } else {
+  // Into the warp's rows.
+  template <bool kCoded = false>
+  DEVICE void load(const Vector& vector, bool upper) {
 #pragma unroll
     for (uint32_t i = 0; i < 16; ++i) {
-      const Scalar& element = data[at.index(row(upper_first, i / 2), lane / 4 + 8 * (i % 2))];
-      const uint2 limb = load_pair(element, lane % 4);
-      x[i / 2].limb[i % 2] = {{limb.x, limb.y, 0}};
+      const uint32_t index = at.index(row(upper, i / 2), lane() / 4 + 8 * (i % 2));
+      const uint2 limb = load_pair(kCoded ? vector.coded(index) : vector.data[index], lane() % 4);
+      x_[i / 2].limb[i % 2] = {{limb.x, limb.y, 0}};
     }
   }
 
-  run(upper_first);
-  if (levels > 3) take(kInverse), run(kInverse);
+  template <bool kInverse>
+  DEVICE void run(bool upper) {
+    const uint32_t own_levels = upper ? levels : levels - 3;
+    const uint32_t top = at.top_node(at.pass.tree_bits == 0), node = upper ? top : 8 * top + threadIdx.x / 32;
+    const uint32_t shared = twists && upper ? at.top_node(true) : node;
+    const Words<3> first{{shared, 2 * shared, 4 * node}};
+    if (!kInverse && upper) add_room(x_, levels);
+    own_levels >= 3 ? three_levels<kInverse>(x_, first, 3, matrices_)
+                    : three_levels<kInverse>(x_, first, own_levels, matrices_);
+  }
 
-  const Twist twist = twists && kInverse ? Twist::of<true>(at, twiddles) : Twist{};
+  // From the warp's rows to the tile, and back.
+  DEVICE void put(bool upper) const {
 #pragma unroll
-  for (uint32_t i = 0; i < 2; ++i) {
+    for (uint32_t k = 0; k < 8; ++k) tile_.set(row(upper, k), lane(), x_[k]);
+    __syncthreads();
+  }
+  DEVICE void take(bool upper) {
+#pragma unroll
+    for (uint32_t k = 0; k < 8; ++k) x_[k] = tile_.get(row(upper, k), lane());
+  }
+
+  // All the levels, from the rows that the warp has to the tile.
+  template <bool kInverse>
+  DEVICE void run_all() {
+    const bool upper = begins_with_upper<kInverse>();
+    run<kInverse>(upper), put(upper);
+    if (levels > 3) take(kInverse), run<kInverse>(kInverse), put(kInverse);
+  }
+  template <bool kInverse>
+  DEVICE bool begins_with_upper() const {
+    return !kInverse || levels <= 3;
+  }
+
+  // The thread's whole elements in one of its two rows of the tile.
+  DEVICE void get_own(uint32_t i, Fr32 (&values)[2]) const {
     Limb limbs[2][4];
 #pragma unroll
     for (int t = 0; t < 4; ++t) {
-      const Spread v = tile.get(at.own_row(i), 4 * at.own_quad() + t);
+      const Spread v = tile_.get(at.own_row(i), 4 * at.own_quad() + t);
       limbs[0][t] = v.limb[0], limbs[1][t] = v.limb[1];
     }
+    values[0] = join(limbs[0]), values[1] = join(limbs[1]);
+  }
+  DEVICE void set_own(uint32_t i, const Words<8>& a, const Words<8>& b) const {
 #pragma unroll
-    for (uint32_t e = 0; e < 2; ++e) {
-      const Fr32 value = join(limbs[e]);
-      data[at.own_index(i, e)] = (twists && kInverse ? value * twist.factor[e] : value).words;
+    for (int t = 0; t < 4; ++t) {
+      tile_.set(at.own_row(i), 4 * at.own_quad() + t, {{{{a[2 * t], a[2 * t + 1]}}, {{b[2 * t], b[2 * t + 1]}}}});
     }
   }
+
+  // From the tile. `last` gets each element and its column.
+  template <class Last>
+  DEVICE void store(Scalar* data, const Last& last) const {
+#pragma unroll
+    for (uint32_t i = 0; i < 2; ++i) {
+      Fr32 values[2];
+      get_own(i, values);
+#pragma unroll
+      for (uint32_t e = 0; e < 2; ++e) data[at.own_index(i, e)] = last(values[e], e).words;
+    }
+  }
+  DEVICE void store(Scalar* data) const {
+    store(data, [](const Fr32& value, uint32_t) { return value; });
+  }
+
+  Position at;
+  const uint32_t levels;
+  const bool twists;
+
+ private:
+  static DEVICE uint32_t lane() { return threadIdx.x % 32; }
+  static DEVICE uint32_t row(bool upper, uint32_t k) {
+    return upper ? threadIdx.x / 32 + 8 * k : 8 * (threadIdx.x / 32) + k;
+  }
+
+  Tile& tile_;
+  const TwiddleMatrix* matrices_;
+  Spread x_[8];
+};
+
+// The twist waits on chains of carries, and so gains by more warps.
+template <bool kInverse, Shape kShape, bool kCoded>
+__global__ void __launch_bounds__(kBlockThreads, kShape == Shape::short_twist ? 2 + kSpareBlocks : 2)
+    transform_tile(Vector vector, Pass pass, Twiddles twiddles, const TwiddleMatrix* matrices) {
+  TileWork<kShape> work(pass, matrices);
+  if (work.twists && !kInverse) {
+    Fr32 values[2][2];
+#pragma unroll
+    for (uint32_t i = 0; i < 4; ++i) values[i / 2][i % 2] = {vector.data[work.at.own_index(i / 2, i % 2)]};
+    const Twist twist = Twist::of<false>(work.at, twiddles);
+#pragma unroll 1  // Four products at once have more carries than there are predicates.
+    for (uint32_t i = 0; i < 2; ++i, values[0][0] = values[1][0], values[0][1] = values[1][1]) {
+      work.set_own(i, (values[0][0] * twist.factor[0]).words, (values[0][1] * twist.factor[1]).words);
+    }
+    __syncthreads();
+    work.take(true);
+  } else {
+    work.template load<kCoded>(vector, work.template begins_with_upper<kInverse>());
+  }
+  work.template run_all<kInverse>();
+
+  const bool untwists = work.twists && kInverse;
+  const Twist twist = untwists ? Twist::of<true>(work.at, twiddles) : Twist{};
+  work.store(vector.data, [&](const Fr32& value, uint32_t e) { return untwists ? value * twist.factor[e] : value; });
 }
 
-__global__ void fill_matrices(Twiddles twiddles, TwiddleMatrix* matrices) {
+// The second parts of the next two kernels. They are calls, or the first parts' addresses would be kept for them, and
+// spill.
+template <Shape kShape>
+OUTLINED void end_evaluation(Scalar* data, Pass pass, const TwiddleMatrix* matrices) {
+  TileWork<kShape> work(pass, matrices);
+  work.take(false), work.template run<false>(false), work.put(false);
+  work.store(data);
+}
+
+OUTLINED void begin_interpolation(Scalar* data, Pass pass, const TwiddleMatrix* matrices) {
+  TileWork<Shape::whole> work(pass, matrices);
+  work.take(false), work.run_all<true>();
+  work.store(data);
+}
+
+// An interpolation's last pass, and the first of an evaluation from another root. Such a pass has over three levels.
+template <Shape kShape>
+__global__ void __launch_bounds__(kBlockThreads, 2)
+    turn_at_root(Vector vector, Pass pass, uint32_t next_root, const TwiddleMatrix* matrices) {
+  TileWork<kShape> work(pass, matrices);
+  work.load(vector, false);
+  work.template run<true>(false), work.put(false), work.take(true), work.template run<true>(true);
+  work.at.pass.root = next_root;
+  work.template run<false>(true), work.put(true);
+  end_evaluation<kShape>(vector.data, work.at.pass, matrices);
+}
+
+// An evaluation's last pass, its factors, and the first pass of an interpolation.
+__global__ void __launch_bounds__(kBlockThreads, 2)
+    turn_at_leaves(Vector vector, Pass pass, const TwiddleMatrix* matrices) {
+  TileWork<Shape::whole> work(pass, matrices);
+  work.load(vector, true);
+  work.run_all<false>();
+#pragma unroll 1
+  for (uint32_t i = 0; i < 2; ++i) {
+    Fr32 values[2];
+    work.get_own(i, values);
+    work.set_own(i, vector.times_factor(values[0], work.at.own_index(i, 0)).words,
+                 vector.times_factor(values[1], work.at.own_index(i, 1)).words);
+  }
+  __syncthreads();
+  begin_interpolation(vector.data, pass, matrices);
+}
+
+__global__ void fill_matrices(Twiddles twiddles, Scalar over_minus_255, TwiddleMatrix* matrices) {
   const uint32_t node = thread_index() / 32, lane = thread_index() % 32;
   if (node >= TwiddleMatrix::kCount) return;
   const MatrixShare share =
-      MatrixShare::of(node < TwiddleMatrix::kTwiddles ? twiddle(twiddles, node) : -Fr32::one(), lane);
+      MatrixShare::of(node < TwiddleMatrix::kTwiddles ? twiddle(twiddles, node) : -Fr32::one(), {over_minus_255}, lane);
   for (int k = 0; k < 3; ++k) matrices[node].word[k][lane] = share.part[k];
 }
 
@@ -249,41 +369,60 @@ std::vector<Pass> passes(uint32_t log2, Points points) {
                     .column_bit = done == 0 ? cut : 0,
                     .levels = end - done,
                     .tree_bits = done < cut ? cut : 0,
+                    .node_bits = (done < cut ? cut : log2) - end,
                     .root = uint32_t(points) << log2,
                     .twists = end == cut});
   }
   return list;
 }
 
+// A first pass never twists, and an interpolation's is whole.
 template <bool kInverse>
-void run_passes(cudaStream_t stream, Scalar* data, uint32_t log2, Points points, Twiddles twiddles,
-                const TwiddleMatrix* matrices) {
-  std::vector<Pass> list = passes(log2, points);
-  if (!kInverse) std::reverse(list.begin(), list.end());
-  for (const Pass& pass : list) {
-    const uint64_t threads = uint64_t{kBlockThreads} << (log2 - kRowBits - kColumnBits);
-    if (pass.levels == kRowBits && !pass.twists) {
-      launch<transform<kInverse, true>>(threads, stream, data, pass, twiddles, matrices);
-    } else {
-      launch<transform<kInverse, false>>(threads, stream, data, pass, twiddles, matrices);
-    }
+void launch_pass(uint64_t threads, cudaStream_t stream, Vector vector, Pass pass, Twiddles twiddles,
+                 const TwiddleMatrix* matrices) {
+  using enum Shape;
+  const Shape shape = shape_of(pass);
+  if (vector.small.codes != nullptr && shape == whole) {
+    launch<transform_tile<kInverse, whole, true>>(threads, stream, vector, pass, twiddles, matrices);
+  } else if (vector.small.codes != nullptr) {
+    launch<transform_tile<false, any, true>>(threads, stream, vector, pass, twiddles, matrices);
+  } else if (shape == whole) {
+    launch<transform_tile<kInverse, whole, false>>(threads, stream, vector, pass, twiddles, matrices);
+  } else if (shape == short_twist) {
+    launch<transform_tile<kInverse, short_twist, false>>(threads, stream, vector, pass, twiddles, matrices);
+  } else {
+    launch<transform_tile<kInverse, any, false>>(threads, stream, vector, pass, twiddles, matrices);
   }
 }
 
 }  // namespace
 
-void make_twiddle_matrices(cudaStream_t stream, Twiddles twiddles, TwiddleMatrix* matrices) {
-  launch<fill_matrices>(32 * TwiddleMatrix::kCount, stream, twiddles, matrices);
+void make_twiddle_matrices(cudaStream_t stream, Twiddles twiddles, const Scalar& over_minus_255,
+                           TwiddleMatrix* matrices) {
+  launch<fill_matrices>(32 * TwiddleMatrix::kCount, stream, twiddles, over_minus_255, matrices);
 }
 
-void evaluate(cudaStream_t stream, Scalar* data, uint32_t log2, Points points, Twiddles twiddles,
-              const TwiddleMatrix* matrices) {
-  run_passes<false>(stream, data, log2, points, twiddles, matrices);
-}
-
-void interpolate(cudaStream_t stream, Scalar* data, uint32_t log2, Points points, Twiddles twiddles,
-                 const TwiddleMatrix* matrices) {
-  run_passes<true>(stream, data, log2, points, twiddles, matrices);
+void transform(cudaStream_t stream, const Route& route, Twiddles twiddles, const TwiddleMatrix* matrices) {
+  const uint64_t threads = uint64_t{kBlockThreads} << (route.log2 - kRowBits - kColumnBits);
+  Vector vector{route.data, route.log2, route.small};
+  for (auto leg = route.legs.begin(); leg != route.legs.end(); ++leg) {
+    std::vector<Pass> list = passes(route.log2, leg->points);
+    if (!leg->is_inverse) std::reverse(list.begin(), list.end());
+    vector.factors = leg->factors;
+    for (size_t i = leg == route.legs.begin() ? 0 : 1; i < list.size(); ++i, vector.small = {}) {
+      if (i + 1 < list.size() || leg + 1 == route.legs.end()) {
+        (leg->is_inverse ? launch_pass<true> : launch_pass<false>)(threads, stream, vector, list[i], twiddles,
+                                                                   matrices);
+      } else if (leg->is_inverse) {
+        const uint32_t next_root = uint32_t(leg[1].points) << route.log2;
+        shape_of(list[i]) == Shape::whole
+            ? launch<turn_at_root<Shape::whole>>(threads, stream, vector, list[i], next_root, matrices)
+            : launch<turn_at_root<Shape::any>>(threads, stream, vector, list[i], next_root, matrices);
+      } else {
+        launch<turn_at_leaves>(threads, stream, vector, list[i], matrices);
+      }
+    }
+  }
 }
 
 }  // namespace filprove::cuda

@@ -19,12 +19,9 @@ inline constexpr uint32_t kLeastTensorLog2 = 16, kMostTensorLog2 = 27;
 constexpr bool suits_tensor_cores(uint32_t log2) { return kLeastTensorLog2 <= log2 && log2 <= kMostTensorLog2; }
 
 // `twiddles` are the forward ones, here and below.
-void make_twiddle_matrices(cudaStream_t stream, Twiddles twiddles, TwiddleMatrix* matrices);
+void make_twiddle_matrices(cudaStream_t stream, Twiddles twiddles, const Scalar& over_minus_255,
+                           TwiddleMatrix* matrices);
 
-void evaluate(cudaStream_t stream, Scalar* data, uint32_t log2, Points points, Twiddles twiddles,
-              const TwiddleMatrix* matrices);
-
-void interpolate(cudaStream_t stream, Scalar* data, uint32_t log2, Points points, Twiddles twiddles,
-                 const TwiddleMatrix* matrices);
+void transform(cudaStream_t stream, const Route& route, Twiddles twiddles, const TwiddleMatrix* matrices);
 
 }  // namespace filprove::cuda

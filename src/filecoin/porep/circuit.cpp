@@ -4,6 +4,7 @@
 #include "gadgets/numbers.hpp"
 #include "gadgets/poseidon.hpp"
 #include "gadgets/sha256.hpp"
+#include "r1cs/usual_bits.hpp"
 
 namespace filprove::filecoin::porep {
 namespace {
@@ -53,6 +54,20 @@ Num label(Builder& b, const BitRun& replica_id, size_t layer, const BitRun& node
   return sha256(b, message);
 }
 
+// In an empty sector every node of the data's tree equals its sibling. So the path's hashes have the same bits in every
+// challenge of every such sector, and those are the circuit's usual bits.
+Num open_data(Builder& b, Tree tree, const Num& leaf, const Opening& opening) {
+  const r1cs::Position start = b.position();
+  const Num root = open_at_input(b, tree, leaf, opening);
+  r1cs::note_usual_bits(b, start, [tree](Builder& example, bool last_node) {
+    Opening empty{.index = last_node ? (uint64_t{1} << tree.height) - 1 : 0, .path = {Fr{}}};
+    while (empty.path.size() < tree.height)
+      empty.path.push_back(tree.parent(std::array{empty.path.back(), empty.path.back()}));
+    open_at_input(example, tree, {r1cs::Variable::one(), Fr{}}, empty);
+  });
+  return root;
+}
+
 void challenge(Builder& b, const Shape& shape, const Head& head, const ChallengeProof& proof) {
   const auto is_in_tree_c = [&](const Column& column, const Opening& opening) {
     const Num hash = poseidon(b, std::span(column).first(shape.layers));
@@ -60,7 +75,7 @@ void challenge(Builder& b, const Shape& shape, const Head& head, const Challenge
   };
 
   const Num data = b.alloc(proof.data.leaf);
-  b.require(equal(b, open_at_input(b, shape.tree_d, data, proof.data), head.comm_d),
+  b.require(equal(b, open_data(b, shape.tree_d, data, proof.data), head.comm_d),
             "the Merkle path of the data does not lead to comm_d");
 
   std::array<Column, kParents> parents;

@@ -11,4 +11,4 @@ target_include_directories(filprove_cuda_emulated BEFORE PUBLIC .)
 target_compile_definitions(filprove_cuda_emulated PUBLIC FILPROVE_EMULATED FILPROVE_CHECKED
                                                   PRIVATE FILPROVE_CUDA_ARCHITECTURES=90)
 target_compile_options(filprove_cuda_emulated PRIVATE -Wno-unknown-pragmas)
-target_link_libraries(filprove_cuda_emulated PUBLIC filprove_groth16)
+target_link_libraries(filprove_cuda_emulated PUBLIC filprove_groth16 PRIVATE filprove_cpu)

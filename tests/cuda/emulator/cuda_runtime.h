@@ -15,6 +15,9 @@
 #include <cstring>
 #include <functional>
 #include <set>
+#include <string>
+#include <type_traits>
+#include <utility>
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's.
 #define CUDART_VERSION 12090
@@ -50,6 +53,10 @@ inline uint32_t __funnelshift_l(uint32_t low, uint32_t high, uint32_t shift) {
 
 using std::abs, std::max, std::min;
 inline int __popcll(uint64_t x) { return std::popcount(x); }
+template <class T>
+T __ldg(const T* value) {
+  return *value;
+}
 inline void __trap() { std::abort(); }
 inline int __clz(int x) { return std::countl_zero(uint32_t(x)); }
 
@@ -66,6 +73,15 @@ inline uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
   return result;
 }
 // NOLINTEND(bugprone-reserved-identifier)
+
+template <class T>
+T atomicAdd(T* counter, std::type_identity_t<T> value) {
+  return std::exchange(*counter, *counter + value);
+}
+
+inline uint32_t atomicCAS(uint32_t* word, uint32_t expected, uint32_t value) {
+  return std::exchange(*word, *word == expected ? value : *word);
+}
 
 enum cudaError_t {
   cudaSuccess,
@@ -103,9 +119,14 @@ inline cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void* kernel
   return loaded_kernels.insert(kernel), cudaSuccess;
 }
 
+// A test breaks the kernels whose signature has this in it: they do nothing.
+inline std::string broken_kernels;
+
 template <class Kernel, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel kernel, const Arguments&... arguments) {
   if (!loaded_kernels.contains(reinterpret_cast<const void*>(kernel))) ++launches_unloaded;
+  if (!broken_kernels.empty() && std::strstr(__PRETTY_FUNCTION__, broken_kernels.c_str()) != nullptr)
+    return cudaSuccess;
   run_grid(*config, [&] { kernel(arguments...); });
   return cudaSuccess;
 }

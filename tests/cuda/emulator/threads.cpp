@@ -30,8 +30,8 @@ struct Thread {
   alignas(16) std::array<void*, 8192> stack;
   void* resume;
   bool ended;
-  uint32_t barriers, shuffles;  // how many it has reached
-  std::array<uint32_t, 2> offered;
+  uint32_t barriers, shuffles;      // how many it has reached
+  std::array<uint32_t, 8> offered;  // A partner may be a whole scan ahead.
 };
 
 std::array<Thread, 256> threads;
@@ -76,13 +76,13 @@ void __syncthreads() {
 uint32_t __shfl_xor_sync(uint32_t, uint32_t value, int lanes) {
   Thread &self = threads[threadIdx.x], &partner = threads[threadIdx.x ^ lanes];
   const uint32_t number = self.shuffles++;
-  self.offered[number % 2] = value;
+  self.offered[number % self.offered.size()] = value;
   while (partner.shuffles <= number) {
     if (partner.ended) std::abort();  // The two took different branches.
     threadIdx.x ^= lanes;
     switch_stack(&self.resume, partner.resume);
   }
-  return partner.offered[number % 2];
+  return partner.offered[number % self.offered.size()];
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
