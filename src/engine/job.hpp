@@ -34,9 +34,10 @@ struct Job {
   bool vetted = false;   // its first window of witnesses has been made
   unsigned holders = 0;  // threads and steps that refer to it with no lock held; it stays while there is one
 
-  LaneSet lanes;                    // those that it uses at present
-  LaneSet unfit;                    // those that had no room for its key
-  std::map<int, unsigned> strikes;  // how often each card has failed it, by ordinal
+  LaneSet lanes;                            // those that it uses at present
+  LaneSet unfit;                            // those that had no room for its key
+  std::map<int, unsigned> strikes;          // how often each card has failed it, by ordinal
+  std::optional<std::string> failed_plain;  // the key's source under which the plain methods gave a wrong proof
 
   std::optional<Failure> failure;
   Timings timings;

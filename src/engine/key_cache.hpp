@@ -40,6 +40,7 @@ struct KeyCopy {
   Clock::time_point last_used;
 
   KeyId id() const { return origin->id; }
+  bool has_fast_methods() const { return placed.on_card && placed.on_card->has_fast_methods(); }
   bool is_derived() const { return plan.form == groth16::Form::derived; }
   bool stays() const { return life <= Life::loaded; }
   bool has_host_copy() const { return !identity.empty() && plan.key_bytes().pinned != 0; }

@@ -28,6 +28,7 @@ struct Step {
   const KeyCopy* key;
   std::vector<Share> shares;  // one, unless it sums all variables
   groth16::VariableRange range{0, kLastVariable};
+  bool plain = false;  // it keeps to the plain methods
 
   Clock::time_point started;
   bool launched = false;  // the backend's call has returned
@@ -73,6 +74,10 @@ struct Lane {
   std::optional<Survey> surveyed;     // a key that waits for room
   std::optional<KeyId> clearing_for;  // the key that it has told others to make room for
   unsigned replans = 0;               // loads in a row that ran out of memory
+
+  bool has_fast_methods = false;         // for the key of some step so far
+  std::optional<std::string> why_plain;  // it keeps to the plain methods
+  JobId plain_for = 0;                   // whose wrong proof that rests on, if any
 
   uint64_t wrong_proofs = 0;
   bool suspect = false;                // it begins nothing until it has been examined

@@ -22,7 +22,7 @@ struct Options : machine::Budgets {
   bool witnesses_before_key = false;
 
   // Tests a backend that is under suspicion, by a proof that rests on no job's key or input, and throws if it is
-  // faulty. Without it, only a card that is lost is taken out of service.
+  // faulty. It follows the backend's own test of its kernels.
   std::function<void(groth16::Backend&, ThreadPool&)> probe;
 
   // Called once, on one of the engine's threads, when the last shared lane is taken out of service. It must not throw

@@ -35,6 +35,7 @@ struct Attempt {
   std::shared_ptr<const groth16::VerifyingKey> key;
   unsigned strikes = 0;  // that the job held against the lane's card at the first step
 
+  bool fast_methods = false;  // some step used them
   bool quotient_begun = false;
   groth16::VariableRange summed;  // the variables whose sums have begun
   uint32_t last_range = 0;        // how many of them the last step took

@@ -8,7 +8,8 @@ Remedy decide(const Incident& incident) {
   const bool is_of_a_file = incident.fault == Fault::key || incident.fault == Fault::system;
   const Remedy::Next elsewhere = incident.other_card ? retry : fail_job;
 
-  // A derived key is blamed before any card is.
+  // The fast methods are blamed first, then a derived key, and then the card.
+  if (is_wrong_proof && incident.fast_methods) return {retry_plain};
   if (incident.derived && (is_wrong_proof || is_of_a_file)) return {retry_official};
 
   // Once may be chance. The examination tells a faulty card from a damaged key.

@@ -13,6 +13,9 @@ struct Incident {
   Stage stage{};         // key, quotient or sums; or verify, for a wrong proof
   bool derived = false;  // the key's form
 
+  // They made the wrong proof, and the plain ones have not yet failed this job under this key.
+  bool fast_methods = false;
+
   unsigned strikes = 0;     // that the job holds against this card, before this fault
   bool may_replan = false;  // it came from a load, of which fewer than kMostReplans in a row have run out of memory
   bool reloads_key_to_retry = false;
@@ -24,6 +27,7 @@ struct Incident {
 struct Remedy {
   enum class Next {
     retry,           // on the cards with the fewest strikes
+    retry_plain,     // the card keeps to the plain methods, unless they fail too
     retry_official,  // the derived key is distrusted
     leave_lane,      // the job keeps off this lane
     fail_job,

@@ -7,7 +7,7 @@
 
 #include <variant>
 
-#include "base/busy_time.hpp"
+#include "base/stopwatch.hpp"
 #include "engine/recovery.hpp"
 #include "engine/room.hpp"
 
@@ -93,7 +93,7 @@ class Scheduler {
   Step* begin_step(Lane& lane);
   void end_launch(Lane& lane, Step& step, const Result& result);
   static bool needs_examination(const Lane& lane) { return lane.suspect && !lane.retired && lane.steps.empty(); }
-  void end_examination(Lane& lane, const Result& result);
+  void end_examination(Lane& lane, const Result& result, bool is_lost = false);
   static Step* step_to_collect(Lane& lane);
   void end_step(Lane& lane, const groth16::Timed<std::vector<groth16::Points>>& points, const Result& result);
 
@@ -137,6 +137,8 @@ class Scheduler {
 
   // scheduler_faults.cpp
   void recover(Job& job, const Scene& scene, const Failure& failure);
+  void keep_to_plain_methods(const Lane& lane, const std::string& why, JobId job);
+  void clear_fast_methods(Job& job, const std::string& identity);
   bool could_use(const Job& job, const Lane& lane) const;
   void choose_lanes(Job& job);
   void retire(Lane& lane, const std::string& cause);
@@ -148,8 +150,8 @@ class Scheduler {
 
   std::vector<Lane> lanes_;
   size_t shared_lanes_;
-  const Lane* urgent_lane_ = nullptr;   // the one that serves
-  std::map<int, BusyTime> cards_busy_;  // by ordinal
+  const Lane* urgent_lane_ = nullptr;    // the one that serves
+  std::map<int, Stopwatch> cards_busy_;  // by ordinal: the time in which any of its lanes has a step
 
   JobQueue jobs_;
   KeyCache keys_;

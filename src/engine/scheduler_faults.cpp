@@ -10,9 +10,15 @@ namespace filprove::engine {
 void Scheduler::recover(Job& job, const Scene& scene, const Failure& failure) {
   using enum Remedy::Next;
   Lane& lane = scene.lane;
-  Incident incident{failure.fault,    failure.stage,
-                    scene.derived,    job.strikes_against(lane),
-                    scene.may_replan, job.description.reloads_key_to_retry};
+  const bool is_wrong_proof = failure.stage == Stage::verify;
+  if (is_wrong_proof && !scene.partition->attempt.fast_methods) clear_fast_methods(job, scene.identity);
+  Incident incident{.fault = failure.fault,
+                    .stage = failure.stage,
+                    .derived = scene.derived,
+                    .fast_methods = is_wrong_proof && job.failed_plain != scene.identity,
+                    .strikes = job.strikes_against(lane),
+                    .may_replan = scene.may_replan,
+                    .reloads_key_to_retry = job.description.reloads_key_to_retry};
   for (const Lane& other : lanes_) {
     if (&other == &lane || !could_use(job, other)) continue;
     incident.other_lane = true;
@@ -29,12 +35,13 @@ void Scheduler::recover(Job& job, const Scene& scene, const Failure& failure) {
   for (const KeyCopy& copy : keys_.all()) {
     if (remedy.reload && copy.lane == &lane && copy.id() == job.key()) keys_.dismiss(copy);
   }
-  const std::string why = failure.stage == Stage::verify ? "a proof under it failed its check" : failure.message;
+  if (remedy.next == retry_plain) keep_to_plain_methods(lane, "its fast kernels made a wrong proof", job.id);
+  const std::string why = is_wrong_proof ? "a proof under it failed its check" : failure.message;
   if (remedy.next == retry_official && keys_.distrust(scene.identity)) {
     chores_.slow.emplace_back([origin = job.description.key, why] { origin->warn_of_fallback(why); });
   }
   if (remedy.next == retry && remedy.strike) {
-    const std::string what = failure.stage == Stage::verify ? "a proof failed its check" : failure.message;
+    const std::string what = is_wrong_proof ? "a proof failed its check" : failure.message;
     chores_.slow.emplace_back(
         [id = job.id, card = lane.card, what] { log::warn("job {} on {}: {}; computing it again", id, card, what); });
   }
@@ -46,6 +53,28 @@ void Scheduler::recover(Job& job, const Scene& scene, const Failure& failure) {
   }
   if (remedy.next == fail_job) return fail(job, failure);
   choose_lanes(job);
+}
+
+void Scheduler::keep_to_plain_methods(const Lane& lane, const std::string& why, JobId job) {
+  if (lane.why_plain) return;
+  for (Lane& other : lanes_) {
+    if (other.ordinal == lane.ordinal) other.why_plain = why, other.plain_for = job;
+  }
+  chores_.slow.emplace_back(
+      [card = lane.card, why] { log::warn("{} uses the plain kernels from now on, because {}", card, why); });
+}
+
+// The plain methods have given a wrong proof too, so the job's earlier ones say nothing against the fast ones.
+void Scheduler::clear_fast_methods(Job& job, const std::string& identity) {
+  job.failed_plain = identity;
+  for (Lane& lane : lanes_) {
+    if (lane.plain_for != job.id) continue;
+    lane.why_plain.reset(), lane.plain_for = 0;
+    if (lane.urgent) continue;
+    chores_.slow.emplace_back([card = lane.card] {
+      log::info("{} uses its fast kernels again, because the plain ones gave a wrong proof too", card);
+    });
+  }
 }
 
 bool Scheduler::could_use(const Job& job, const Lane& lane) const {
@@ -77,10 +106,12 @@ void Scheduler::choose_lanes(Job& job) {
   tidy(job);
 }
 
-// Want of memory says nothing about a card's health.
-void Scheduler::end_examination(Lane& lane, const Result& result) {
-  lane.suspect = false;
-  if (result && result->fault != Fault::memory && !lane.retired) retire(lane, result->message);
+// Want of memory says nothing about a card's health. A card that fails with the fast methods is examined again without.
+void Scheduler::end_examination(Lane& lane, const Result& result, bool is_lost) {
+  const bool has_failed = result && result->fault != Fault::memory && !lane.retired;
+  lane.suspect = has_failed && !is_lost && lane.has_fast_methods && !lane.why_plain;
+  if (lane.suspect) return keep_to_plain_methods(lane, "its fast kernels failed a test", 0);
+  if (has_failed) retire(lane, result->message);
 }
 
 // The steps stay on their lanes, since their threads may never return, but they belong to no job any more.

@@ -8,13 +8,14 @@ namespace {
 
 LaneStatus status_of(const Lane& lane, Clock::time_point now) {
   LaneStatus status{.name = lane.name,
-                    .kernels = lane.kernels,
+                    .kernels = lane.why_plain && !lane.kernels.empty() ? groth16::Backend::kPlainKernels : lane.kernels,
                     .ordinal = lane.ordinal,
                     .urgent = lane.urgent,
                     .busy_seconds = lane.busy_seconds,
                     .wrong_proofs = lane.wrong_proofs,
                     .retired = lane.retired.has_value(),
                     .why_retired = lane.retired.value_or(""),
+                    .why_plain = lane.why_plain.value_or(""),
                     .suspect = lane.suspect};
   if (!lane.steps.empty() && !lane.retired) {
     const Step& step = lane.steps.front();
@@ -73,7 +74,7 @@ Status Scheduler::status() {
   for (const Lane& lane : lanes_) {
     if (!stands_by(lane)) status.lanes.push_back(status_of(lane, now));
   }
-  for (const auto& [ordinal, busy] : cards_busy_) status.card_busy_seconds[ordinal] = busy.seconds();
+  for (const auto& [ordinal, busy] : cards_busy_) status.card_busy_seconds[ordinal] = busy.seconds(now);
   for (const KeyCopy& copy : keys_.all()) {
     if (copy.on_card) status.keys.push_back(status_of(copy, jobs, now));
   }

@@ -71,6 +71,7 @@ void begin_share(const Step& step, Step::Share& share, Lane& lane) {
     attempt = {&lane, key.identity, key.is_derived(), key.opened.verifying_key, share.job->strikes_against(lane)};
   }
   ++attempt.steps_under_way;
+  attempt.fast_methods = attempt.fast_methods || (!step.plain && step.key->has_fast_methods());
   if (step.stage == Stage::quotient) {
     attempt.quotient_begun = true;
     return;
@@ -81,12 +82,11 @@ void begin_share(const Step& step, Step::Share& share, Lane& lane) {
 }
 
 // The device began the step once it had it and had ended the one before.
-void record_time(const Step& step, Lane& lane, BusyTime& card, double seconds, Clock::time_point now) {
+void record_time(const Step& step, Lane& lane, double seconds, Clock::time_point now) {
   const Clock::time_point start = std::max(step.started, lane.busy_until);
   const auto length =
       std::min(std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds)), now - start);
   lane.busy_seconds += seconds;
-  card.add(start, start + length);
   lane.busy_until = start;
   for (const Step::Share& share : step.shares) {
     const Clock::time_point end = lane.busy_until + length / std::ssize(step.shares);
@@ -151,6 +151,9 @@ Step* Scheduler::begin_step(Lane& lane) {
   if (!next) return nullptr;
   Step& step = lane.steps.emplace_back(std::move(*next));
   step.started = now_();
+  cards_busy_.at(lane.ordinal).start(step.started);
+  step.plain = lane.why_plain.has_value();
+  lane.has_fast_methods = lane.has_fast_methods || step.key->has_fast_methods();
   keys_.lease(*step.key);
   for (Step::Share& share : step.shares) begin_share(step, share, lane);
   return &step;
@@ -185,7 +188,8 @@ Step* Scheduler::step_to_collect(Lane& lane) {
 void Scheduler::end_step(Lane& lane, const groth16::Timed<std::vector<groth16::Points>>& points, const Result& result) {
   Step& step = lane.steps.front();
   if (result) fail_step(lane, step, *result);
-  if (!step.failed) record_time(step, lane, cards_busy_.at(lane.ordinal), points.seconds, now_());
+  if (!step.failed) record_time(step, lane, points.seconds, now_());
+  cards_busy_.at(lane.ordinal).stop(now_());
   for (size_t i = 0; i < step.shares.size(); ++i) {
     const Step::Share& share = step.shares[i];
     --share.job->holders;

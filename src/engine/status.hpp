@@ -40,8 +40,9 @@ struct LaneStatus {
   uint64_t wrong_proofs = 0;               // that failed their check, and so never left
   bool retired = false;                    // out of service: it has failed its test, or could not be opened
   std::string why_retired;
-  bool suspect = false;  // it is being tested
-  bool lost = false;     // as Backend::is_lost
+  std::string why_plain;  // empty unless it keeps to the plain methods, although it has faster ones
+  bool suspect = false;   // it is being tested
+  bool lost = false;      // as Backend::is_lost
 
   // The oldest step under way.
   struct Step {
@@ -77,7 +78,7 @@ struct MemoryStatus {
 
 struct MachineStatus {
   std::vector<LaneStatus> lanes;            // without the urgent lanes that stand by
-  std::map<int, double> card_busy_seconds;  // by ordinal: the time in which any of its lanes had a step
+  std::map<int, double> card_busy_seconds;  // by ordinal: the time in which any of its lanes had a step, up to now
   MemoryStatus memory;                      // without the urgent track, which is outside the budget
   size_t threads = 0;                       // in the shared pool
 };

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/busy_time.hpp"
-
 namespace filprove::engine {
 
 double Timings::seconds(Stage stage, std::optional<uint32_t> partition) const {
@@ -15,9 +13,15 @@ double Timings::seconds(Stage stage, std::optional<uint32_t> partition) const {
 }
 
 double Timings::waiting_seconds() const {
-  BusyTime covered;
-  for (const Span& span : spans) covered.add(span.start, span.end);
-  return std::max(0.0, total_seconds() - covered.seconds());
+  std::vector<Span> in_order = spans;
+  std::ranges::sort(in_order, {}, &Span::start);
+  double waiting = total_seconds();
+  Clock::time_point covered = Clock::time_point::min();
+  for (const Span& span : in_order) {
+    if (span.end > covered) waiting -= seconds_between(std::max(span.start, covered), span.end);
+    covered = std::max(covered, span.end);
+  }
+  return std::max(waiting, 0.0);
 }
 
 }  // namespace filprove::engine

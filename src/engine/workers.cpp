@@ -227,11 +227,16 @@ void Workers::carry_out(Lock& lock, Lane& lane, Scheduler::Load load) {
 bool Workers::launch(Lock& lock, Lane& lane) {
   groth16::Backend& backend = *lane.backend;
   if (Scheduler::needs_examination(lane)) {
+    const bool plain = lane.why_plain.has_value();
+    bool is_lost = false;
     const Result result = attempt(lock, Stage::verify, &lane, [&] {
-      if (backend.is_lost()) fail(Fault::device, "it has met an error that only a new process can recover from");
+      is_lost = backend.is_lost();
+      if (is_lost) fail(Fault::device, "it has met an error that only a new process can recover from");
+      backend.keep_to_plain_methods(plain);
+      backend.test_kernels();
       if (scheduler.options().probe) scheduler.options().probe(backend, pool_for(lane.urgent));
     });
-    scheduler.end_examination(lane, result);
+    scheduler.end_examination(lane, result, is_lost);
     return true;
   }
 
@@ -248,6 +253,7 @@ bool Workers::launch(Lock& lock, Lane& lane) {
   const groth16::VariableRange range{step->range.begin,
                                      std::min(step->range.end, step->key->origin->circuit->variables())};
   const Result result = attempt(lock, step->stage, &lane, [&] {
+    backend.keep_to_plain_methods(step->plain);
     if (step->stage == Stage::sums) {
       step->sums = backend.sums(key, witnesses, range);
     } else {

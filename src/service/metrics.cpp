@@ -111,7 +111,7 @@ struct Metrics::Families {
       counters("filprove_post_reads_failed_total", "PoSt calls that failed for want of their vanilla proofs.").Add({});
   Gauge& draining = gauges("filprove_draining", "1 once the daemon has been told to stop.").Add({});
   Family<Counter>& busy = counters("filprove_lane_busy_seconds_total", "A lane's time in steps that have ended.");
-  Family<Counter>& card_busy = counters(kBusySeconds, "The time in which any lane of a card had such a step.");
+  Family<Counter>& card_busy = counters(kBusySeconds, "The time in which any lane of a card had a step under way.");
   Family<Counter>& bus = counters(kBusBytes, "Bytes that have crossed the bus to or from a card.");
   Family<Counter>& wrong = counters("filprove_lane_failed_checks_total", "Proofs that failed their check.");
   Family<Gauge>& retired = gauges("filprove_lane_retired", "1 if the lane has failed its test and is out of service.");

@@ -8,7 +8,8 @@ namespace {
 
 std::string remedy_for(const Incident& incident) {
   const Remedy remedy = decide(incident);
-  std::string text = std::array{"retry", "official key", "leave lane", "fail", "fail all"}[size_t(remedy.next)];
+  std::string text =
+      std::array{"retry", "plain methods", "official key", "leave lane", "fail", "fail all"}[size_t(remedy.next)];
   if (remedy.strike) text += ", strike";
   if (remedy.reload) text += ", reload";
   if (remedy.examine) text += ", examine";
@@ -18,6 +19,11 @@ std::string remedy_for(const Incident& incident) {
 Incident beside_a_good_card(Incident incident) {
   incident.other_lane = incident.other_card = true;
   return incident;
+}
+
+TEST(Recovery, TheFastMethodsAreBlamedForAWrongProofBeforeTheKeyOrTheCard) {
+  EXPECT_EQ(remedy_for({Fault::device, Stage::verify, true, true}), "plain methods");
+  EXPECT_EQ(remedy_for(beside_a_good_card({Fault::device, Stage::verify, false, true})), "plain methods");
 }
 
 TEST(Recovery, ADerivedKeyIsBlamedForAWrongProofOrABadFileButNotForADeviceError) {

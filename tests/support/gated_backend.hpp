@@ -85,13 +85,15 @@ class Controls {
   // The engine's test of a suspect lane passes no gate, and meets only these faults.
   std::atomic<bool> broken = false;  // every quotient comes out wrong
   std::atomic<bool> lost = false;
+  std::atomic<bool> fast_methods_are_wrong = false;
 
   // Set these before the engine starts.
   uint32_t batch = 0;     // if not 0, in place of the batch that the engine asks for
   uint64_t vram = 0;      // if not 0, the backend poses as a GPU with this much, and its keys take VRAM in place of RAM
   bool streams = false;   // as a GPU, it pins the whole key in RAM, or else reads it at each use
   bool remember = false;  // computes each witness's results once a process; for tests whose keys are all sound
-  std::string kernels;    // what the backend calls its choice
+  bool fast_methods = false;
+  std::string kernels;                                    // what the backend calls its choice
   uint64_t extra_host_bytes = 0, extra_device_bytes = 0;  // in each plan, so that small keys crowd each other out
 
   std::atomic<uint64_t> vram_used = 0;
@@ -130,6 +132,11 @@ class GatedBackend final : public groth16::Backend {
   Memory memory() const override { return {controls_.vram, controls_.vram - controls_.vram_used}; }
 
   bool is_lost() const override { return controls_.lost; }
+
+  void keep_to_plain_methods(bool plain) override { is_plain_ = plain; }
+  void test_kernels() override {
+    if (uses_wrong_methods()) fail(Fault::device, "its kernels computed a quotient wrongly in a test");
+  }
 
   groth16::Plan plan(const r1cs::Circuit& circuit, uint32_t batch, groth16::Budget budget) const override {
     groth16::Plan plan = bare_plan(circuit, batch, budget);
@@ -171,7 +178,8 @@ class GatedBackend final : public groth16::Backend {
   std::future<groth16::Timed<G1>> quotient(groth16::LoadedKey& key, const r1cs::Witness& witness) override {
     const bool is_a_job = begin_step(key, "quotient");
     auto h = recall(std::array{&witness}, [&] { return real_->quotient(unwrap(key), witness).get(); });
-    if (controls_.broken || (is_a_job && take(controls_.wrong_quotients))) h.value += G1::generator();
+    if (controls_.broken || (is_a_job && (take(controls_.wrong_quotients) || uses_wrong_methods())))
+      h.value += G1::generator();
     return deferred(h);
   }
 
@@ -209,12 +217,15 @@ class GatedBackend final : public groth16::Backend {
     }
 
     std::shared_ptr<const void> host_copy() const override { return pinned; }
+    bool has_fast_methods() const override { return controls.fast_methods; }
 
     std::shared_ptr<const void> pinned;
     std::unique_ptr<LoadedKey> real;
     Controls& controls;
     uint64_t bytes;
   };
+
+  bool uses_wrong_methods() const { return controls_.fast_methods_are_wrong && !is_plain_; }
 
   static bool take(std::atomic<int>& faults) { return faults > 0 && faults.fetch_sub(1) > 0; }
 
@@ -277,6 +288,7 @@ class GatedBackend final : public groth16::Backend {
   std::unique_ptr<Backend> real_;
   Controls& controls_;
   std::mutex choosing_;
+  bool is_plain_ = false;
 };
 
 inline void put_behind_gates(machine::Device& device, Controls& controls) {
