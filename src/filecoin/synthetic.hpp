@@ -19,6 +19,8 @@ struct SyntheticOptions {
   uint64_t miner = 1000;
   std::optional<uint64_t> proof_type;  // if empty, the one that mainnet uses; for PoRep, any but 10 to 14
 
+  unsigned fill_percent = 100;  // PoRep: how much of the sector, from its start, holds data. The rest is zeros
+
   // WindowPoSt. With one seed, requests for different partitions share their randomness, and their sector numbers
   // rise with the partition, so that their proofs join into one proof of all the sectors.
   std::optional<size_t> sectors;  // if empty, a full partition

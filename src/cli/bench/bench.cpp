@@ -71,21 +71,26 @@ void load_keys(const Bench& flags, Prover& prover, Report& report, ProgressDispl
 void measure(Prover& prover, Report& report, ProgressDisplay& display) {
   ThreadPool clients(report.concurrency);
   std::atomic<size_t> proved = 0;
+  Prover::Reading before, after;
+  double read_seconds = 0;
   const auto prove_all = [&] {
+    // Others may use a daemon too, so its counters cover all the time between two readings.
+    const Clock::time_point opened = Clock::now();
+    before = prover.read();
     const Clock::time_point start = Clock::now();
     clients.for_each(report.samples.size(), [&](size_t i) {
       report.samples[i].prove(prover);
       ++proved;
     });
     report.seconds = seconds_between(start, Clock::now());
+    after = prover.read();
+    read_seconds = seconds_between(opened, Clock::now());
   };
 
-  const Prover::Reading before = prover.read();
   watch(prove_all, [&] {
     report.note(prover.read());
     display.show("proving", double(proved) / double(report.samples.size()));
   });
-  const Prover::Reading after = prover.read();
   report.note(after);
   if (before.bytes_moved && after.bytes_moved) {
     size_t partitions = 0;
@@ -96,11 +101,26 @@ void measure(Prover& prover, Report& report, ProgressDisplay& display) {
     report.cpu_seconds_per_proof = (*after.cpu_seconds - *before.cpu_seconds) / double(report.samples.size());
   }
   if (before.busy_seconds && after.busy_seconds) {
-    report.busy_share = (*after.busy_seconds - *before.busy_seconds) / report.seconds;
+    report.busy_share = (*after.busy_seconds - *before.busy_seconds) / read_seconds;
+  }
+}
+
+// A figure would seem to have been measured with these settings.
+void refuse_what_a_daemon_ignores(const ProverFlags& flags) {
+  const machine::HardwareOptions& hardware = flags.hardware;
+  for (const auto& [flag, is_given] : {std::pair("--vram", flags.memory.vram.has_value()),
+                                       {"--memory", flags.memory.memory.has_value()},
+                                       {"--link-speed", hardware.link_speed.has_value()},
+                                       {"--kernels", hardware.kernels.has_value()},
+                                       {"--devices", !hardware.devices.empty()},
+                                       {"--backend", hardware.backend != machine::BackendChoice::automatic}}) {
+    if (!is_given) continue;
+    fail(Fault::usage, "{} cannot be used with --server, because the daemon proves with its own settings", flag);
   }
 }
 
 Report benchmark(const Bench& flags) {
+  if (flags.prover.daemon.address) refuse_what_a_daemon_ignores(flags.prover);
   filecoin::KeyFolder keys = flags.prover.keys.folder();
   keys.test_keys = flags.prover.keys.test_keys ? filecoin::TestKeys::make_missing : filecoin::TestKeys::make_only;
   const std::unique_ptr<Prover> prover = flags.prover.open(keys);
@@ -123,6 +143,7 @@ void add_bench(Command& program) {
 
 Examples:
   filprove bench porep-32g --count 4 --concurrency 2
+  filprove bench porep-32g --fill 0
   filprove bench porep-32g winning-32g --count 5 --concurrency 4 --json
   filprove bench wpost-32g --count 1 --sectors 2400 --save out/)");
   const auto flags = std::make_shared<Bench>();
@@ -136,6 +157,8 @@ Examples:
                  [flags](const std::string& text) { flags->concurrency = parse_number(text, 1, kMostConcurrency); });
   command.option("--sectors", "N", "A WindowPoSt's sectors, one request a partition. Default: one full partition",
                  [flags](const std::string& text) { flags->synthetic.sectors = parse_number(text, 1, kMostSectors); });
+  command.option("--fill", "PERCENT", "How much of a PoRep's sector holds data: 0 for an empty sector. Default: 100",
+                 [flags](const std::string& text) { flags->synthetic.fill_percent = parse_number(text, 0, 100); });
   command.option("--proof-type", "N", "The registered proof type. Default: mainnet's", flags->synthetic.proof_type);
   command.option("--seed", "N", "Decides the first sector; the next ones count up. Default: 0", flags->synthetic.seed);
   command.option("--save", "DIR", "Write each input, its public values, its proof and the verifying key", flags->save);

@@ -1,5 +1,5 @@
-// The challenges follow from the replica id and so from comm_d, which must be fixed first: all nodes of the data have
-// one value. Trees C and R come last, around the nodes that get opened; or over all nodes, where the challenges
+// The challenges follow from the replica id and so from comm_d, which must be fixed first: all nodes that hold data
+// have one value. Trees C and R come last, around the nodes that get opened; or over all nodes, where the challenges
 // follow from their roots.
 #include <algorithm>
 #include <iterator>
@@ -24,10 +24,19 @@ enum Label : uint64_t { kSector, kTicket, kSeed, kData, kLabels, kTreeC, kTreeR 
 using ParentsByNode = std::map<uint64_t, std::array<uint64_t, kParents>>;
 using Columns = std::map<uint64_t, std::vector<Fr>>;
 
-SparseTree uniform_tree(Tree tree, const Fr& leaf, ThreadPool& pool) {
-  std::vector levels{leaf};
-  while (levels.size() <= tree.levels()) levels.push_back(tree.parent(std::array{levels.back(), levels.back()}));
-  return {tree, 0, {}, [levels](unsigned level, uint64_t) { return levels[level]; }, pool};
+// Only the nodes above the first zero have both kinds of leaf below them.
+SparseTree data_tree(Tree tree, const Fr& leaf, unsigned fill_percent, ThreadPool& pool) {
+  const auto uniform_levels = [&](const Fr& value) {
+    std::vector levels{value};
+    while (levels.size() <= tree.levels()) levels.push_back(tree.parent(std::array{levels.back(), levels.back()}));
+    return levels;
+  };
+  const uint64_t filled = (uint64_t{fill_percent} << tree.height) / 100;
+  const auto filler = [filled, data = uniform_levels(leaf), zeros = uniform_levels(Fr{})](unsigned level,
+                                                                                          uint64_t index) {
+    return index << level < filled ? data[level] : zeros[level];
+  };
+  return {tree, 0, fill_percent < 100 ? SparseTree::Nodes{{filled, Fr{}}} : SparseTree::Nodes{}, filler, pool};
 }
 
 // Noise for the parents, and true labels for the challenged nodes. In the order of sealing, as one may be both.
@@ -102,7 +111,7 @@ void make_synthetic(Request& request, ProofType type, const SyntheticOptions& op
     fail(Fault::usage, "the challenges of {} follow from comm_r, so only sealing can make its input", type_name(type));
   }
   const Noise noise(options.seed);
-  const SparseTree tree_d = uniform_tree(Shape(type.circuit).tree_d, noise[kData].field(), pool);
+  const SparseTree tree_d = data_tree(Shape(type.circuit).tree_d, noise[kData].field(), options.fill_percent, pool);
   request.sector = noise[kSector].number() % 1'000'000;
   request.is_mock_up = is_non_interactive(type) && type.circuit.sector_size > kLargestSealedWhole;
 
