@@ -47,6 +47,25 @@ func (c Client) Prove(request *pb.SubmitProofRequest) ([]byte, error) {
 	return result.GetProof(), nil
 }
 
+// Curio makes this many attempts at a task, and then never another. It pauses only between a PoRep's.
+var attemptsAt = map[pb.ProofKind]int{
+	pb.ProofKind_WINDOW_POST_PARTITION: 5,
+	pb.ProofKind_SNAP_DEALS_UPDATE:     3,
+	pb.ProofKind_WINNING_POST:          1,
+}
+
+// RunTask spends a PoSt's or an update's attempts with no pause. It gives the proof, or nil, and each failure.
+func (c Client) RunTask(request *pb.SubmitProofRequest) (proof []byte, failures []error) {
+	for range attemptsAt[request.GetProofKind()] {
+		proof, err := c.Prove(request)
+		if err == nil {
+			return proof, failures
+		}
+		failures = append(failures, err)
+	}
+	return nil, failures
+}
+
 // Case is a folder of vanilla proofs with its case.json.
 type Case struct {
 	Kind         string

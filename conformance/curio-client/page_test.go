@@ -3,9 +3,7 @@ package curio
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -13,40 +11,6 @@ import (
 
 	"curio-client/pb"
 )
-
-// rig is a daemon on two pretended cards, which misbehave while a file of the right name is in its folder.
-type rig struct {
-	*server
-	t      *testing.T
-	folder string
-}
-
-func startProgram(t *testing.T, program string, folder string, config string, flags ...string) *server {
-	config += onLoopback + fmt.Sprintf("logging.format = 'json'\nreplay.dir = %q\n", filepath.Join(folder, "it's failed"))
-	command := exec.Command(program, append([]string{"serve", "--config", write(t, "cuzk.toml", config)}, flags...)...)
-	command.Env = append(os.Environ(), "RUST_LOG=info", "CUDA_VISIBLE_DEVICES=", "RIGGED="+folder)
-	return startCommand(t, command)
-}
-
-func startRig(t *testing.T, config string) *rig {
-	folder := t.TempDir()
-	return &rig{startProgram(t, *rigged, folder, config, "--test-keys", "--params", *keys), t, folder}
-}
-
-func (r *rig) set(mishap string, on bool) {
-	for _, card := range []string{"gpu0", "gpu1"} {
-		r.setOn(card, mishap, on)
-	}
-}
-
-func (r *rig) setOn(card string, mishap string, on bool) {
-	path := filepath.Join(r.folder, card+"."+mishap)
-	if !on {
-		os.Remove(path)
-	} else if err := os.WriteFile(path, nil, 0o600); err != nil {
-		r.t.Fatal(err)
-	}
-}
 
 func submit(t *testing.T, client Client, request *pb.SubmitProofRequest) string {
 	var response pb.SubmitProofResponse
@@ -76,8 +40,6 @@ func (b *browser) waitForTwoRefreshes() {
 	}
 }
 
-const noRehearsals = "readiness.rehearsal_interval = 0\n"
-
 func TestThePageOpensWithWhyTheDaemonCannotProve(t *testing.T) {
 	folder := t.TempDir()
 	s := startProgram(t, *filprove, folder, "", "--params", filepath.Join(folder, "absent"))
@@ -95,7 +57,7 @@ func TestThePageOpensWithWhyTheDaemonCannotProve(t *testing.T) {
 }
 
 func TestThePageShowsTestKeysRehearsalsAndACardThatGoes(t *testing.T) {
-	r := startRig(t, "")
+	r := newRig(t).start("")
 	page := openBrowser(t, r.status)
 	page.waitFor(`text("#state") == "degraded" && text("#concerns").includes("test keys") &&
 		text("#concerns").includes("params fetch") && text("#cards").includes("PCI 0000:01:00.0")`)
@@ -114,7 +76,7 @@ func TestThePageCountsWinningPoStsKeyInItsRam(t *testing.T) {
 }
 
 func TestThePageFollowsJobsAndShowsARequestIdAsText(t *testing.T) {
-	r := startRig(t, noRehearsals)
+	r := newRig(t).start(noRehearsals)
 	page := openBrowser(t, r.status)
 	page.waitFor(`text("#queue").includes("No job") && (document.querySelector("#window").value = "600")`)
 

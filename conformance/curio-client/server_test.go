@@ -2,6 +2,7 @@ package curio
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -89,11 +90,11 @@ func startCommand(t *testing.T, command *exec.Cmd) *server {
 	})
 
 	waitUntil(t, "the daemon started", func() bool { return strings.Contains(s.logged(), "readiness: ") || isClosed(s.ended) })
-	ports := regexp.MustCompile(`(?:listening|status page) on \S+:(\d+)`).FindAllStringSubmatch(s.logged(), -1)
+	ports := regexp.MustCompile(`(?:listening|status page) on (?:(unix:\S+)|\S+:(\d+))`).FindAllStringSubmatch(s.logged(), -1)
 	if len(ports) != 2 || isClosed(s.ended) {
 		t.Fatal("the daemon did not start")
 	}
-	s.address, s.status = "127.0.0.1:"+ports[0][1], "http://127.0.0.1:"+ports[1][1]
+	s.address, s.status = cmp.Or(ports[0][1], "127.0.0.1:"+ports[0][2]), "http://127.0.0.1:"+ports[1][2]
 	return s
 }
 

@@ -26,6 +26,12 @@ std::optional<double> total(const std::vector<double>& values) {
   return std::reduce(values.begin(), values.end());
 }
 
+Fault fault_of(const pb::AwaitProofResponse& failed) {
+  const std::optional<service::FailureClass> its_class = server::failure_class(failed);
+  if (its_class == service::FailureClass::input) return Fault::input;
+  return its_class == service::FailureClass::cancelled ? Fault::cancelled : Fault::system;
+}
+
 pb::SubmitProofRequest to_submit(const filecoin::Request& request) {
   if (request.is_mock_up) {
     fail(Fault::usage,
@@ -47,10 +53,10 @@ class RemoteProver final : public Prover {
   Reply prove(std::shared_ptr<const filecoin::Request> request) override {
     pb::ProveRequest message;
     *message.mutable_submit() = to_submit(*request);
+    message.set_fail_at_once(true);
     const pb::AwaitProofResponse result = client_.call<pb::ProveResponse>("Prove", message, kPatient).result();
     if (result.status() != pb::AwaitProofResponse::COMPLETED) {
-      fail(result.status() == pb::AwaitProofResponse::CANCELLED ? Fault::cancelled : Fault::system,
-           "the daemon's job {} failed: {}", result.job_id(), result.error_message());
+      fail(fault_of(result), "the daemon's job {} failed: {}", result.job_id(), result.error_message());
     }
     return {.proof = Bytes(result.proof().begin(), result.proof().end()),
             .stages = {{"waiting", seconds(result.queue_wait_ms())},

@@ -88,7 +88,9 @@ void Drain::refuse_held() {
   std::unique_lock lock(mutex_);
   const WaitingList held = std::exchange(held_, {});
   lock.unlock();
-  for (const CallerPtr& caller : held) caller->refuse(Refusal::restarting, "the daemon is restarting: try again");
+  for (const CallerPtr& caller : held) {
+    if (caller->is_waiting()) caller->refuse(Refusal::restarting, "the daemon is restarting: try again");
+  }
 }
 
 }  // namespace filprove::service

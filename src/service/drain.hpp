@@ -23,7 +23,7 @@ class Drain {
   using Ticket = std::shared_ptr<const Work>;
   Ticket enter();
 
-  // Leaves a caller unanswered until its retry cannot come here again, and then refuses it.
+  // If the caller still waits when the drain ends, refuses it then, since its retry can no longer come here.
   void hold(CallerPtr caller);
 
   // Returns when no work is unfinished, nobody is held, and the doors are shut. Call it once.

@@ -2,22 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <numeric>
 #include <random>
 
 namespace filprove::service {
-namespace {
 
-size_t queue_of(filecoin::Kind kind) { return size_t(is_post(kind) ? kind : filecoin::Kind::porep); }
-
-// A job costs some memory however small its request is.
-uint64_t weight(const Submission& submission) { return std::max(submission.bytes, 16 * kKiB); }
-
-}  // namespace
-
-JobTable::JobTable(filecoin::Engine& engine, Limits limits, Record record)
-    : engine_(engine), limits_(limits), record_(std::move(record)), id_prefix_(std::random_device()()) {}
+JobTable::JobTable(filecoin::Engine& engine, QueueSpace& space, Limits limits, Record record)
+    : engine_(engine), space_(space), limits_(limits), record_(std::move(record)), id_prefix_(std::random_device()()) {}
 
 std::string JobTable::job_id(engine::JobId id) const { return fmt::format("{:08x}-{}", id_prefix_, id); }
 
@@ -33,25 +23,20 @@ size_t JobTable::position(const std::string& job_id) const {
   return job == jobs_.end() ? 0 : engine_.position(job->second.id);
 }
 
-uint64_t JobTable::queued_bytes() const {
-  const std::lock_guard lock(mutex_);
-  return std::reduce(queued_bytes_.begin(), queued_bytes_.end());
-}
-
-uint64_t JobTable::queued_bytes(filecoin::Kind kind) const {
-  const std::lock_guard lock(mutex_);
-  return queued_bytes_[queue_of(kind)];
-}
-
-JobTable::Admission JobTable::admit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& waiter) {
+JobTable::Admission JobTable::admit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& waiter,
+                                    QueueSpace::Reservation reservation) {
   const Content content{submission.request->content_hash(), submission.priority};
 
   std::unique_lock lock(mutex_);
   const auto same = joinable_.find(content);
   const bool joins = same != joinable_.end();
-  if (const Verdict verdict = judge(submission, ticket); !joins && verdict != Verdict::accepted) return {verdict};
+  if (!joins) {
+    if (is_for_next_daemon(submission.request->kind, ticket)) return {Verdict::draining};
+    if (!reservation) reservation = space_.reserve(submission.request->kind, submission.bytes);
+    if (!reservation) return {Verdict::queue_full};
+  }
 
-  Job& job = joins ? jobs_.at(same->second) : start(std::move(submission), ticket, content);
+  Job& job = joins ? jobs_.at(same->second) : start(std::move(submission), ticket, std::move(reservation), content);
   const engine::JobId id = job.id;
   if (waiter) {
     job.waiters.add(waiter);
@@ -64,21 +49,17 @@ JobTable::Admission JobTable::admit(Submission submission, const Drain::Ticket& 
   return {Verdict::accepted, job_id(id)};
 }
 
-JobTable::Verdict JobTable::judge(const Submission& submission, const Drain::Ticket& ticket) const {
-  const filecoin::Kind kind = submission.request->kind;
-  if (ticket->late && !is_post(kind)) return Verdict::draining;
-  const uint64_t queued = queued_bytes_[queue_of(kind)];
-  return queued == 0 || queued + weight(submission) <= limits_.bytes_for(kind) ? Verdict::accepted
-                                                                               : Verdict::queue_full;
-}
-
-JobTable::Job& JobTable::start(Submission submission, const Drain::Ticket& ticket, const Content& content) {
+JobTable::Job& JobTable::start(Submission submission, const Drain::Ticket& ticket, QueueSpace::Reservation reservation,
+                               const Content& content) {
   const engine::JobId id = engine_.submit(submission.request, submission.priority,
                                           [this](filecoin::Outcome outcome) { finish(std::move(outcome)); });
   const std::string name = job_id(id);
-  queued_bytes_[queue_of(submission.request->kind)] += weight(submission);
   joinable_[content] = name;
-  return jobs_[name] = {.id = id, .submission = std::move(submission), .ticket = ticket, .content = content};
+  return jobs_[name] = {.id = id,
+                        .submission = std::move(submission),
+                        .ticket = ticket,
+                        .reservation = std::move(reservation),
+                        .content = content};
 }
 
 bool JobTable::await(const std::string& job_id, const CallerPtr& waiter) {
@@ -141,7 +122,7 @@ void JobTable::finish(filecoin::Outcome outcome) {
 
   lock.lock();
   const auto job = jobs_.extract(name);
-  queued_bytes_[queue_of(submission.request->kind)] -= weight(submission);
+  job.mapped().reservation.reset();
   results_[name] = result;
   expiries_.emplace_back(Clock::now() + limits_.result_ttl, name);
   expire_results();

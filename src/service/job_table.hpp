@@ -11,6 +11,7 @@
 #include "filecoin/engine.hpp"
 #include "service/caller.hpp"
 #include "service/drain.hpp"
+#include "service/queue_space.hpp"
 #include "service/submission.hpp"
 
 namespace filprove::service {
@@ -22,8 +23,6 @@ class JobTable {
     uint64_t queue_bytes = 0;  // of the requests of unfinished sealing jobs
     std::chrono::milliseconds result_ttl{};
     uint64_t post_bytes = 4 * kGiB;  // the same for each kind of PoSt: 70 full partitions
-
-    uint64_t bytes_for(filecoin::Kind kind) const { return is_post(kind) ? post_bytes : queue_bytes; }
   };
   static constexpr size_t kMaxResults = 10'000;
 
@@ -31,7 +30,7 @@ class JobTable {
   using Record = std::function<void(const std::string& job_id, const Submission&, const filecoin::Outcome&)>;
 
   // The engine must end, and so complete every job, before this object does.
-  JobTable(filecoin::Engine& engine, Limits limits, Record record);
+  JobTable(filecoin::Engine& engine, QueueSpace& space, Limits limits, Record record);
 
   enum class Verdict { accepted, queue_full, draining };  // a PoSt is accepted during a drain too
   struct Admission {
@@ -39,9 +38,15 @@ class JobTable {
     std::string job_id;
   };
 
+  static bool is_for_next_daemon(filecoin::Kind kind, const Drain::Ticket& ticket) {
+    return ticket->late && !is_post(kind);
+  }
+
   // Starts a job, or joins an unfinished one of the same content and priority. Without a waiter, the caller has a claim
   // on the job, which keeps it going until a waiter that came through await() hangs up. It hashes the request.
-  Admission admit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& waiter);
+  // A new job reserves its own room in the queue, unless it is given some.
+  Admission admit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& waiter,
+                  QueueSpace::Reservation reservation);
 
   // False if there is no such job, or its result has expired.
   bool await(const std::string& job_id, const CallerPtr& waiter);
@@ -54,8 +59,6 @@ class JobTable {
 
   std::string job_id(engine::JobId id) const;  // unlike the engine's, it never recurs after a restart
   std::optional<Submission> submission(const std::string& job_id) const;  // empty once the job has ended
-  uint64_t queued_bytes() const;
-  uint64_t queued_bytes(filecoin::Kind kind) const;  // those under the same limit
   const Limits& limits() const { return limits_; }
 
  private:
@@ -65,6 +68,7 @@ class JobTable {
     engine::JobId id = 0;
     Submission submission;
     Drain::Ticket ticket;
+    QueueSpace::Reservation reservation;
     std::optional<Content> content;  // while others may join it
     WaitingList waiters;
     size_t claims = 0;
@@ -74,13 +78,14 @@ class JobTable {
   void finish(filecoin::Outcome outcome);
 
   // Under the lock.
-  Verdict judge(const Submission& submission, const Drain::Ticket& ticket) const;
-  Job& start(Submission submission, const Drain::Ticket& ticket, const Content& content);
+  Job& start(Submission submission, const Drain::Ticket& ticket, QueueSpace::Reservation reservation,
+             const Content& content);
   bool stop(Job& job);
   void close_to_joiners(Job& job);
   void expire_results();
 
   filecoin::Engine& engine_;
+  QueueSpace& space_;
   const Limits limits_;
   const Record record_;
   const uint32_t id_prefix_;  // random
@@ -88,7 +93,6 @@ class JobTable {
   mutable std::mutex mutex_;
   std::map<std::string, Job> jobs_;
   std::map<Content, std::string> joinable_;
-  std::array<uint64_t, filecoin::kKinds.size()> queued_bytes_{};  // PoRep's counts for SnapDeals too
   std::map<std::string, std::shared_ptr<const filecoin::Outcome>> results_;
   std::deque<std::pair<Clock::time_point, std::string>> expiries_;
 };

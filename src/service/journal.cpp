@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "base/log_queue.hpp"
+#include "service/failure_class.hpp"
 
 namespace filprove::service {
 namespace {
@@ -39,8 +40,8 @@ std::string describe(const std::string& job_id, const Submission& submission, co
   const filecoin::Request& request = *submission.request;
   const std::string what = outcome.circuit ? outcome.circuit->name() : std::string(names(request.kind).prefix);
   const std::string miner = request.miner == 0 ? "-" : fmt::format("f0{}", request.miner);
-  return fmt::format("job {} {} request={:?} peer={} miner={} sector={}", job_id, what, submission.label,
-                     submission.peer, miner, sectors_of(request, outcome.statement));
+  return fmt::format("job {} {} {} miner={} sector={}", job_id, what, submission.origin(), miner,
+                     sectors_of(request, outcome.statement));
 }
 
 void write_log(const std::string& job, const filecoin::Outcome& outcome) {
@@ -90,6 +91,9 @@ Journal::Journal(const Options& options) : timing_lines_(options.timing_lines) {
 
 void Journal::record(const std::string& job_id, const Submission& submission, const filecoin::Outcome& outcome) {
   try {
+    if (submission.is_retry && outcome.failure && classify(outcome.failure->fault) == FailureClass::passing) {
+      return log::debug("{} failed again: {}", describe(job_id, submission, outcome), outcome.failure->message);
+    }
     const filecoin::Request& request = *submission.request;
     metrics_.count(request.kind, outcome, submission.is_sold());
     write_log(describe(job_id, submission, outcome), outcome);

@@ -28,7 +28,8 @@ class Journal {
 
   explicit Journal(const Options& options);
 
-  // Any thread may call it. It does not throw: a full disk must not cost a proof.
+  // Any thread may call it. It does not throw: a full disk must not cost a proof. Of a held call's passing failures it
+  // keeps only the first.
   void record(const std::string& job_id, const Submission& submission, const filecoin::Outcome& outcome);
 
   // Only the page shows it.

@@ -102,6 +102,8 @@ struct Metrics::Families {
   Family<Histogram>& stages = histograms("filprove_stage_seconds", "A proved job's time in each stage that it had.");
   Family<Histogram>& waiting = histograms("filprove_queue_wait_seconds", "A proved job's time in no stage.");
   Family<Gauge>& oldest = gauges("filprove_oldest_job_seconds", "The age of the oldest unfinished job, or 0.");
+  Family<Gauge>& held =
+      gauges("filprove_held_calls", "Calls that wait for a fault to pass, or for room in their queue.");
   Counter& full_queue = counters("filprove_queue_refusals_total", "Calls that found their queue full.").Add({});
   Counter& refused_connections =
       counters("filprove_connections_refused_total", "From outside the allowed networks.").Add({});
@@ -239,6 +241,9 @@ std::string Metrics::text(const filecoin::Status& status, const ServiceStatus& s
     raise_to(f.card_busy.Add({{"card", std::to_string(ordinal)}}), seconds);
   }
   f.read_memory(status.memory, service.queued_bytes);
+  for (const filecoin::Kind kind : filecoin::kKinds) {
+    f.held.Add(labels_of(kind)).Set(double(service.held_calls[size_t(kind)]));
+  }
   if (service.readiness) f.read_readiness(*service.readiness);
   raise_to(f.dropped_lines, double(log::dropped_lines()));
   f.uptime.Set(uptime_seconds());

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "filecoin/engine.hpp"
+#include "service/held_call.hpp"
 #include "service/readiness.hpp"
 
 namespace filprove::service {
@@ -43,6 +44,7 @@ class Metrics {
     uint64_t queued_bytes = 0;
     bool draining = false;
     std::shared_ptr<const Readiness> readiness;
+    CountByKind held_calls{};
   };
   std::string text(const filecoin::Status& status, const ServiceStatus& service);
 

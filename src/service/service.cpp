@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/log.hpp"
 #include "service/key_check.hpp"
 
@@ -10,9 +12,13 @@ namespace filprove::service {
 using filecoin::CircuitId;
 
 constexpr auto kLongestSurvey = std::chrono::minutes(2);
+constexpr auto kTendHeldCallsEvery = std::chrono::milliseconds(100);
 
 Service::Service(const Options& options, machine::Hardware hardware)
     : options_(options),
+      space_(options.limits.queue_bytes, options.limits.post_bytes),
+      line_(space_, options.now),
+      retries_(drain_, options.now),
       journal_(options.journal),
       lookout_(options.engine, options.required, hardware),
       watchdog_({options.step_timeout, hardware.is_cpu(), options.engine.eviction_min_idle}),
@@ -21,7 +27,7 @@ Service::Service(const Options& options, machine::Hardware hardware)
                     journal_.record_chore(History::Chore::rehearsal, circuit, outcome);
                     lookout_.note(circuit, rehearsal, outcome);
                   }),
-      jobs_(engine_, options.limits,
+      jobs_(engine_, space_, options.limits,
             [this](const std::string& job_id, const Submission& submission, const filecoin::Outcome& outcome) {
               journal_.record(job_id, submission, outcome);
               lookout_.note(outcome);
@@ -33,6 +39,7 @@ Service::Service(const Options& options, machine::Hardware hardware)
     if (options.engine.keys.has_params(winning)) preload_if_it_fits(winning);
   }
   for (const CircuitId circuit : options.preload) preload_if_it_fits(circuit);
+  tending_.emplace(kTendHeldCallsEvery, [this] { tend_held_calls(); });
   watching_.emplace(options.look_every, [this] { watch_steps(); });
   surveying_.emplace(options.look_every, [this] { survey(); });
 }
@@ -84,6 +91,7 @@ void Service::survey() {
   std::map<CircuitId, std::string> stamps = lookout_.look_at_keys(status);
   looks_since_survey_ = 0;
   publish();
+  if (std::exchange(usable_keys_, stamps) != stamps) retries_.end_pauses();
   if (is_draining()) return;
 
   try_failed_keys_again();
@@ -96,7 +104,7 @@ void Service::survey() {
 }
 
 void Service::publish() {
-  std::vector<Concern> others;
+  std::vector<Concern> others = retries_.concerns();
   if (is_stuck_) {
     others.push_back({Fitness::degraded, "the keys' disk or the cards' driver has not answered for minutes",
                       "Try `ls` in the keys' folder, and `nvidia-smi`"});
@@ -121,14 +129,37 @@ std::optional<std::string> Service::submit(Submission submission, const Drain::T
   return admit(std::move(submission), ticket, caller, false);
 }
 
+void Service::prove_or_hold(Submission submission, const Drain::Ticket& ticket, const CallerPtr& caller) {
+  const filecoin::Kind kind = submission.request->kind;
+  if (JobTable::is_for_next_daemon(kind, ticket)) {
+    prove(std::move(submission), ticket, caller);
+  } else if (QueueSpace::Reservation reservation = line_.reserve_or_wait(submission, caller)) {
+    admit(retries_.shield({std::move(submission), caller, std::move(reservation)}), ticket);
+  } else {
+    log::warn("{} is held: {}", submission.origin(), space_.why_full(kind, submission.bytes));
+    metrics().count_full_queue();
+    drain_.hold(caller);
+  }
+}
+
+void Service::tend_held_calls() {
+  for (HeldCall& call : retries_.take_due()) admit(std::move(call), enter());
+  for (HeldCall& call : line_.advance()) admit(retries_.shield(std::move(call)), enter());
+}
+
+void Service::admit(HeldCall call, const Drain::Ticket& ticket) {
+  admit(std::move(call.submission), ticket, call.caller, true, std::move(call.reservation));
+}
+
 std::optional<std::string> Service::admit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& caller,
-                                          bool waits) {
-  const std::string who = fmt::format("request={:?} peer={}", submission.label, submission.peer);
+                                          bool waits, QueueSpace::Reservation reservation) {
+  const std::string who = submission.origin();
   const uint64_t bytes = submission.bytes;
   const filecoin::Kind kind = submission.request->kind;
   if (submission.is_sold()) submission.priority = std::min(submission.priority, options_.market_priority);
   const Rehearsals::Way way = rehearsals_.make_way();
-  const auto [verdict, job_id] = jobs_.admit(std::move(submission), ticket, waits ? caller : nullptr);
+  const auto [verdict, job_id] =
+      jobs_.admit(std::move(submission), ticket, waits ? caller : nullptr, std::move(reservation));
   if (verdict == JobTable::Verdict::accepted) {
     log::debug("job {} {} received", job_id, who);
     return job_id;
@@ -138,10 +169,7 @@ std::optional<std::string> Service::admit(Submission submission, const Drain::Ti
     drain_.hold(caller);
     return {};
   }
-  const std::string reason = fmt::format("the queue holds {} of such requests, and {} more would pass {}, {}",
-                                         format_size(jobs_.queued_bytes(kind)), format_size(bytes),
-                                         is_post(kind) ? "the limit for a kind of PoSt" : "daemon.max_queue_size",
-                                         format_size(jobs_.limits().bytes_for(kind)));
+  const std::string reason = space_.why_full(kind, bytes);
   log::warn("{} is refused: {}", who, reason);
   metrics().count_full_queue();
   caller->refuse(Refusal::queue_full, reason);
@@ -149,7 +177,10 @@ std::optional<std::string> Service::admit(Submission submission, const Drain::Ti
 }
 
 std::string Service::metrics_text() {
-  return metrics().text(engine_.status(), {jobs_.queued_bytes(), is_draining(), readiness()});
+  CountByKind held = retries_.held();
+  std::ranges::transform(held, line_.waiting(), held.begin(), std::plus());
+  const uint64_t requests = space_.reserved_bytes() + line_.kept_bytes();
+  return metrics().text(engine_.status(), {requests, is_draining(), readiness(), held});
 }
 
 }  // namespace filprove::service

@@ -2,6 +2,7 @@
 //
 //   door → Service → JobTable → filecoin::Engine ← Rehearsals, Watchdog
 //             │          └────→ Journal → log, metrics, history, trace, replay files
+//             ├────→ WaitingLine, Retries: the calls that are held
 //             ├────→ Lookout → Readiness → doors
 //             └────→ Drain → doors
 #pragma once
@@ -16,7 +17,9 @@
 #include "service/journal.hpp"
 #include "service/lookout.hpp"
 #include "service/rehearsals.hpp"
+#include "service/retries.hpp"
 #include "service/ticker.hpp"
+#include "service/waiting_line.hpp"
 #include "service/watchdog.hpp"
 
 namespace filprove::service {
@@ -33,6 +36,7 @@ struct Options {
   std::optional<std::chrono::milliseconds> step_timeout;             // as the watchdog's
   std::chrono::milliseconds reload_after = std::chrono::minutes(2);  // a key that has failed, and looks sound
   std::chrono::milliseconds look_every = std::chrono::seconds(1);
+  ReadClock now = Clock::now;  // by which calls are held
 };
 
 // Any thread may call any method. Destroying it cancels every job; its doors must have ended their calls by then.
@@ -49,6 +53,11 @@ class Service {
   // prove() delivers the result to the caller. submit() leaves it for JobTable::await().
   std::optional<std::string> prove(Submission submission, const Drain::Ticket& ticket, const CallerPtr& caller);
   std::optional<std::string> submit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& caller);
+
+  // As prove(), for a caller whose attempts are few. A full queue or a passing failure holds the call instead, until it
+  // can be proved or its longest_hold() is over.
+  void prove_or_hold(Submission submission, const Drain::Ticket& ticket, const CallerPtr& caller);
+  bool has_call_to_hold(filecoin::Kind kind) const { return retries_.has_call(kind); }
 
   // As the engine's.
   engine::JobId preload(filecoin::CircuitId circuit, engine::Displace displace, filecoin::Completion done);
@@ -79,7 +88,9 @@ class Service {
 
  private:
   std::optional<std::string> admit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& caller,
-                                   bool waits);
+                                   bool waits, QueueSpace::Reservation reservation = nullptr);
+  void admit(HeldCall call, const Drain::Ticket& ticket);
+  void tend_held_calls();
   void preload_if_it_fits(filecoin::CircuitId circuit);
   void try_failed_keys_again();
   void watch_steps();
@@ -90,19 +101,23 @@ class Service {
   std::atomic<bool> has_given_up_a_card_ = false, is_stuck_ = false;
   std::atomic<uint64_t> looks_since_survey_ = 0;
   std::map<filecoin::CircuitId, std::string> winning_keys_;  // the stamps of those that have been preloaded
+  std::map<filecoin::CircuitId, std::string> usable_keys_;   // their stamps, at the last survey
 
   std::mutex reported_mutex_;
   std::map<std::string, std::vector<Concern>> reported_;
 
   // Each may be called by those below it, and so must outlast them.
+  QueueSpace space_;
   Drain drain_;
+  WaitingLine line_;
+  Retries retries_;
   Journal journal_;
   Lookout lookout_;
   Watchdog watchdog_;
   Rehearsals rehearsals_;
   JobTable jobs_;
   filecoin::Engine engine_;
-  std::optional<Ticker> watching_, surveying_;  // the first waits for no card and no disk
+  std::optional<Ticker> tending_, watching_, surveying_;  // only the last waits for a card or a disk
 };
 
 }  // namespace filprove::service

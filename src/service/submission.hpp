@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <memory>
 #include <string>
 
@@ -18,7 +20,10 @@ struct Submission {
   engine::Priority priority{};
   std::string label;  // the caller's own text, such as the start of a request_id. It is not unique
   std::string peer;
-  uint64_t bytes = 0;  // on the wire
+  uint64_t bytes = 0;     // on the wire
+  bool is_retry = false;  // the daemon's own, of a call that it holds
+
+  std::string origin() const { return fmt::format("request={:?} peer={}", label, peer); }  // for the log
 
   // On Curio's Snark Market, and so for another provider.
   bool is_sold() const { return label.starts_with("ps-") && !is_post(request->kind); }

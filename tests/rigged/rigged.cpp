@@ -6,11 +6,19 @@
 //   gpu0.hangs   its steps do not return
 //   gpu0.toils   the same, but for those of its urgent lane
 //   gpu0.stalls  its loads do not return
+//   gpu0.fails   its steps fail, though it passes its test
 //   gpu0.lost    it has fallen off the bus
+//
+// These happen once, and their file is then removed:
+//
+//   gpu0.faults  it is lost to this process, and the next finds it well
+//   crashes      the process is killed, as for want of memory
 //
 // Likewise for gpu1. If $RIGGED_RECORDS names a folder, the cards recite from it: see reciting_backend.hpp.
 #include <fmt/format.h>
 
+#include <climits>
+#include <csignal>
 #include <cstdlib>
 
 #include "cli/serve.hpp"
@@ -23,17 +31,21 @@ namespace {
 
 struct Card {
   test::Controls shared, urgent;
+  bool has_faulted = false;
 };
 using Cards = std::array<Card, 2>;
 
 void obey(const std::filesystem::path& folder, Cards& cards) {
+  if (remove(folder / "crashes")) std::raise(SIGKILL);
   for (size_t card = 0; card < cards.size(); ++card) {
+    if (remove(folder / fmt::format("gpu{}.faults", card))) cards[card].has_faulted = true;
     const auto is = [&](const char* state) { return exists(folder / fmt::format("gpu{}.{}", card, state)); };
     for (test::Controls* controls : {&cards[card].shared, &cards[card].urgent}) {
       const bool is_stuck = is("hangs") || (is("toils") && controls == &cards[card].shared);
       is_stuck ? controls->steps.close() : controls->steps.open();
       is("stalls") ? controls->loads.close() : controls->loads.open();
-      controls->lost = is("lost");
+      controls->failing_steps = is("fails") ? INT_MAX : 0;
+      controls->lost = is("lost") || cards[card].has_faulted;
     }
   }
 }

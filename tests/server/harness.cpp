@@ -41,6 +41,12 @@ std::shared_ptr<const filecoin::Task> decode_stand_in(filecoin::Request request,
   return filecoin::decode(request, threads);
 }
 
+pb::ProveRequest as_curio_sends(const pb::SubmitProofRequest& request) {
+  pb::ProveRequest message;
+  *message.mutable_submit() = request;
+  return message;
+}
+
 }  // namespace
 
 void install_key(filecoin::CircuitId circuit, const fs::path& folder) {
@@ -80,10 +86,17 @@ testing::AssertionResult holds(std::string_view text, std::initializer_list<std:
   return testing::AssertionSuccess();
 }
 
+pb::ProveRequest failing_at_once(const pb::SubmitProofRequest& request) {
+  pb::ProveRequest message = as_curio_sends(request);
+  message.set_fail_at_once(true);
+  return message;
+}
+
 Pending::Pending(const Client& client, const pb::SubmitProofRequest& prove, std::chrono::milliseconds deadline)
-    : end_(std::async(std::launch::async, [&client, prove, options = CallOptions{deadline, stop_.get_token()}] {
-        pb::ProveRequest request;
-        *request.mutable_submit() = prove;
+    : Pending(client, as_curio_sends(prove), deadline) {}
+
+Pending::Pending(const Client& client, const pb::ProveRequest& request, std::chrono::milliseconds deadline)
+    : end_(std::async(std::launch::async, [&client, request, options = CallOptions{deadline, stop_.get_token()}] {
         pb::ProveResponse response;
         const CallStatus status = client.try_call("Prove", request, response, options);
         return std::pair(status, response.result());

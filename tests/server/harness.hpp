@@ -35,10 +35,15 @@ pb::SubmitProofRequest sealing(uint64_t seed);
 testing::AssertionResult proves(const Result& result, const pb::SubmitProofRequest& request);
 testing::AssertionResult holds(std::string_view text, std::initializer_list<std::string_view> words);
 
+// As our own commands send it. Curio's would be held.
+pb::ProveRequest failing_at_once(const pb::SubmitProofRequest& request);
+
 // A call under way on a thread of its own. Destroying it hangs up.
 class Pending {
  public:
   Pending(const Client& client, const pb::SubmitProofRequest& prove,
+          std::chrono::milliseconds deadline = CallOptions().deadline);
+  Pending(const Client& client, const pb::ProveRequest& request,
           std::chrono::milliseconds deadline = CallOptions().deadline);
   Pending(const Client& client, const std::string& await_job);
   Pending(Pending&&) = default;
@@ -62,7 +67,9 @@ class Harness : public testing::Test {
   void start(std::optional<Listener> status_listener = {});  // with `options`, which has the key of wpost-2k
   void stop();
 
-  Result prove(const pb::SubmitProofRequest& request) const { return Pending(client, request).result(); }
+  Result prove(const pb::SubmitProofRequest& request) const {
+    return Pending(client, failing_at_once(request)).result();
+  }
   pb::SubmitProofResponse submit(const pb::SubmitProofRequest& request) const;
   Result await(const std::string& job_id, uint64_t timeout_ms = 0) const;
   pb::GetStatusResponse status() const;

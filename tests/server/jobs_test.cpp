@@ -126,7 +126,7 @@ TEST_F(DaemonJobs, AFullQueueRefusesSealingButNotAPoSt) {
   const Pending first(client, large(sealing(1)));
   ASSERT_TRUE(comes_to_hold(1));
 
-  const CallStatus refused = Pending(client, large(sealing(2))).status();
+  const CallStatus refused = Pending(client, failing_at_once(large(sealing(2)))).status();
   EXPECT_EQ(refused.code, Code::resource_exhausted);
   EXPECT_TRUE(holds(refused.reason, {"daemon.max_queue_size", "3 MiB"}));
   EXPECT_EQ(metric("filprove_queue_refusals_total"), 1);
@@ -144,7 +144,7 @@ TEST_F(DaemonJobs, EachKindOfPoStHasABoundOfItsOwnAndTakesNoneOfSealings) {
   start();
   shared.loads.close();
   for (const uint64_t seed : {1, 2}) submit(window_post(seed));
-  const CallStatus refused = Pending(client, window_post(3)).status();
+  const CallStatus refused = Pending(client, failing_at_once(window_post(3))).status();
   EXPECT_EQ(refused.code, Code::resource_exhausted);
   EXPECT_TRUE(holds(refused.reason, {"the limit for a kind of PoSt, 32 KiB"}));
   for (const uint64_t seed : {1, 2}) submit(sealing(seed));

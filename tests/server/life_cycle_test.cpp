@@ -67,14 +67,15 @@ TEST_F(LifeCycle, ADrainFinishesEarlierCallsServesPoStsAndPassesSealingOn) {
   EXPECT_TRUE(test::eventually([&] { return is_serving(); }));
 }
 
-TEST_F(LifeCycle, WithNoLaneLeftEveryCallFailsClearlyAndTheDrainEnds) {
+TEST_F(LifeCycle, WithNoLaneLeftOurCallsFailClearlyAndCuriosGoOnToTheNextDaemon) {
   std::atomic<int> alarms = 0;
   options.engine.on_no_lane_left = [&] { ++alarms; };
   start_on_held_socket();
   shared.steps.close();
-  const Pending first(client, window_post(1));
-  const Pending second(client, sealing(2));
-  ASSERT_TRUE(comes_to_hold(2));
+  const Pending first(client, failing_at_once(window_post(1)));
+  const Pending second(client, failing_at_once(sealing(2)));
+  const Pending curios(client, window_post(3));
+  ASSERT_TRUE(comes_to_hold(3));
   shared.lost = true;
   shared.failing_steps = 100;
   shared.steps.open();
@@ -87,6 +88,7 @@ TEST_F(LifeCycle, WithNoLaneLeftEveryCallFailsClearlyAndTheDrainEnds) {
     const std::string& message = call->result().error_message();
     EXPECT_TRUE(holds(message, {"fell off the bus"}) || holds(message, {"no lane is left"})) << message;
   }
+  EXPECT_EQ(curios.status().code, Code::unavailable);
   stop();
 }
 

@@ -159,7 +159,7 @@ TEST_F(Mishaps, ABurstOfLargeSealingCallsWaitsInItsSendersMemory) {
   ASSERT_TRUE(served.comes_to_log("readiness: "));
   const uint64_t before = peak_memory_of(served);
   std::vector<Pending> burst;
-  const pb::SubmitProofRequest large = junk(1, 8 * kMiB);
+  const pb::ProveRequest large = failing_at_once(junk(1, 8 * kMiB));
   const Clock::time_point began = Clock::now();
   while (burst.size() < 64) burst.emplace_back(client, large);
   EXPECT_TRUE(proves(prove(window_post(1)), window_post(1)));

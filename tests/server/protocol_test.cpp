@@ -31,8 +31,9 @@ TEST(Messages, HaveTheNamesAndNumbersThatCurioWasBuiltWith) {
             "32 comm_d_new bytes, 1000 unaggregated bool"},
            {"AwaitProofResponse",
             "1 job_id string, 2 status enum, 3 proof bytes, 4 error_message string, 10 queue_wait_ms uint64, "
-            "11 srs_load_ms uint64, 12 synthesis_ms uint64, 13 gpu_compute_ms uint64, 14 total_ms uint64"},
-           {"ProveRequest", "1 submit SubmitProofRequest"},
+            "11 srs_load_ms uint64, 12 synthesis_ms uint64, 13 gpu_compute_ms uint64, 14 total_ms uint64, "
+            "100 failure_class enum"},
+           {"ProveRequest", "1 submit SubmitProofRequest, 100 fail_at_once bool"},
            {"ProveResponse", "1 result AwaitProofResponse"},
        }) {
     EXPECT_EQ(fields_of(*file.FindMessageTypeByName(message)), fields);

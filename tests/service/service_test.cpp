@@ -8,6 +8,7 @@
 #include <random>
 
 #include "base/log.hpp"
+#include "fake_caller.hpp"
 #include "support/gated_backend.hpp"
 #include "support/paths.hpp"
 
@@ -16,59 +17,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using filecoin::Kind;
-
-class FakeCaller final : public Caller {
- public:
-  static inline std::atomic<size_t> times_asked = 0;
-
-  bool is_waiting() const override {
-    ++times_asked;
-    return end().empty();
-  }
-
-  void on_hang_up(std::function<void()> action) override {
-    std::unique_lock lock(mutex_);
-    if (end_.empty())
-      on_hang_up_ = std::move(action);
-    else if (end_ == "hung up")
-      lock.unlock(), action();
-  }
-
-  void deliver(const std::string& /*job_id*/, const filecoin::Outcome& outcome) override {
-    ++answers;
-    end_as(outcome.failure->fault == Fault::cancelled ? "cancelled" : "decoded");
-  }
-
-  void refuse(Refusal why, const std::string& /*message*/) override {
-    ++answers;
-    end_as(why == Refusal::queue_full ? "queue full" : "restarting");
-  }
-
-  void hang_up() {
-    if (const auto action = end_as("hung up")) action();
-  }
-
-  std::string end() const {
-    const std::lock_guard lock(mutex_);
-    return end_;
-  }
-  std::string final_end() const {
-    return test::eventually([this] { return !end().empty(); }) ? end() : "none";
-  }
-
-  std::atomic<int> answers = 0;
-
- private:
-  std::function<void()> end_as(const std::string& how) {
-    const std::lock_guard lock(mutex_);
-    if (end_.empty()) end_ = how;
-    return std::exchange(on_hang_up_, nullptr);
-  }
-
-  mutable std::mutex mutex_;
-  std::string end_;
-  std::function<void()> on_hang_up_;
-};
 
 struct FakeDoor final : Door {
   std::chrono::milliseconds report_draining() override {
@@ -98,6 +46,7 @@ class ServiceTest : public testing::Test {
     options.engine.keys = {folder / "keys"};
     options.engine.decode = [this](const filecoin::Request& request, ThreadPool& threads) {
       if (request.kind == Kind::snap) sealing.pass();
+      if (request.kind == Kind::winning_post && request.miner % 2 == 0) fail(Fault::memory, "a cause that may pass");
       return filecoin::decode(request, threads);
     };
   }
@@ -119,6 +68,12 @@ class ServiceTest : public testing::Test {
   Call prove(Kind kind, uint64_t content) {
     Call call;
     call.job = service->prove(submission(kind, content), service->enter(), call.caller);
+    return call;
+  }
+
+  Call prove_or_hold(Kind kind, uint64_t content) {
+    Call call;
+    service->prove_or_hold(submission(kind, content), service->enter(), call.caller);
     return call;
   }
 
@@ -251,7 +206,9 @@ TEST_F(ServiceTest, InACrowdEveryoneWhoStaysIsAnsweredOnce) {
   const auto crowd = [&](uint32_t seed) {
     std::mt19937 random(seed);
     std::vector<Call> calls;
-    for (; calls.size() < 150; ++made) {
+    for (; calls.size() < 220; ++made) {
+      if (random() % 2 == 0)
+        calls.push_back(prove_or_hold(random() % 2 == 0 ? Kind::snap : Kind::winning_post, random() % 6));
       const Call call = prove(random() % 2 == 0 ? Kind::snap : Kind::window_post, random() % 6);
       calls.push_back(call);
       if (!call.job) continue;
@@ -276,7 +233,7 @@ TEST_F(ServiceTest, InACrowdEveryoneWhoStaysIsAnsweredOnce) {
       EXPECT_NE(call.caller->end(), "");
     }
   }
-  EXPECT_EQ(service->jobs().queued_bytes(), 0);
+  EXPECT_TRUE(test::eventually([&] { return samples(service->metrics_text(), kMemoryBytes, "requests")[0] == 0; }));
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <future>
 #include <map>
 #include <random>
 #include <shared_mutex>
@@ -203,7 +204,7 @@ class Soak {
     constexpr std::array kMishaps{&Soak::cancel, &Soak::spoil,         &Soak::disconnect,
                                   &Soak::evict,  &Soak::pass_deadline, &Soak::hang_up};
     const Request request = filecoin::synthetic_request(circuit, {.seed = seed}, pool_);
-    if (seed % 7 == 0 && service::is_post(circuit.kind)) lose_key(circuit, request);
+    if (seed % 7 == 0 && service::is_post(circuit.kind)) lose_key(circuit, request, seed);
     const std::shared_lock needs_the_file(key_files_.at(circuit));
     (this->*kMishaps[seed % kMishaps.size()])(request, seed);
     prove(circuit, request, seed);
@@ -251,9 +252,9 @@ class Soak {
 
   void hang_up(const Request& /*request*/, uint64_t /*seed*/) { daemon_.signal(SIGHUP); }
 
-  // The file is removed, is there but empty as a copy begins, and is whole again. Readiness must follow. Jobs of other
-  // circuits go on meanwhile.
-  void lose_key(CircuitId circuit, const Request& request) {
+  // The file is removed, is there but empty as a copy begins, and is whole again. Readiness must follow, and a call
+  // that comes meanwhile must be proved. Jobs of other circuits go on meanwhile.
+  void lose_key(CircuitId circuit, const Request& request, uint64_t seed) {
     const std::unique_lock lock(key_files_.at(circuit));
     const auto is_unable = [&] { return metric("filprove_circuit_readiness", circuit.name()) == 0; };
     const fs::path link = links_.params_path(circuit);
@@ -263,13 +264,14 @@ class Soak {
       evict_key(circuit);
       return is_unable() && !is_loaded(circuit);
     });
-    if (client_.call<pb::ProveResponse>("Prove", prove_message(request)).result().status() != Result::FAILED) {
-      fail(Fault::internal, "{} was proved without its key", circuit.name());
-    }
+    const std::string label(names(circuit.kind).label);
+    std::future<void> held = std::async(std::launch::async, [&] { prove(circuit, request, seed); });
+    wait_until("the call was held", [&] { return metric("filprove_held_calls", label) == 1; });
     ++spoiled_;
     fs::remove(link);
     fs::create_symlink(real_keys_.params_path(circuit), link);
     wait_until("the key was found again", [&] { return !is_unable(); });
+    held.get();
   }
 
   bool is_loaded(CircuitId circuit) const {

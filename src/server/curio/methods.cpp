@@ -172,8 +172,8 @@ void Methods::run(Method method, const CallPtr& call, const Ticket& ticket) {
   } catch (const std::exception& error) {
     const auto* ours = dynamic_cast<const Error*>(&error);
     log::warn("refused a call from {}: {}", call->peer(), error.what());
-    call->refuse(ours != nullptr && ours->fault() == Fault::usage ? Code::invalid_argument : Code::internal,
-                 error.what());
+    const bool is_bad = ours != nullptr && service::classify(ours->fault()) == service::FailureClass::input;
+    call->refuse(is_bad ? Code::invalid_argument : Code::internal, error.what());
   }
 }
 
@@ -210,8 +210,13 @@ void Methods::submit_proof(const CallPtr& call, const Ticket& ticket) {
 }
 
 void Methods::prove(const CallPtr& call, const Ticket& ticket) {
-  Submission submission = submission_from(read<pb::ProveRequest>(*call), *call);
-  service_.prove(std::move(submission), ticket, std::make_shared<GrpcCaller>(call, Method::prove));
+  const auto request = read<pb::ProveRequest>(*call);
+  const auto caller = std::make_shared<GrpcCaller>(call, Method::prove);
+  if (request.fail_at_once()) {
+    service_.prove(submission_from(request, *call), ticket, caller);
+  } else {
+    service_.prove_or_hold(submission_from(request, *call), ticket, caller);
+  }
 }
 
 void Methods::await_proof(const CallPtr& call) {

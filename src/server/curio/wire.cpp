@@ -86,7 +86,9 @@ pb::AwaitProofResponse to_message(const filecoin::Outcome& outcome, const std::s
   Response message;
   message.set_job_id(job_id);
   if (outcome.failure) {
-    message.set_status(outcome.failure->fault == Fault::cancelled ? Response::CANCELLED : Response::FAILED);
+    const service::FailureClass its_class = service::classify(outcome.failure->fault);
+    message.set_status(its_class == service::FailureClass::cancelled ? Response::CANCELLED : Response::FAILED);
+    message.set_failure_class(Response::FailureClass(int(its_class) + 1));
     message.set_error_message(log::escape(outcome.failure->message));  // Go drops a reply that is not UTF-8
   } else {
     message.set_status(Response::COMPLETED);
@@ -100,6 +102,13 @@ pb::AwaitProofResponse to_message(const filecoin::Outcome& outcome, const std::s
   message.set_gpu_compute_ms(whole_milliseconds(timings.seconds(Stage::quotient) + timings.seconds(Stage::sums)));
   message.set_total_ms(whole_milliseconds(timings.total_seconds()));
   return message;
+}
+
+std::optional<service::FailureClass> failure_class(const pb::AwaitProofResponse& result) {
+  if (result.status() == pb::AwaitProofResponse::CANCELLED) return service::FailureClass::cancelled;
+  const int number = result.failure_class();
+  if (number == 0 || !pb::AwaitProofResponse::FailureClass_IsValid(number)) return {};
+  return service::FailureClass(number - 1);
 }
 
 }  // namespace filprove::server

@@ -1,0 +1,143 @@
+#include "service/retries.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "service/failure_class.hpp"
+
+namespace filprove::service {
+
+class Retries::Shield final : public Caller {
+ public:
+  Shield(Retries& retries, uint64_t serial, CallerPtr caller)
+      : retries_(retries), serial_(serial), caller_(std::move(caller)) {}
+
+  bool is_waiting() const override { return caller_->is_waiting(); }
+  void on_hang_up(std::function<void()> action) override { caller_->on_hang_up(std::move(action)); }
+
+  void deliver(const std::string& job_id, const filecoin::Outcome& outcome) override {
+    if (outcome.failure && classify(outcome.failure->fault) == FailureClass::passing && is_waiting()) {
+      return retries_.hold(serial_, job_id, outcome);
+    }
+    retries_.forget(serial_);
+    caller_->deliver(job_id, outcome);
+  }
+
+  void refuse(Refusal why, const std::string& message) override {
+    retries_.forget(serial_);
+    caller_->refuse(why, message);
+  }
+
+ private:
+  Retries& retries_;
+  const uint64_t serial_;
+  const CallerPtr caller_;
+};
+
+HeldCall Retries::shield(HeldCall call) {
+  const std::lock_guard lock(mutex_);
+  const uint64_t serial = ++last_serial_;
+  const Entry& entry = calls_[serial] = {call, std::make_shared<Shield>(*this, serial, call.caller)};
+  call.caller = entry.shield;
+  return call;
+}
+
+void Retries::hold(uint64_t serial, const std::string& job_id, const filecoin::Outcome& outcome) {
+  const Clock::time_point now = now_();
+  const std::lock_guard lock(mutex_);
+  const auto found = calls_.find(serial);
+  if (found == calls_.end()) return;
+  Entry& entry = found->second;
+  if (!entry.failed) {
+    log::warn("{} is held, and will be proved when the cause is gone", entry.call.submission.origin());
+    entry.held_since = now;
+    entry.call.submission.is_retry = true;
+    drain_.hold(entry.call.caller);
+  }
+  entry.job_id = job_id;
+  entry.failed = outcome;
+  entry.pause = std::clamp(2 * entry.pause, kFirstPause, kLongestPause);
+  entry.next_try = now + entry.pause;
+}
+
+// The request is freed outside the lock.
+void Retries::forget(uint64_t serial) {
+  std::unique_lock lock(mutex_);
+  const auto entry = calls_.extract(serial);
+  lock.unlock();
+}
+
+std::vector<HeldCall> Retries::take_due() {
+  const Clock::time_point now = now_();
+  std::vector<HeldCall> due;
+  std::vector<Entry> ended;
+  std::map<std::string, size_t> sealing_by_peer;
+
+  std::unique_lock lock(mutex_);
+  for (auto next = calls_.begin(); next != calls_.end();) {
+    const auto found = next++;
+    Entry& entry = found->second;
+    const Submission& submission = entry.call.submission;
+    const filecoin::Kind kind = submission.request->kind;
+    const bool waits = entry.call.caller->is_waiting();
+    const bool is_brief =
+        waits && entry.failed && !is_post(kind) && ++sealing_by_peer[submission.peer] > kMostLongHolds;
+    if (!waits || (entry.next_try && now >= entry.held_since + (is_brief ? kBriefHold : longest_hold(kind)))) {
+      ended.push_back(std::move(calls_.extract(found).mapped()));
+    } else if (entry.next_try && now >= *entry.next_try) {
+      entry.next_try.reset();
+      due.push_back({submission, entry.shield, entry.call.reservation});
+    }
+  }
+  lock.unlock();
+
+  for (Entry& entry : ended) {
+    entry.call.reservation.reset();
+    if (!entry.call.caller->is_waiting()) continue;
+    log::error("{} was held for {:.0f} s, and now fails: {}", entry.call.submission.origin(),
+               seconds_between(entry.held_since, now), entry.failed->failure->message);
+    entry.call.caller->deliver(entry.job_id, *entry.failed);
+  }
+  return due;
+}
+
+void Retries::end_pauses() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [serial, entry] : calls_) {
+    if (entry.next_try) entry.next_try = entry.held_since;
+  }
+}
+
+CountByKind Retries::held() const {
+  const std::lock_guard lock(mutex_);
+  CountByKind counts{};
+  for (const auto& [serial, entry] : calls_)
+    counts[size_t(entry.call.submission.request->kind)] += entry.failed ? 1 : 0;
+  return counts;
+}
+
+// The oldest call of each kind speaks for the others.
+std::vector<Concern> Retries::concerns() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Concern> concerns;
+  CountByKind seen{};
+  for (const auto& [serial, entry] : calls_) {
+    const filecoin::Kind kind = entry.call.submission.request->kind;
+    if (!entry.failed || seen[size_t(kind)]++ != 0) continue;
+    concerns.push_back(
+        {Fitness::degraded,
+         fmt::format("{} calls are held for another try: {}", names(kind).title, entry.failed->failure->message),
+         "Fix the cause soon. The daemon then proves them by itself"});
+  }
+  return concerns;
+}
+
+bool Retries::has_call(filecoin::Kind kind) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(calls_,
+                             [&](const auto& each) { return each.second.call.submission.request->kind == kind; });
+}
+
+}  // namespace filprove::service
