@@ -49,10 +49,10 @@ func TestThePageOpensWithWhyTheDaemonCannotProve(t *testing.T) {
 		text("#concerns").includes("the CPU stands in") && text("#circuits").includes("wpost-32g")`)
 	page.waitFor(`text("#machine").startsWith(` + quoted(must(os.Hostname())) + `) && /version \d/.test(text("#machine"))`)
 
-	s.process.Process.Signal(syscall.SIGSTOP)
+	s.prover().Signal(syscall.SIGSTOP)
 	page.waitFor(`text("#state") == "stale" && text("#stale").includes("UTC") && !text("#verdict").includes("This machine") &&
 		document.title.startsWith("stale") && getComputedStyle(document.querySelector("header")).opacity < 1`)
-	s.process.Process.Signal(syscall.SIGCONT)
+	s.prover().Signal(syscall.SIGCONT)
 	page.waitFor(`text("#state") == "unable" && document.querySelector("#stale").hidden`)
 }
 

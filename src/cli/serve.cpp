@@ -1,19 +1,21 @@
 // filprove serve
 #include "cli/serve.hpp"
 
-#include <semaphore.h>
+#include <absl/cleanup/cleanup.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <csignal>
+#include <algorithm>
 #include <cstdlib>
+#include <thread>
 
 #include "base/links.hpp"
 #include "base/log.hpp"
 #include "base/log_queue.hpp"
 #include "cli/commands.hpp"
 #include "cli/daemon_flags.hpp"
+#include "cli/prover_signals.hpp"
 #include "server/daemon.hpp"
+#include "server/supervisor.hpp"
 #include "service/version.hpp"
 
 namespace filprove::cli {
@@ -29,39 +31,17 @@ struct ServeFlags : DaemonFlags {
   std::optional<std::filesystem::path> trace;
 };
 
-// What the main thread waits for. The first SIGTERM or SIGINT stops the daemon, and so does give_up(). A second ends
-// the process.
-class Signals {
- public:
-  static void install() {
-    ::sem_init(&received, 0, 0);
-    struct sigaction action{};
-    action.sa_handler = hear;
-    action.sa_flags = SA_RESTART;
-    for (const int signal : {SIGTERM, SIGINT, SIGHUP}) ::sigaction(signal, &action, nullptr);
-    std::signal(SIGPIPE, SIG_IGN);  // a log reader that goes away must not take the daemon with it
-  }
+// What SIGHUP can change. The supervisor keeps it up to date, so that a prover that it restarts has the access list of
+// the one before, whatever has become of the files since.
+struct LiveSettings {
+  Config config;
+  std::optional<server::Tls> tls = config.tls.read();
 
-  // True for SIGHUP, and false once the daemon is to stop.
-  static bool wait_for_hang_up() {
-    while (::sem_wait(&received) != 0) continue;
-    return !told_to_stop.test() && !given_up.test();
+  // A file that has gone would mean the defaults, and so an open port.
+  static LiveSettings read_again(const ServeFlags& flags) {
+    if (!std::filesystem::exists(flags.config())) fail(Fault::usage, "{}", why_absent(flags.config()));
+    return {Config::load(flags.config())};
   }
-
-  static void give_up() {
-    given_up.test_and_set();
-    ::sem_post(&received);
-  }
-  static bool has_given_up() { return given_up.test(); }
-
- private:
-  static void hear(int signal) {
-    if (signal != SIGHUP && told_to_stop.test_and_set()) ::_exit(128 + signal);
-    ::sem_post(&received);
-  }
-
-  static inline sem_t received;
-  static inline std::atomic_flag told_to_stop, given_up;
 };
 
 // RUST_LOG is often set for the provider's other programs, so one that we cannot read is no error.
@@ -97,39 +77,69 @@ void warn_if_open(const Ports& ports, const Config& config) {
       ports.status->text());
 }
 
-std::optional<Listener> listen_for_status(const Config& config, Ports& ports) {
-  if (!config.status_listen) return {};
-  Listener listener = Listener::bind(*config.status_listen);
-  log::info("status page on {}", ports.status.emplace(listener.address()).text());
-  return listener;
+// The supervisor opens them before anything slow. From then on, callers wait instead of being refused.
+struct Sockets {
+  std::vector<Listener> calls;
+  bool are_from_systemd = false;
+  std::string why_only_lotus;
+  std::optional<Listener> status;
+  std::optional<server::lotus::Premises> lotus;
+};
+
+// The prover of a daemon that was killed holds its sockets for a moment longer.
+void wait_until_free(const std::vector<server::Address>& addresses) {
+  const auto is_taken = [](const server::Address& address) {
+    try {
+      return Listener::is_taken(address);
+    } catch (const Error&) {
+      return false;  // Binding it will say what is wrong.
+    }
+  };
+  const Clock::time_point limit = Clock::now() + std::chrono::seconds(2);
+  while (std::ranges::any_of(addresses, is_taken) && Clock::now() < limit) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
 }
 
-std::optional<server::lotus::Premises> listen_for_lotus(const Config& config) {
-  if (!config.lotus) return {};
-  server::lotus::Premises premises = server::lotus::Premises::open(*config.lotus);
-  log::info("Lotus workers on {}", premises.listener.address().text());
-  return premises;
-}
-
-std::vector<Listener> listen(const ServeFlags& flags, const Config& config, Ports& ports) {
+Sockets open_sockets(const ServeFlags& flags, const Config& config) {
   const server::Address address = flags.listen.value_or(config.listen);
-  std::vector<Listener> listeners = Listener::from_systemd();
-  const bool inherited = !listeners.empty();
+  Sockets sockets{Listener::from_systemd()};
+  sockets.are_from_systemd = !sockets.calls.empty();
+
+  std::vector<server::Address> own;
+  if (!sockets.are_from_systemd) own.push_back(address);
+  if (config.status_listen) own.push_back(*config.status_listen);
+  if (config.lotus) own.push_back(config.lotus->listen);
+  wait_until_free(own);
+
   try {
-    if (!inherited) listeners.push_back(Listener::bind(address));
+    if (!sockets.are_from_systemd) sockets.calls.push_back(Listener::bind(address));
   } catch (const Error& error) {
     if (flags.listen || !config.can_do_without_listen()) throw;
-    log::warn("only Lotus is served, and `filprove status` needs daemon.listen: {}", error.what());
+    sockets.why_only_lotus = error.what();
   }
-  for (const Listener& listener : listeners) {
+  if (config.status_listen) sockets.status.emplace(Listener::bind(*config.status_listen));
+  if (config.lotus) sockets.lotus.emplace(server::lotus::Premises::open(*config.lotus));
+  return sockets;
+}
+
+Ports announce(const Sockets& sockets, const ServeFlags& flags, const Config& config) {
+  Ports ports;
+  if (!sockets.why_only_lotus.empty()) {
+    log::warn("only Lotus is served, and `filprove status` needs daemon.listen: {}", sockets.why_only_lotus);
+  }
+  for (const Listener& listener : sockets.calls) {
     log::info("listening on {}{}{}", ports.calls.emplace_back(listener.address()).text(),
-              inherited ? ", a socket from systemd" : "",
+              sockets.are_from_systemd ? ", a socket from systemd" : "",
               config.tls.certificate && !listener.address().is_unix() ? ", with TLS" : "");
   }
-  if (const auto unused = inherited ? find_unused(address, ports.calls) : std::nullopt) {
+  const server::Address wanted = flags.listen.value_or(config.listen);
+  if (const auto unused = sockets.are_from_systemd ? find_unused(wanted, ports.calls) : std::nullopt) {
     log::warn("{}. {}", unused->text, unused->mend);
   }
-  return listeners;
+  if (sockets.status) log::info("status page on {}", ports.status.emplace(sockets.status->address()).text());
+  if (sockets.lotus) log::info("Lotus workers on {}", sockets.lotus->listener.address().text());
+  return ports;
 }
 
 machine::Hardware open_hardware(machine::HardwareOptions options, const OpenHardware& open) {
@@ -143,7 +153,7 @@ machine::Hardware open_hardware(machine::HardwareOptions options, const OpenHard
 
 filecoin::EngineOptions engine_options(const ServeFlags& flags, const Config& config) {
   filecoin::EngineOptions options = flags.engine_options(config);
-  options.on_no_lane_left = Signals::give_up;
+  options.on_no_lane_left = prover_signals::give_up;
   return options;
 }
 
@@ -169,12 +179,11 @@ service::Options service_options(const ServeFlags& flags, const Config& config) 
   };
 }
 
-// All that can fail comes before the first change. A file that has gone would mean the defaults, and so an open port.
+// All that can fail comes before the first change.
 void read_config_again(const ServeFlags& flags, const Config& at_start, const Ports& ports, server::Daemon& daemon) {
   try {
-    if (!std::filesystem::exists(flags.config())) fail(Fault::usage, "{}", why_absent(flags.config()));
-    const Config config = Config::load(flags.config());
-    daemon.change_access(config.allowed_networks, config.tls.read());
+    const auto [config, tls] = LiveSettings::read_again(flags);
+    daemon.change_access(config.allowed_networks, tls);
     set_up_log(flags, config);
     warn_if_open(ports, config);
     for (const std::string& key : at_start.keys_needing_restart(config)) log::warn("{} needs a restart to change", key);
@@ -184,37 +193,90 @@ void read_config_again(const ServeFlags& flags, const Config& at_start, const Po
   }
 }
 
-int serve(const ServeFlags& flags, const OpenHardware& open) {
-  Signals::install();
+void hold_window_posts(const service::Service& service, std::chrono::minutes time) {
+  const auto must_wait = [&, until = Clock::now() + time] {
+    return Clock::now() < until && !prover_signals::is_told_to_stop() &&
+           service.has_call_to_hold(filecoin::Kind::window_post);
+  };
+  if (!must_wait()) return;
+  log::error(
+      "the prover has lost its GPUs again, and each restart costs a WindowPoSt one of Curio's five attempts, so it "
+      "restarts in {} minutes",
+      time.count());
+  while (must_wait()) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+}
+
+// Closing a faulty GPU may never return, and callers are waiting for the next prover. The replay files need 2 s.
+void exit_soon(int status) {
+  std::thread([status] {
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+    ::_exit(status);
+  }).detach();
+}
+
+int run_prover(const ServeFlags& flags, const Config& config, const LiveSettings& live, Sockets sockets,
+               const server::Restarts& restarts, const OpenHardware& open) {
+  const Clock::time_point started = Clock::now();
+  prover_signals::install();
   log::write_in_background();
-  const std::shared_ptr<void> flushes_at_the_end(nullptr, [](void*) { log::flush(); });
-  const Config config = Config::load(flags.config());
-  log::set_format(config.log_format);
-  set_up_log(flags, config);
+  const absl::Cleanup flushes_at_the_end = log::flush;
+  set_up_log(flags, live.config);
+  if (restarts.last()) log::error("restart {}: the last prover {}", restarts.count(), restarts.last()->text());
+  const Ports ports = announce(sockets, flags, live.config);
+  warn_if_open(ports, live.config);
 
-  // Before anything slow: from here on, callers wait instead of being refused.
-  Ports ports;
-  std::vector<Listener> listeners = listen(flags, config, ports);
-  std::optional<Listener> status_listener = listen_for_status(config, ports);
-  std::optional<server::lotus::Premises> lotus = listen_for_lotus(config);
-  warn_if_open(ports, config);
-
-  const server::Daemon::Options options{service_options(flags, config), config.allowed_networks, config.tls.read()};
+  server::Daemon::Options options{service_options(flags, config), live.config.allowed_networks, live.tls};
+  options.restarts = restarts.count();
   log::info("filprove {}; keys from {}; memory budget {}", service::version(), options.engine.keys.path.string(),
             format_size(options.engine.memory_budget));
   if (flags.keys.test_keys) log::warn("--test-keys: the chain rejects proofs made under a test key");
-  server::Daemon daemon(std::move(listeners), options, open_hardware(flags.hardware_options(config), open),
-                        std::move(status_listener), std::move(lotus));
+  server::Daemon daemon(std::move(sockets.calls), options, open_hardware(flags.hardware_options(config), open),
+                        std::move(sockets.status), std::move(sockets.lotus));
 
-  while (Signals::wait_for_hang_up()) read_config_again(flags, config, ports, daemon);
-  log::info("finishing the calls received so far; a second signal exits at once");
+  while (prover_signals::wait_for_hang_up()) read_config_again(flags, config, ports, daemon);
+  hold_window_posts(daemon.service(), restarts.time_to_hold(Clock::now() - started));
+  log::info("finishing the calls received so far{}",
+            prover_signals::is_told_to_stop() ? "; a second signal exits at once" : "");
   daemon.drain();
   log::info("every call is answered");
-  const int status = Signals::has_given_up() ? 1 : 0;
-  if (status != 0) log::error("no card is left in service; a restart may bring one back");
+  const int status = prover_signals::has_given_up() ? server::kNoGpuLeft : 0;
+  if (status != 0) {
+    log::error("no GPU is left in service; a restart may bring one back");
+    exit_soon(status);
+  }
   if (!daemon.service().may_hang()) return status;
   log::flush();
   ::_exit(status);
+}
+
+int serve(const ServeFlags& flags, const OpenHardware& open) {
+  const Config config = Config::load(flags.config());
+  log::set_format(config.log_format);
+  LiveSettings live{config};
+  const server::Supervisor supervisor;
+  std::optional<Sockets> sockets;
+  try {
+    sockets.emplace(open_sockets(flags, config));
+  } catch (const Error&) {
+    set_up_log(flags, config);  // A misspelt key may be the cause.
+    throw;
+  }
+
+  const auto keep_new_settings = [&] {
+    try {
+      live = LiveSettings::read_again(flags);
+    } catch (const std::exception&) {
+      return;  // The prover meets the same error, and logs it.
+    }
+  };
+  return supervisor.run({
+      .prove =
+          [&](const server::Restarts& restarts) {
+            return run_prover(flags, config, live, std::move(*sockets), restarts, open);
+          },
+      .on_hang_up = keep_new_settings,
+      .on_stop = [&] { sockets.reset(); },  // When the prover closes its copies too, the next daemon can listen.
+  });
 }
 
 }  // namespace
@@ -235,6 +297,7 @@ void add_serve(Command& program, const OpenHardware& open) {
   command.option("--trace", "FILE", "Write a waterfall of the jobs, which Perfetto opens", flags->trace);
   command.footer(
       "With --test-keys, a key that has no file is made in memory.\n"
+      "If the process that proves crashes, it is restarted, and calls wait for it in the sockets.\n"
       "SIGTERM finishes the calls received so far, and exits. A second signal exits at once.\n"
       "SIGHUP reads access, the TLS files and the log level from the config again.\n"
       "Under the name cuzk, the program is this command.");

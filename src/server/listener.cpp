@@ -42,12 +42,6 @@ sockaddr_un unix_name(const Address& address) {
   return name;
 }
 
-std::pair<uint64_t, uint64_t> file_at(const std::string& path) {
-  struct stat status{};
-  ::lstat(path.c_str(), &status);
-  return {status.st_dev, status.st_ino};
-}
-
 // Only a refused connection proves that nothing listens. A full queue, for one, means that something does.
 bool is_live(const Address& address) {
   struct stat status{};
@@ -67,15 +61,21 @@ void remove_if_stale(const Address& address) {
   if (::unlink(address.path.c_str()) != 0 && errno != ENOENT) checked(-1, address);
 }
 
-File bind_unix(const Address& address) {
-  const fs::path folder = fs::absolute(address.path).parent_path();
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) cannot_listen(address, error.message());
+fs::path folder_of(const Address& address) { return fs::absolute(address.path).parent_path(); }
 
-  // Between bind() and listen() a socket looks stale, so daemons that start together take turns.
-  const File turn(checked(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), address), folder.string());
+// Between bind() and listen() a socket looks stale, so the processes that make or remove one take turns.
+File take_turn(const Address& address) {
+  const fs::path folder = folder_of(address);
+  File turn(checked(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), address), folder.string());
   ::flock(turn.descriptor(), LOCK_EX);
+  return turn;
+}
+
+File bind_unix(const Address& address) {
+  std::error_code error;
+  fs::create_directories(folder_of(address), error);
+  if (error) cannot_listen(address, error.message());
+  const File turn = take_turn(address);
   remove_if_stale(address);
 
   const sockaddr_un name = unix_name(address);
@@ -146,18 +146,22 @@ Listener Listener::adopt(int descriptor) {
   return {File(descriptor, "an inherited socket"), ""};
 }
 
-Listener::Listener(File socket, std::string own_path)
-    : socket_(std::move(socket)), own_path_(std::move(own_path)), own_file_(file_at(own_path_)) {}
+Listener::Listener(File socket, std::string own_path) : socket_(std::move(socket)), own_path_(std::move(own_path)) {}
 
 Listener::Listener(Listener&& other) noexcept
-    : socket_(std::move(other.socket_)),
-      own_path_(std::exchange(other.own_path_, {})),
-      own_file_(std::move(other.own_file_)) {}
+    : socket_(std::move(other.socket_)), own_path_(std::exchange(other.own_path_, {})) {}
 
-// cuzk, or a script, removes a socket that is in its way. Ours keeps its inode while it is open, so no successor's can
-// be mistaken for it.
+// The daemon's other process may still hold this socket, or a successor may have put its own at the path.
 Listener::~Listener() {
-  if (!own_path_.empty() && file_at(own_path_) == own_file_) ::unlink(own_path_.c_str());
+  socket_.reset();
+  if (own_path_.empty()) return;
+  try {
+    const Address address{.path = own_path_};
+    const File turn = take_turn(address);
+    remove_if_stale(address);
+  } catch (const std::exception&) {
+    return;
+  }
 }
 
 }  // namespace filprove::server

@@ -1,6 +1,7 @@
 // Listening sockets: our own, or those that systemd holds for us.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "base/file.hpp"
@@ -14,7 +15,7 @@ class Listener {
  public:
   // For a Unix socket, makes its folder and removes a stale socket. A socket that something listens on, or a file of
   // another type, is a Fault::system and stays as it is. The new socket is for its owner and group, and is removed with
-  // this object, unless another has taken its path.
+  // this object, unless something still listens at its path.
   static Listener bind(const Address& address);
 
   // Whether a socket listens there. It makes and removes nothing. An address that could not be bound for another
@@ -31,15 +32,14 @@ class Listener {
   Listener& operator=(Listener&&) = delete;
   ~Listener();
 
-  int descriptor() const { return socket_.descriptor(); }        // it never blocks
+  int descriptor() const { return socket_->descriptor(); }       // it never blocks
   Address address() const { return Address::of(descriptor()); }  // with the port that the system chose for port 0
 
  private:
   Listener(File socket, std::string own_path);
 
-  File socket_;
+  std::optional<File> socket_;
   std::string own_path_;
-  std::pair<uint64_t, uint64_t> own_file_;  // its device and inode
 };
 
 inline std::vector<Listener> only(Listener listener) {

@@ -111,6 +111,8 @@ struct Metrics::Families {
       counters("filprove_sectors_skipped_total", "Reported to a miner as bad, in a WindowPoSt.").Add({});
   Counter& failed_reads =
       counters("filprove_post_reads_failed_total", "PoSt calls that failed for want of their vanilla proofs.").Add({});
+  Counter& restarts = counters("filprove_prover_restarts_total", "Provers that the daemon has replaced.").Add({});
+  Gauge& start_time = gauges("process_start_time_seconds", "When this prover started, since 1970.").Add({});
   Gauge& draining = gauges("filprove_draining", "1 once the daemon has been told to stop.").Add({});
   Family<Counter>& busy = counters("filprove_lane_busy_seconds_total", "A lane's time in steps that have ended.");
   Family<Counter>& card_busy = counters(kBusySeconds, "The time in which any lane of a card had a step under way.");
@@ -182,6 +184,7 @@ void Metrics::Families::read_readiness(const Readiness& readiness) {
 // A series that exists from the start gives rate() its first step.
 Metrics::Metrics() : families_(std::make_unique<Families>()) {
   families_->build.Add({{"version", std::string(version())}}).Set(1);
+  families_->start_time.SetToCurrentTime();
   for (const filecoin::Kind kind : {filecoin::Kind::porep, filecoin::Kind::snap}) {
     for (const bool failed : {false, true}) families_->sold.Add(labels_of_sale(kind, failed));
   }
@@ -247,6 +250,7 @@ std::string Metrics::text(const filecoin::Status& status, const ServiceStatus& s
   if (service.readiness) f.read_readiness(*service.readiness);
   raise_to(f.dropped_lines, double(log::dropped_lines()));
   f.uptime.Set(uptime_seconds());
+  raise_to(f.restarts, service.restarts);
   f.draining.Set(service.draining ? 1 : 0);
   raise_to(f.cpu, cpu_seconds());
   f.threads.Set(entries_in("/proc/self/task"));

@@ -45,6 +45,7 @@ class Metrics {
     bool draining = false;
     std::shared_ptr<const Readiness> readiness;
     CountByKind held_calls{};
+    unsigned restarts = 0;
   };
   std::string text(const filecoin::Status& status, const ServiceStatus& service);
 

@@ -180,7 +180,7 @@ std::string Service::metrics_text() {
   CountByKind held = retries_.held();
   std::ranges::transform(held, line_.waiting(), held.begin(), std::plus());
   const uint64_t requests = space_.reserved_bytes() + line_.kept_bytes();
-  return metrics().text(engine_.status(), {requests, is_draining(), readiness(), held});
+  return metrics().text(engine_.status(), {requests, is_draining(), readiness(), held, options_.restarts});
 }
 
 }  // namespace filprove::service

@@ -36,6 +36,8 @@ struct Options {
   std::optional<std::chrono::milliseconds> step_timeout;             // as the watchdog's
   std::chrono::milliseconds reload_after = std::chrono::minutes(2);  // a key that has failed, and looks sound
   std::chrono::milliseconds look_every = std::chrono::seconds(1);
+
+  unsigned restarts = 0;       // of the prover, by its supervisor
   ReadClock now = Clock::now;  // by which calls are held
 };
 

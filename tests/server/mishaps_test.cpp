@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include <csignal>
-#include <fstream>
 
 #include "program.hpp"
 
@@ -13,13 +12,6 @@ namespace {
 
 class Mishaps : public Program {
  protected:
-  static Address tcp_address_of(const Process& served) {
-    EXPECT_TRUE(served.comes_to_log("readiness: "));
-    const std::string log = served.log();
-    const size_t at = log.find("127.0.0.1:");
-    return Address::parse(log.substr(at, log.find('\n', at) - at));
-  }
-
   static File connect_to(uint16_t port) {
     File socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "a client");
     const sockaddr_in name{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -29,11 +21,7 @@ class Mishaps : public Program {
 
   // The metric would not do: the kernel lets a child's begin at its parent's.
   static uint64_t peak_memory_of(const Process& served) {
-    std::ifstream status(fmt::format("/proc/{}/status", served.id()));
-    uint64_t kibibytes = 0;
-    for (std::string word; status >> word && word != "VmHWM:";) continue;
-    EXPECT_TRUE(status >> kibibytes);
-    return kibibytes * kKiB;
+    return std::stoull(Process::status_of(served.prover(), "VmHWM:")) * kKiB;
   }
 
   // It fails as it is decoded.
@@ -176,19 +164,20 @@ TEST_F(Mishaps, WithoutStandardDescriptorsTheTraceStaysWhole) {
   ASSERT_TRUE(comes_to_listen());
   EXPECT_EQ(prove(junk(1)).status(), Result::FAILED);
   for (const char* descriptor : {"0", "1", "2"}) {
-    EXPECT_EQ(fs::read_symlink(fmt::format("/proc/{}/fd/{}", served.id(), descriptor)), "/dev/null");
+    EXPECT_EQ(fs::read_symlink(fmt::format("/proc/{}/fd/{}", served.prover(), descriptor)), "/dev/null");
   }
   EXPECT_EQ(served.end(SIGTERM), 0);
   EXPECT_GT(nlohmann::json::parse(test::slurp(folder / "trace.json")).size(), 1);
 }
 
-TEST_F(Mishaps, WhenEveryCardHangsItsCallersAreToldAndTheDaemonExits) {
+TEST_F(Mishaps, WhenEveryCardHangsItsCallersAreToldAndTheProverIsReplaced) {
   configure("readiness.step_timeout = '1s'");
   for (const char* mishap : {"gpu0.hangs", "gpu1.hangs"}) test::spill(folder / mishap, "");
   Process served(serve({"--test-keys"}), {"RIGGED=" + folder.path().string()}, RIGGED_PROGRAM);
   ASSERT_TRUE(comes_to_listen());
   EXPECT_TRUE(holds(prove(window_post(1)).error_message(), {"no lane is left", "a step of wpost-2k has hung"}));
-  EXPECT_EQ(served.wait(), 1);
+  ASSERT_TRUE(served.comes_to_log("restart 1: the last prover had no GPU left"));
+  EXPECT_EQ(served.end(SIGTERM), 0);
 }
 
 }  // namespace

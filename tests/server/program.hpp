@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "harness.hpp"
@@ -20,6 +21,29 @@ class Process : public test::Process {
 
   [[nodiscard]] bool comes_to_log(std::string_view words) const {
     return test::eventually([&] { return log().find(words) != std::string::npos; });
+  }
+
+  // The daemon's child. It waits for one other than `ended`.
+  pid_t prover(pid_t ended = 0) const { return child_of(id(), ended); }
+
+  static pid_t child_of(pid_t parent, pid_t ended = 0) {
+    pid_t child = 0;
+    EXPECT_TRUE(test::eventually([&] {
+      for (const fs::path& process : fs::directory_iterator("/proc")) {
+        child = pid_t(std::strtol(process.filename().c_str(), nullptr, 10));
+        if (child != 0 && child != ended && status_of(child, "PPid:") == std::to_string(parent)) return true;
+      }
+      return false;
+    }));
+    return child;
+  }
+
+  // The word after `field` in /proc/PID/status. Empty once the process has gone.
+  static std::string status_of(pid_t process, std::string_view field) {
+    std::ifstream status(fmt::format("/proc/{}/status", process));
+    std::string word;
+    while (status >> word && word != field) continue;
+    return status >> word ? word : "";
   }
 };
 
@@ -50,6 +74,13 @@ class Program : public Harness {
 
   [[nodiscard]] bool comes_to_listen() const {
     return test::eventually([&] { return Listener::is_taken(address); });
+  }
+
+  static Address tcp_address_of(const Process& served) {
+    EXPECT_TRUE(served.comes_to_log("readiness: "));
+    const std::string log = served.log();
+    const size_t at = log.find("127.0.0.1:");
+    return Address::parse(log.substr(at, log.find('\n', at) - at));
   }
 
   Strings serve(Strings more = {}) const {

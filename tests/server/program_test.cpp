@@ -125,6 +125,7 @@ TEST_F(Program, ItLeavesALiveSocketAloneAndReplacesThatOfAKilledDaemon) {
   EXPECT_EQ(Process({"status", "--server", address.text()}).wait(), 0);
 
   first.end(SIGKILL);
+  ASSERT_TRUE(test::eventually([&] { return !Listener::is_taken(address); }));
   Process unanswered({"status", "--server", address.text()});
   EXPECT_EQ(unanswered.wait(), 1);
   EXPECT_TRUE(holds(unanswered.log(), {"cannot reach the daemon at " + address.text()}));

@@ -1,0 +1,181 @@
+// The daemon's two processes.
+#include <csignal>
+
+#include "program.hpp"
+#include "server/restarts.hpp"
+
+namespace filprove::server {
+namespace {
+
+using namespace std::chrono_literals;
+using Cause = ProverEnd::Cause;
+
+constexpr ProverEnd kCrash{Cause::crashed, SIGSEGV}, kFailedStart{Cause::failed_start, 1}, kLoss{Cause::no_gpu_left};
+
+TEST(Restarts, TheFirstIsImmediateAndALoopIsPacedWithinCuriosPatience) {
+  Restarts restarts;
+  for (const auto pause : {0s, 1s, 2s, 4s, 4s, 4s, 4s}) EXPECT_EQ(restarts.add(kCrash, 1ms), pause);
+  EXPECT_EQ(restarts.add(kCrash, 10min), 0s);
+  EXPECT_EQ(restarts.add(kCrash, 9min), 1s);
+  EXPECT_EQ(restarts.count(), 9);
+}
+
+TEST(Restarts, EndWhenTheFirstProverOrFiveInARowCannotStart) {
+  EXPECT_FALSE(Restarts().add(kFailedStart, 1s));
+  Restarts restarts;
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_TRUE(restarts.add(kLoss, 1s));
+    for (int start = 0; start < 4; ++start) EXPECT_TRUE(restarts.add(kFailedStart, 1s));
+  }
+  EXPECT_FALSE(restarts.add(kFailedStart, 1s));
+}
+
+TEST(Restarts, GpusThatKeepFailingSpreadAWindowPoStsAttemptsOverAQuarterOfAnHour) {
+  Restarts restarts;
+  for (const auto time : {0min, 2min, 4min, 5min, 5min}) {
+    EXPECT_EQ(restarts.time_to_hold(10s), time);
+    restarts.add(kLoss, 10s + time);
+  }
+  EXPECT_EQ(restarts.time_to_hold(10min), 0min);
+}
+
+class Supervised : public Program {
+ protected:
+  // No job can end, and so nor can a drain, until release().
+  Process serve_stalling() const {
+    for (const char* file : kStalls) test::spill(folder / file, "");
+    return serve_through(R"(exec "$@")", {"--test-keys"}, RIGGED_PROGRAM);
+  }
+
+  Pending start_stuck_job() const {
+    EXPECT_TRUE(comes_to_listen());
+    Pending job(client, window_post(1));
+    EXPECT_TRUE(comes_to_hold(1));
+    return job;
+  }
+
+  void release() const {
+    for (const char* file : kStalls) fs::remove(folder / file);
+  }
+
+  static bool has_ended(pid_t process) {
+    const std::string state = Process::status_of(process, "State:");
+    return state.empty() || state == "Z";
+  }
+
+  static double restarts_at(const Address& daemon) {
+    const auto metrics = Client(daemon).call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest());
+    return service::samples(metrics.prometheus_text(), "filprove_prover_restarts_total").at(0);
+  }
+
+  // Returns once that prover can answer no call.
+  static void crash(pid_t prover) {
+    ::kill(prover, SIGKILL);
+    EXPECT_TRUE(test::eventually([&] { return Process::status_of(prover, "State:").empty(); }));
+  }
+
+  static constexpr std::array kStalls{"gpu0.stalls", "gpu1.stalls"};
+};
+
+TEST_F(Supervised, ASignalToBothProcessesIsOneSignal) {
+  Process served = serve_stalling();
+  const Pending job = start_stuck_job();
+  const pid_t prover = served.prover();
+  served.signal(SIGTERM);
+  ASSERT_TRUE(served.comes_to_log("finishing the calls"));
+  ::kill(prover, SIGTERM);  // as systemd does
+  release();
+  EXPECT_TRUE(proves(job.result(), window_post(1)));
+  EXPECT_EQ(served.wait(), 0);
+  EXPECT_FALSE(fs::exists(address.path));
+}
+
+TEST_F(Supervised, ACrashDuringADrainEndsTheDaemon) {
+  Process served = serve_stalling();
+  const Pending job = start_stuck_job();
+  served.signal(SIGINT);
+  ASSERT_TRUE(served.comes_to_log("finishing the calls"));
+  crash(served.prover());
+  EXPECT_EQ(served.wait(), 128 + SIGKILL);
+}
+
+// The supervisor is stopped, so it cannot have closed its copy of the socket by exiting.
+TEST_F(Supervised, TheNextDaemonCanListenBeforeThisOneHasEnded) {
+  Process first = serve_stalling();
+  const Pending job = start_stuck_job();
+  first.signal(SIGTERM);
+  ASSERT_TRUE(first.comes_to_log("finishing the calls"));
+  first.signal(SIGSTOP);
+  release();
+  ASSERT_TRUE(test::eventually([&] { return !fs::exists(address.path); }));
+
+  const Process second(serve());
+  ASSERT_TRUE(second.comes_to_log("readiness: "));
+  first.signal(SIGCONT);
+  EXPECT_EQ(first.wait(), 0);
+  EXPECT_EQ(restarts_at(address), 0);
+}
+
+TEST_F(Supervised, TheProverDiesWithItsSupervisorAndTheNextDaemonStartsAtOnce) {
+  Process killed(serve());
+  ASSERT_TRUE(killed.comes_to_log("readiness: "));
+  const pid_t prover = killed.prover();
+  EXPECT_EQ(Process::status_of(killed.id(), "Threads:"), "1");
+  killed.end(SIGKILL);
+  const Process next(serve());
+  EXPECT_TRUE(test::eventually([&] { return has_ended(prover); }));
+  EXPECT_TRUE(next.comes_to_log("readiness: "));
+}
+
+TEST_F(Supervised, ARestartedProverKeepsTheLastGoodAccessList) {
+  Process served(serve({"-l", "127.0.0.1:0"}));
+  const Address port = tcp_address_of(served);
+  configure("access.allowed_networks = ['10.0.0.0/8']");
+  ::kill(served.prover(), SIGHUP);
+  ASSERT_TRUE(served.comes_to_log("cuzk.toml again"));
+  fs::remove(config);
+  served.signal(SIGHUP);
+  ASSERT_TRUE(served.comes_to_log("nothing has changed"));
+
+  crash(served.prover());
+  pb::GetStatusResponse status;
+  EXPECT_EQ(Client(port).try_call("GetStatus", pb::GetStatusRequest(), status).code, Code::unavailable);
+  EXPECT_TRUE(served.comes_to_log("access.allowed_networks"));
+  EXPECT_TRUE(holds(served.log(), {"restart 1: the last prover was ended by signal 9"}));
+}
+
+TEST_F(Supervised, SystemdsSocketServesEveryProverAndOutlastsTheDaemon) {
+  const Listener held = Listener::bind(address);
+  const File inherited(::dup2(held.descriptor(), 900), "a socket");
+  Process served = serve_through("exec 3<&900; LISTEN_PID=$$ LISTEN_FDS=1 exec \"$@\"");
+  EXPECT_EQ(restarts_at(address), 0);
+  crash(served.prover());
+  EXPECT_EQ(restarts_at(address), 1);
+  crash(served.prover());
+  EXPECT_EQ(served.end(SIGTERM), 0);  // most likely in the pause
+  EXPECT_TRUE(Listener::is_taken(address));
+}
+
+TEST_F(Supervised, AFirstProverThatCannotStartEndsTheDaemon) {
+  Process served({"serve", "-c", config, "--backend=cuda"}, {"CUDA_VISIBLE_DEVICES="});
+  EXPECT_EQ(served.wait(), 1);
+  EXPECT_FALSE(holds(served.log(), {"restart 1"}));
+  EXPECT_FALSE(fs::exists(address.path));
+}
+
+TEST_F(Supervised, AsProcessOneItReapsOrphansRestartsAndStops) {
+  const std::string container = "unshare --user --map-root-user --pid --kill-child ";
+  if (Process({"-c", container + "true"}, {}, "/bin/bash").wait() != 0) GTEST_SKIP() << "no PID namespace can be made";
+  Process outside = serve_through("exec " + container + R"(bash -c 'sleep 600 & exec "$@"' bash "$@")");
+  ASSERT_TRUE(outside.comes_to_log("readiness: "));
+  const pid_t supervisor = Process::child_of(outside.id());
+  const pid_t one = Process::child_of(supervisor), other = Process::child_of(supervisor, one);
+  crash(one);
+  crash(other);
+  EXPECT_EQ(restarts_at(address), 1);
+  ::kill(supervisor, SIGTERM);
+  EXPECT_EQ(outside.wait(), 0);
+}
+
+}  // namespace
+}  // namespace filprove::server
