@@ -1,22 +1,28 @@
 // filprove damocles: a Damocles worker's external processor, which has a daemon prove each task.
 //
 // The worker has no time limit, and pauses a sealing thread on any error. So every request with an id gets a reply, and
-// a daemon that is away or full is waited for.
+// only bad input and a cancellation are errors: whatever may pass is waited for.
 #include "filecoin/forms/damocles.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
+#include <charconv>
+#include <csignal>
 #include <cstdio>
 #include <future>
-#include <iostream>
 #include <list>
+#include <regex>
 
 #include "base/log.hpp"
+#include "base/log_queue.hpp"
 #include "base/pause.hpp"
 #include "base/resources.hpp"
 #include "base/sizes.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
+#include "cli/line_reader.hpp"
 #include "cli/server_flags.hpp"
 #include "filecoin/forms/files.hpp"
 #include "filecoin/text.hpp"
@@ -29,14 +35,37 @@ namespace {
 namespace pb = server::pb;
 using namespace std::chrono_literals;
 using filecoin::Kind;
+using service::FailureClass;
 
 constexpr std::chrono::milliseconds kFirstPause = 250ms, kLongestPause = 8s;
 constexpr size_t kMostThreads = 4;  // The worker's own sealing wants the cores.
 
-// One call writes it, so lines from several threads do not mix.
+// One call writes it, so lines from several threads do not mix. If the worker no longer reads, no proof is of use.
 void say(const std::string& line) {
-  std::fputs((line + '\n').c_str(), stdout);
-  std::fflush(stdout);
+  if (std::fputs((line + '\n').c_str(), stdout) >= 0 && std::fflush(stdout) == 0) return;
+  log::error("cannot write to standard output");
+  log::flush();
+  ::_exit(1);
+}
+
+void say_error(uint64_t id, const std::exception& error) {
+  const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  const std::string why = lacks_memory ? "the worker's machine has too little memory for the task" : error.what();
+  log::error("request {} failed: {}", id, why);
+  say(fmt::format(R"({{"id":{},"err_msg":{},"output":null}})", id, filecoin::trimmed(Json(why).text())));
+}
+
+// The id is the first or the last of a line's two members. So a line that is cut or too long still shows it.
+uint64_t id_of(Line& line) {
+  static const std::regex kFirst(R"(^\s*\{\s*"id"\s*:\s*(\d+)\s*[,}])"), kLast(R"([\s,{]"id"\s*:\s*(\d+)\s*\}\s*$)");
+  std::smatch found;
+  if (std::regex_search(line.head, found, kFirst) || (line.why_dropped && std::regex_search(line.tail, found, kLast))) {
+    const std::string digits = found.str(1);
+    uint64_t id = 0;
+    if (std::from_chars(digits.data(), digits.data() + digits.size(), id).ec == std::errc()) return id;
+  }
+  if (line.why_dropped) fail(Fault::input, "{}", *line.why_dropped);
+  return filecoin::damocles_id(line.bytes);
 }
 
 class Processor {
@@ -47,13 +76,15 @@ class Processor {
   // Hangs up on the daemon, which then stops those jobs.
   ~Processor() { stop_.request_stop(); }
 
-  void take(Bytes line) {
+  void take(Line line) {
     std::erase_if(requests_, [](const auto& request) { return request.wait_for(0s) == std::future_status::ready; });
+    std::optional<uint64_t> id;
     try {
-      const uint64_t id = filecoin::damocles_id(line);
-      requests_.push_back(std::async(std::launch::async, &Processor::answer, this, id, std::move(line)));
-    } catch (const Error& error) {
-      log::error("a line gets no reply, since its id cannot be read: {}", error.what());
+      id = id_of(line);
+      if (line.why_dropped) fail(Fault::input, "{}", *line.why_dropped);
+      requests_.push_back(std::async(std::launch::async, &Processor::answer, this, *id, std::move(line.bytes)));
+    } catch (const std::exception& error) {
+      id ? say_error(*id, error) : log::error("a line gets no reply, since its id cannot be read: {}", error.what());
     }
   }
 
@@ -65,10 +96,7 @@ class Processor {
       const std::string output = kind_ == Kind::porep ? fmt::format(R"({{"proof":{}}})", numbers) : numbers;
       say(fmt::format(R"({{"id":{},"err_msg":null,"output":{}}})", id, output));
     } catch (const std::exception& error) {
-      if (stop_.stop_requested()) return;
-      log::error("request {} failed: {}", id, error.what());
-      const std::string message = Json(error.what()).text();
-      say(fmt::format(R"({{"id":{},"err_msg":{},"output":null}})", id, filecoin::trimmed(message)));
+      if (!stop_.stop_requested()) say_error(id, error);
     }
   }
 
@@ -85,26 +113,33 @@ class Processor {
     return message;
   }
 
-  // Each try has a new connection, since gRPC would wait up to two minutes before it renews a broken one.
-  std::string prove(uint64_t id, const pb::ProveRequest& message) const {
-    const server::CallOptions patient{std::chrono::days(7), stop_.get_token()};
-    pb::ProveResponse response;
+  // The first try fails at once, so that the worker's log has the cause. The daemon holds the later ones.
+  std::string prove(uint64_t id, pb::ProveRequest message) const {
     std::string last_reason;
     for (auto pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
-      const server::CallStatus ended = server::Client(address_, tls_).try_call("Prove", message, response, patient);
-      if (ended.code == server::Code::ok) break;
-      if (ended.code != server::Code::unavailable && ended.code != server::Code::resource_exhausted) {
-        fail(Fault::system, "no answer from the daemon at {}: {}", address_.text(), ended.reason);
+      message.set_fail_at_once(pause == kFirstPause);
+      const auto [proof, reason] = try_once(message);
+      if (proof) return *proof;
+      if (!stop_.stop_requested() && std::exchange(last_reason, reason) != reason) {
+        log::warn("request {} waits for the daemon at {}: {}", id, address_.text(), reason);
       }
-      if (std::exchange(last_reason, ended.reason) != ended.reason) {
-        log::warn("request {} waits for the daemon at {}: {}", id, address_.text(), ended.reason);
-      }
-      pause_for(pause, patient.hang_up);
-      if (stop_.stop_requested()) fail(Fault::cancelled, "the worker has gone");
+      if (!pause_for(pause, stop_.get_token())) fail(Fault::cancelled, "the worker has gone");
     }
+  }
+
+  // The proof, or else a cause that may pass. Each try has a new connection, since gRPC would wait up to two minutes
+  // before it renews a broken one.
+  std::pair<std::optional<std::string>, std::string> try_once(const pb::ProveRequest& message) const {
+    const server::CallOptions patient{std::chrono::days(7), stop_.get_token()};
+    pb::ProveResponse response;
+    const server::CallStatus ended = server::Client(address_, tls_).try_call("Prove", message, response, patient);
+    if (ended.code == server::Code::invalid_argument) fail(Fault::input, "the daemon refused it: {}", ended.reason);
+    if (ended.code != server::Code::ok) return {std::nullopt, ended.reason};
+
     const pb::AwaitProofResponse& result = response.result();
-    if (result.status() == pb::AwaitProofResponse::COMPLETED) return result.proof();
-    fail(Fault::system, "the daemon's job {} failed: {}", result.job_id(), result.error_message());
+    if (result.status() == pb::AwaitProofResponse::COMPLETED) return {result.proof(), ""};
+    if (server::failure_class(result) == FailureClass::passing) return {std::nullopt, result.error_message()};
+    fail(Fault::input, "the daemon's job {} failed: {}", result.job_id(), result.error_message());
   }
 
   const Kind kind_;
@@ -121,12 +156,13 @@ void add_processor(Command& damocles, const std::string& name, const std::string
   daemon->declare(command, "The daemon: unix:///PATH or HOST:PORT. Required");
   command.action([name, kind, daemon] {
     if (!daemon->address) fail(Fault::usage, "--server is required");
-    std::ios::sync_with_stdio(false);  // A line has 40 MB.
-    std::cin.tie(nullptr);
+    std::signal(SIGPIPE, SIG_IGN);  // No reply may depend on whoever reads the log.
+    log::write_in_background();
+    const absl::Cleanup flushes_at_the_end = log::flush;
     Processor processor(kind, *daemon);
     say(name + " processor ready");
-    for (std::string line; std::getline(std::cin, line);) {
-      if (!filecoin::trimmed(line).empty()) processor.take(Bytes(line.begin(), line.end()));
+    for (LineReader input(STDIN_FILENO, filecoin::kMaxVanillaBytes); std::optional<Line> line = input.next();) {
+      if (line->why_dropped || !filecoin::trimmed(as_text(line->bytes)).empty()) processor.take(std::move(*line));
     }
     return 0;
   });

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -18,7 +19,8 @@ using nlohmann::json;
 
 class Child {
  public:
-  Child(std::string stage, const Address& daemon) {
+  // `script` ends by running "$@", which is the child.
+  Child(std::string stage, const Address& daemon, std::string script = R"(exec "$@")") {
     std::array<int, 2> in{}, out{};
     EXPECT_EQ(pipe2(in.data(), O_CLOEXEC) + pipe2(out.data(), O_CLOEXEC), 0);
     posix_spawn_file_actions_t actions;
@@ -26,10 +28,19 @@ class Child {
     posix_spawn_file_actions_adddup2(&actions, in[0], STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, out[1], STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, (folder_ / "log").c_str(), O_WRONLY | O_CREAT, 0600);
-    std::array<std::string, 5> words{FILPROVE_PROGRAM, "damocles", std::move(stage), "--server", daemon.text()};
-    std::array<char*, 6> arguments{};
+    std::array<std::string, 9> words{"bash",           "-c",       std::move(script), "bash",
+                                     FILPROVE_PROGRAM, "damocles", std::move(stage),  "--server",
+                                     daemon.text()};
+    std::array<char*, 10> arguments{};
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-    EXPECT_EQ(posix_spawn(&id_, FILPROVE_PROGRAM, &actions, nullptr, arguments.data(), environ), 0);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+    EXPECT_EQ(posix_spawn(&id_, "/bin/bash", &actions, &attributes, arguments.data(), environ), 0);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     close(in[0]);
     close(out[1]);
@@ -47,7 +58,16 @@ class Child {
   }
 
   void send(const std::string& text) const { EXPECT_EQ(write(in_, text.data(), text.size()), std::ssize(text)); }
+  void send_spaces(uint64_t bytes) const {
+    const std::string piece(kMiB, ' ');
+    for (uint64_t sent = 0; sent < bytes && !testing::Test::HasFailure(); sent += piece.size()) send(piece);
+  }
   json reply() const { return json::parse(line()); }
+
+  bool has_replied() const {
+    pollfd wanted{out_, POLLIN, 0};
+    return poll(&wanted, 1, 0) == 1;
+  }
 
   // Empty at the end of its output, and after a time that means a hang.
   std::string line() const {
@@ -85,6 +105,7 @@ std::string line_of(uint64_t id, const json& task) { return json{{"id", id}, {"t
 class Damocles : public Harness {
  protected:
   Damocles() {
+    std::signal(SIGPIPE, SIG_IGN);  // A child that has died fails its test, and not the program.
     options.engine.decode = [this](const filecoin::Request& request, ThreadPool& pool) {
       if (request.kind != filecoin::Kind::window_post) {
         sealing_decodes.pass();
@@ -167,6 +188,72 @@ TEST_F(Damocles, ItWaitsForRoomInTheQueue) {
   EXPECT_TRUE(is_proof(snap.reply(), 2, "/output"));
 }
 
+TEST_F(Damocles, ItWaitsThroughAMissingKeyAFullGpuAndAGpusFault) {
+  std::filesystem::remove(options.engine.keys.params_path(kWindow));
+  options.now = [began = Clock::now()] { return began + 1000 * (Clock::now() - began); };  // so that holds end too
+  shared.failing_loads = 3;
+  shared.failing_steps = 1;
+  start();
+  Child c2("c2", address);
+  c2.send(line_of(1, c2_task()));
+  ASSERT_TRUE(test::eventually([&] { return c2.has_replied() || metric("cuzk_proofs_failed_total") >= 3; }));
+  install_key(kWindow, folder / "keys");
+  ASSERT_TRUE(is_proof(c2.reply(), 1, "/output/proof"));
+  EXPECT_TRUE(c2.comes_to_log("no key"));
+}
+
+TEST_F(Damocles, AJobThatSomeoneCancelsIsAnError) {
+  shared.loads.close();
+  start();
+  Child c2("c2", address);
+  c2.send(line_of(1, c2_task()));
+  ASSERT_TRUE(shared.loads.reached());
+  pb::CancelProofRequest cancel;
+  cancel.set_job_id(status().jobs(0).job_id());
+  client.call<pb::CancelProofResponse>("CancelProof", cancel);
+  EXPECT_TRUE(is_error(c2.reply(), 1, "cancelled"));
+}
+
+TEST_F(Damocles, RepliesGoOnWhateverBecomesOfItsStandardError) {
+  const std::string pipe = folder / "log";
+  ASSERT_EQ(::mkfifo(pipe.c_str(), 0600), 0);
+  for (const std::string_view reader : {"has gone", "does not read", "never was"}) {
+    std::optional<File> log(std::in_place, ::open(pipe.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC), pipe);
+    while (::write(log->descriptor(), "\n", 1) == 1) continue;
+    Child c2("c2", address, R"(exec "$@" 2>)" + (reader == "never was" ? "&-" : pipe));
+    if (reader == "has gone") log.reset();
+    c2.send("not JSON\n{\"id\":1}\n");
+    ASSERT_TRUE(is_error(c2.reply(), 1, "task")) << reader;
+    EXPECT_EQ(c2.end(), 0) << reader;
+  }
+}
+
+TEST_F(Damocles, ALineThatDoesNotFitInMemoryOrIsCutShortGetsAnError) {
+  Child c2("c2", address, R"(ulimit -d 200000 && exec "$@")");
+  for (const auto& [id, head, tail] :
+       {std::tuple{1, R"({"id":1,"task":{})", "}\n"}, {2, R"({"task":{},)", "\"id\": 2}\r\n"}}) {
+    c2.send(head);
+    c2.send_spaces(200 * kMiB);
+    c2.send(tail);
+    ASSERT_TRUE(is_error(c2.reply(), id, "memory"));
+  }
+  c2.send(line_of(3, c2_task()).substr(0, 1000) + '\n');
+  EXPECT_TRUE(is_error(c2.reply(), 3, ""));
+  EXPECT_EQ(c2.end(), 0);
+}
+
+using SlowDamocles = Damocles;
+
+TEST_F(SlowDamocles, ALineOverTheLimitGetsAnErrorAndTheNextIsRead) {
+  Child c2("c2", address);
+  c2.send(R"({"id":1,"task":{})");
+  c2.send_spaces(kGiB);
+  c2.send("}\n");
+  EXPECT_TRUE(is_error(c2.reply(), 1, "the limit is 1 GiB"));
+  c2.send("{\"id\":2}\n");
+  EXPECT_TRUE(is_error(c2.reply(), 2, "task"));
+}
+
 TEST_F(Damocles, ARequestOutlivesADaemonThatIsKilled) {
   Child c2("c2", address);
   {
@@ -180,6 +267,7 @@ TEST_F(Damocles, ARequestOutlivesADaemonThatIsKilled) {
     }));
     doomed.end(SIGKILL);
   }
+  ASSERT_TRUE(test::eventually([&] { return !Listener::is_taken(address); }));
   start();
   EXPECT_TRUE(is_proof(c2.reply(), 1, "/output/proof"));
 }
