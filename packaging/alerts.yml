@@ -9,6 +9,19 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer. Curio has no other way to prove"
 
+      - alert: FilproveProverRestarted
+        expr: increase(filprove_prover_restarts_total[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The prover on {{ $labels.instance }} crashed or lost its GPUs, and was restarted. The log has the cause"
+
+      # The start time also changes when systemd or a container restarts the whole daemon, which resets that counter.
+      - alert: FilproveRestartsOften
+        expr: changes(process_start_time_seconds{job="filprove"}[30m]) >= 3
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has restarted three times or more in 30 minutes. The log has the cause"
+
       - alert: FilproveUnable
         expr: filprove_readiness == 0
         for: 1m

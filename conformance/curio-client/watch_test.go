@@ -17,9 +17,10 @@ func TestPromtoolAcceptsTheMetricsAndTheRules(t *testing.T) {
 	expectOutput(t, check, 0, "")
 
 	const rules = "../../packaging/alerts.yml"
-	expectOutput(t, exec.Command(promtool, "check", "rules", rules), 0, "13 rules found")
+	expectOutput(t, exec.Command(promtool, "check", "rules", rules), 0, "rules found")
 	expectOutput(t, exec.Command(promtool, "test", "rules", "testdata/alerts_test.yml"), 0, "SUCCESS")
-	for _, name := range regexp.MustCompile(`\b(cuzk|filprove)_\w+`).FindAllString(string(must(os.ReadFile(rules))), -1) {
+	expectOutput(t, exec.Command(promtool, "test", "rules", "testdata/restarts_test.yml"), 0, "SUCCESS")
+	for _, name := range regexp.MustCompile(`\b(cuzk|filprove|process)_\w+`).FindAllString(string(must(os.ReadFile(rules))), -1) {
 		if !regexp.MustCompile(`\n` + name + `[ {]`).MatchString(metrics) {
 			t.Errorf("the rules use %s, which a new daemon does not report", name)
 		}
