@@ -111,8 +111,6 @@ struct Metrics::Families {
       counters("filprove_sectors_skipped_total", "Reported to a miner as bad, in a WindowPoSt.").Add({});
   Counter& failed_reads =
       counters("filprove_post_reads_failed_total", "PoSt calls that failed for want of their vanilla proofs.").Add({});
-  Counter& restarts = counters("filprove_prover_restarts_total", "Provers that the daemon has replaced.").Add({});
-  Gauge& start_time = gauges("process_start_time_seconds", "When this prover started, since 1970.").Add({});
   Gauge& draining = gauges("filprove_draining", "1 once the daemon has been told to stop.").Add({});
   Family<Counter>& busy = counters("filprove_lane_busy_seconds_total", "A lane's time in steps that have ended.");
   Family<Counter>& card_busy = counters(kBusySeconds, "The time in which any lane of a card had a step under way.");
@@ -121,6 +119,8 @@ struct Metrics::Families {
   Family<Gauge>& retired = gauges("filprove_lane_retired", "1 if the lane has failed its test and is out of service.");
   Family<Gauge>& vram = gauges("filprove_lane_vram_bytes", "A card's total and free memory, as all processes see it.");
   Family<Gauge>& memory = gauges(kMemoryBytes, "Host memory by use, and the budget for keys and witnesses.");
+  Counter& restarts = counters("filprove_prover_restarts_total", "Provers that the daemon has replaced.").Add({});
+  Gauge& start_time = gauges("process_start_time_seconds", "When this prover started, since 1970.").Add({});
   Gauge& peak_resident = gauges(kPeakResidentBytes, "The most RAM that the daemon has held.").Add({});
   Gauge& resident = gauges("process_resident_memory_bytes", "The RAM that the daemon holds.").Add({});
   Counter& cpu = counters(kCpuSeconds, "The daemon's CPU time, in all threads.").Add({});
