@@ -8,6 +8,7 @@
 #include "base/pause.hpp"
 #include "base/resources.hpp"
 #include "server/lotus/waiter.hpp"
+#include "service/failure_class.hpp"
 
 namespace filprove::server::lotus {
 namespace {
@@ -147,7 +148,7 @@ SealingResult Backlog::prove(const StoredCall& call, const std::stop_token& stop
     filecoin::Request request = Call(store_.read_body(call.id)).sealing_request(pool_);
     return {prove_and_wait(service_, ticket, std::move(request), "lotus-" + call.id.uuid, call.miner, stop)};
   } catch (const Error& error) {
-    if (error.fault() != Fault::input && error.fault() != Fault::usage && error.fault() != Fault::cancelled) throw;
+    if (service::classify(error.fault()) == service::FailureClass::passing) throw;
     return {.error = log::escape(error.what())};
   }
 }
