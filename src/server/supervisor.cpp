@@ -62,7 +62,10 @@ int Supervisor::run(const Hooks& hooks) const {
   int second_signal = 0;
 
   while (true) {
-    if (prover == 0 && Clock::now() >= start && (prover = fork_prover()) == 0) return hooks.prove(restarts);
+    if (prover == 0 && Clock::now() >= start) {
+      prover = fork_prover();
+      if (prover == 0) return hooks.prove(restarts);
+    }
     const int signal = next_signal(signals_, prover == 0 ? std::optional(start) : std::nullopt);
 
     if (signal == SIGHUP && !is_stopping) {
