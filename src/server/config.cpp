@@ -68,6 +68,11 @@ class Value {
     return address;
   }
 
+  bool truth() const {
+    if (!node_->is_boolean()) fail(Fault::usage, "expected true or false, without quotes");
+    return node_->as_boolean()->get();
+  }
+
   uint64_t number(int64_t least, int64_t most) const {
     const int64_t number = node_->is_integer() ? node_->as_integer()->get() : -1;
     if (number < least || number > most) fail(Fault::usage, "expected a whole number from {} to {}", least, most);
@@ -192,7 +197,7 @@ void read_lotus_workers(Config& config, const Value& value) {
 
 void read_lotus_read_timeout(Config& config, const Value& value) {
   if (value.duration() < milliseconds(100)) fail(Fault::usage, "expected 100 ms or more");
-  lotus_of(config).read_timeout = value.duration();
+  lotus_of(config).rules.read_timeout = value.duration();
 }
 
 struct Setting {
@@ -223,6 +228,7 @@ constexpr std::array kSettings{
     Setting{"lotus.max_concurrent", [](Config& c, const Value& v) { lotus_of(c).max_concurrent = v.number(1, 64); }},
     Setting{"lotus.parallel_reads", [](Config& c, const Value& v) { lotus_of(c).parallel_reads = v.number(1, 256); }},
     Setting{"lotus.read_timeout", read_lotus_read_timeout},
+    Setting{"lotus.test_miner", [](Config& c, const Value& v) { lotus_of(c).is_test_miner = v.truth(); }},
     Setting{"memory.total_budget", [](Config& c, const Value& v) { c.total_budget = v.budget(); }},
     Setting{"memory.safety_margin", [](Config& c, const Value& v) { c.safety_margin = v.size(); }},
     Setting{"memory.eviction_min_idle", [](Config& c, const Value& v) { c.eviction_min_idle = v.duration(); }},

@@ -12,7 +12,6 @@ using enum Fitness;
 using filecoin::CircuitId;
 using Concerns = std::vector<Concern>;
 
-constexpr uint64_t kMainnetSize = 32 * kGiB;
 constexpr const char* kMendDriver =
     "Mend the driver until `nvidia-smi` lists the card, and restart. `filprove doctor` says more";
 constexpr const char* kMendTestKeys = "For real proofs, run `filprove params fetch`, and restart without --test-keys";
@@ -49,16 +48,17 @@ Concerns card_concerns(const Facts& facts) {
   return concerns;
 }
 
+Concern speed_concern(const Facts& facts, CircuitId id) {
+  if (!facts.on_cpu || !needs_a_card(id)) return {};
+  return {degraded, "the CPU is far too slow for it", "Use a GPU: see gpus.backend and --backend"};
+}
+
 Concern own_concern(const Facts& facts, CircuitId id, const Facts::Circuit& circuit) {
   Concern key = circuit.key.concern;
   if (key.fitness == unable && circuit.is_loaded) {
     key = {degraded, "only the loaded copy of its key is left: " + key.cause, key.mend};
   }
-  Concerns concerns{key, circuit.failure};
-  if (facts.on_cpu && facts.fallback.empty() && needs_a_card(id)) {
-    concerns.push_back({degraded, "the CPU is far too slow for it", "Use a GPU: see gpus.backend and --backend"});
-  }
-  return worst_of(concerns);
+  return worst_of({key, circuit.failure, facts.fallback.empty() ? speed_concern(facts, id) : Concern()});
 }
 
 Concern srs_concern(const Facts& facts) {
@@ -116,7 +116,10 @@ Readiness assess(const Facts& facts) {
     const Concern own = own_concern(facts, id, circuit);
     const Concern of_test_key =
         circuit.key.is_test_key ? Concern{degraded, "its key is a test key", kMendTestKeys} : Concern();
-    readiness.circuits.push_back({id, worst_of({own, of_cards, of_test_key}), required, in_use, circuit.rehearsal});
+    const Concern on_mainnet =
+        id.sector_size >= kMainnetSize ? worst_of({of_test_key, speed_concern(facts, id)}) : Concern();
+    readiness.circuits.push_back(
+        {id, worst_of({own, of_cards, of_test_key}), required, in_use, circuit.rehearsal, on_mainnet});
 
     has_a_usable_key = has_a_usable_key || own.fitness != unable;
     if (in_use && circuit.key.is_test_key) under_test_keys.push_back(id.name());

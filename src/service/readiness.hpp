@@ -9,9 +9,12 @@
 #include <string>
 #include <vector>
 
+#include "base/sizes.hpp"
 #include "filecoin/circuit_id.hpp"
 
 namespace filprove::service {
+
+inline constexpr uint64_t kMainnetSize = 32 * kGiB;  // the smaller of its two sector sizes
 
 enum class Fitness { unable, degraded, ready };
 
@@ -87,6 +90,7 @@ struct Readiness {
     bool required = false;
     bool in_use = false;  // its size has a key or a required circuit; 32 GiB, if no size has
     std::optional<Rehearsal> rehearsal;
+    Concern on_mainnet;  // why mainnet would reject its proofs, or get them too late
   };
   std::vector<Circuit> circuits;  // all twenty
 

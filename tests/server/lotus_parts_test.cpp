@@ -40,10 +40,6 @@ TEST(LotusApiInfo, TakesEachFormOfAddressAndSeveralMiners) {
   EXPECT_EQ(
       parse_api_info("a:/ip6/fd00::5/tcp/2345/ws\nb:/dns4/miner.lan/tcp/443/tls/http\nc:wss://proxy.lan/f01000", "api"),
       (Miners{{"http://[fd00::5]:2345", "a"}, {"https://miner.lan:443", "b"}, {"https://proxy.lan/f01000", "c"}}));
-  for (const char* url : {"http://127.0.0.1:2345/remote", "http://0.0.0.0:1", "http://[::1]:1", "http://localhost"}) {
-    EXPECT_TRUE(is_local(url)) << url;
-  }
-  EXPECT_FALSE(is_local("http://10.0.0.5:2345/remote"));
 }
 
 TEST(LotusApiInfo, NamesEachMistakeAndNeverTheToken) {
@@ -80,11 +76,12 @@ TEST(LotusConfig, NeedsThreeKeysAndAnAddressThatCanBeCalled) {
 
   const Settings all = *parse(
                             "listen = ':3456'\nadvertise = 'gpu1:80'\nworkers = ['winning']\nmax_concurrent = 9\n"
-                            "parallel_reads = 7\nread_timeout = '2m'")
+                            "parallel_reads = 7\nread_timeout = '2m'\ntest_miner = true")
                             .lotus;
   EXPECT_EQ(all.called_at(all.listen).text(), "gpu1:80");
   EXPECT_EQ(all.roles, std::set{Role::winning});
-  EXPECT_EQ(std::tuple(all.max_concurrent, all.parallel_reads, all.read_timeout), std::tuple(9, 7, 2min));
+  EXPECT_EQ(std::tuple(all.max_concurrent, all.parallel_reads, all.rules.read_timeout), std::tuple(9, 7, 2min));
+  EXPECT_TRUE(all.is_test_miner);
 
   for (const auto& [more, words] : std::vector<std::pair<std::string, std::string>>{
            {"", "c:2: to join a Lotus miner, set lotus.listen too"},
@@ -93,6 +90,7 @@ TEST(LotusConfig, NeedsThreeKeysAndAnAddressThatCanBeCalled) {
            {"listen = '/run/lotus.sock'", "expected HOST:PORT"},
            {"workers = ['c2']", R"("c2" is not "sealing")"},
            {"max_concurrent = 0", "from 1 to 64"},
+           {"test_miner = 'yes'", "expected true or false"},
            {"read_timeout = 0", "100 ms or more"}}) {
     EXPECT_TRUE(fails([&] { parse(more); }, Fault::usage, {words}));
   }
@@ -159,11 +157,39 @@ TEST(LotusOffer, FollowsTheMinersSectorSize) {
     readiness.circuits.push_back(
         {id, has_key ? service::Concern() : service::Concern{service::Fitness::unable, "no key"}, false, in_use});
   }
-  EXPECT_EQ(offer_of(Role::sealing, readiness, 64 * kGiB).kinds, Kinds{Kind::porep});
-  EXPECT_EQ(offer_of(Role::window, readiness, {}).kinds, Kinds{Kind::window_post});
-  const Offer none = offer_of(Role::winning, readiness, 32 * kGiB);
+  EXPECT_EQ(offer_of(Role::sealing, readiness, 64 * kGiB, false).kinds, Kinds{Kind::porep});
+  EXPECT_EQ(offer_of(Role::window, readiness, {}, false).kinds, Kinds{Kind::window_post});
+  const Offer none = offer_of(Role::winning, readiness, 32 * kGiB, false);
   EXPECT_EQ(none.kinds, Kinds());
   EXPECT_EQ(none.obstacle.cause, "winning-32g: no key");
+}
+
+TEST(LotusOffer, HasNothingThatMainnetWouldRejectOrGetTooLate) {
+  service::Facts facts;
+  for (const filecoin::CircuitId id : filecoin::CircuitId::all()) facts.circuits[id].key.has_file = true;
+  const auto roles = [&](std::optional<uint64_t> size, bool is_test_miner = false) {
+    std::set<Role> offered;
+    for (const Role role : kRoles) {
+      if (!offer_of(role, service::assess(facts), size, is_test_miner).kinds.empty()) offered.insert(role);
+    }
+    return offered;
+  };
+  const std::set<Role> all(kRoles.begin(), kRoles.end());
+  EXPECT_EQ(roles(32 * kGiB), all);
+
+  facts.on_cpu = true;
+  EXPECT_EQ(roles(32 * kGiB), std::set{Role::winning});
+  facts.fallback = "no driver";
+  facts.allows_test_keys = true;
+  EXPECT_EQ(roles(64 * kGiB), std::set{Role::winning});
+
+  facts.on_cpu = false;
+  facts.fallback = "";
+  for (auto& [id, circuit] : facts.circuits) circuit.key.is_test_key = true;
+  EXPECT_TRUE(roles(32 * kGiB).empty());
+  EXPECT_TRUE(roles({}).empty());
+  EXPECT_EQ(roles(32 * kGiB, true), all);
+  EXPECT_EQ(roles(2048), all);
 }
 
 // A miner goes on calling the last daemon's URLs, so these must not change with a release.

@@ -137,8 +137,7 @@ Finding examine_replay_folder(const server::Config& config) {
           mend};
 }
 
-std::vector<Finding> examine_lotus(const server::Config& config) {
-  if (!config.lotus) return {};
+std::vector<Finding> examine_lotus(const server::Config& config, const service::Readiness& readiness) {
   const server::lotus::Settings& settings = *config.lotus;
   const std::string folder = settings.state_dir.string(), why = why_unwritable(folder);
   std::vector findings{why.empty() ? Finding{Grade::ok, "lotus", "sealing calls are kept in " + folder}
@@ -147,7 +146,7 @@ std::vector<Finding> examine_lotus(const server::Config& config) {
                                              "Set lotus.state_dir to a folder that the daemon's user can write to"}};
   try {
     for (const server::lotus::ApiInfo& miner : server::lotus::read_api_info(settings.api_info_file)) {
-      for (service::Concern& concern : server::lotus::examine(miner, settings, config.allowed_networks)) {
+      for (service::Concern& concern : server::lotus::examine(miner, settings, config.allowed_networks, readiness)) {
         concern.cause = fmt::format("{}: {}", miner.url, concern.cause);
         findings.push_back(finding_of("miner", concern));
       }

@@ -12,8 +12,8 @@ namespace filprove::cli {
 // It asks systemctl for the sockets of filprove.socket, and whatever listens on the daemon's address for its readiness.
 std::vector<Finding> examine_ports(const server::Config& config);
 
-// Nothing, unless the config has a [lotus] section.
-std::vector<Finding> examine_lotus(const server::Config& config);
+// The config must have a [lotus] section. `readiness` is that of a daemon that started now.
+std::vector<Finding> examine_lotus(const server::Config& config, const service::Readiness& readiness);
 
 Finding examine_replay_folder(const server::Config& config);
 

@@ -104,7 +104,6 @@ class Doctor {
       config_ = *config;
       for (const Finding& finding : examine_ports(config_)) report.add(finding);
       report.add(examine_replay_folder(config_));
-      for (const Finding& finding : examine_lotus(config_)) report.add(finding);
     }
     hardware_ = flags.daemon.hardware_options(config_);
     options_ = flags.daemon.engine_options(config_);
@@ -119,6 +118,9 @@ class Doctor {
       if (attempt(id.name(), mend_key(id), [&] { return examine_key(id); })) sound.push_back(id);
     }
     if (flags_.named.srs || flags_.named.empty()) report_.add(examine_srs());
+    if (config_.lotus) {
+      for (const Finding& finding : examine_lotus(config_, assess())) report_.add(finding);
+    }
     if (flags_.named.empty()) examine_readiness();
     if (!flags_.full) return;
     for (const CircuitId id : sound) {
@@ -272,8 +274,8 @@ class Doctor {
     return {Grade::ok, "srs", facts_.srs.is_test_key ? "a test SRS" : "the ceremony's SRS"};
   }
 
-  // What a daemon that started now would say of itself. Its lesser concerns have been reported above.
-  void examine_readiness() {
+  // What a daemon that started now would say of itself.
+  service::Readiness assess() {
     facts_.folder = options_.keys.path.string();
     if (std::error_code unreadable; !fs::exists(facts_.folder, unreadable))
       facts_.why_no_folder = why_absent(facts_.folder);
@@ -283,7 +285,12 @@ class Doctor {
       if (!facts_.circuits.contains(id))
         facts_.circuits[id].key = service::check_key(options_.keys, id, options_, cards_);
     }
-    const service::Readiness readiness = service::assess(facts_);
+    return service::assess(facts_);
+  }
+
+  // Its lesser concerns have been reported above.
+  void examine_readiness() {
+    const service::Readiness readiness = assess();
     Finding finding =
         finding_of("readiness", readiness.concerns.empty() ? service::Concern() : readiness.concerns.front());
     finding.text = fmt::format("a daemon would be {}{}{}", name(readiness.fitness), finding.text.empty() ? "" : ": ",

@@ -10,7 +10,6 @@
 #include "base/file.hpp"
 #include "base/sizes.hpp"
 #include "filecoin/text.hpp"
-#include "server/network.hpp"
 
 namespace filprove::server::lotus {
 namespace {
@@ -133,12 +132,6 @@ std::vector<ApiInfo> read_api_info(const std::filesystem::path& file) {
   const Bytes text = read_file(file, kMiB, Fault::usage);
   filecoin::require_unpacked(as_text(text), file.string());
   return parse_api_info(as_text(text), file.string());
-}
-
-bool is_local(const std::string& url) {
-  std::string host = Url(url)[CURLUPART_HOST];
-  if (host.starts_with('[')) host = host.substr(1, host.size() - 2);
-  return is_loopback(host) || is_one_of(host, {"localhost", "0.0.0.0", "::"});
 }
 
 }  // namespace filprove::server::lotus

@@ -23,7 +23,4 @@ inline constexpr size_t kMostMiners = 64;
 std::vector<ApiInfo> parse_api_info(std::string_view text, const std::string& name);
 std::vector<ApiInfo> read_api_info(const std::filesystem::path& file);
 
-// Whether the URL's host can only mean the machine that uses it.
-bool is_local(const std::string& url);
-
 }  // namespace filprove::server::lotus

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <future>
-
 #include "server/connections.hpp"
 #include "server/http_server.hpp"
 #include "server/lotus/miner_api.hpp"
 #include "server/lotus/route.hpp"
+#include "server/lotus/storage_survey.hpp"
 #include "server/lotus/wire.hpp"
+#include "server/lotus/worker.hpp"
 
 namespace filprove::server::lotus {
 namespace {
@@ -60,20 +60,14 @@ Concern examine_call_back(MinerApi& api, const ApiInfo& miner, const Settings& s
           "Look at lotus.listen, lotus.advertise, access.allowed_networks and the firewall"};
 }
 
-Concern examine_host(const ApiInfo& miner, const std::string& host) {
-  const HttpReply reply = MinerApi(miner, {}).knock(host);
-  if (reply.status == 500) return {ready, "sectors can be read from " + host};
-  return {degraded, fmt::format("no sector can be read from {}: {}", host, reply.trouble),
-          is_local(host) && !is_local(miner.url) ? "Set RemoteListenAddress under [API] in the miner's config"
-                                                 : "Start that host, and let this machine reach it"};
-}
-
-void examine_storage(MinerApi& api, const ApiInfo& miner, std::vector<Concern>& found) {
+void examine_storage(MinerApi& api, const ApiInfo& miner, const Settings& settings, std::vector<Concern>& found) {
   try {
-    std::vector<std::future<Concern>> hosts;
-    for (const std::string& host : api.storage_hosts())
-      hosts.push_back(std::async(std::launch::async, examine_host, miner, host));
-    for (std::future<Concern>& host : hosts) found.push_back(host.get());
+    const std::vector<Concern> hosts =
+        probe_storage_hosts(miner, find_storage_hosts(api, api.folders_with_sectors(), settings), {});
+    found.insert(found.end(), hosts.begin(), hosts.end());
+    if (allows_post_workers(hosts)) return;
+    found.push_back({unable, fmt::format("it would get no PoSt worker: {}", kNoStorageIsReadable),
+                     R"(Fix one of the hosts above, or set lotus.workers = ["sealing"])"});
   } catch (const Error& error) {
     found.push_back({degraded, fmt::format("it does not list its storage hosts: {}", error.what()),
                      "See that this machine can reach each URL of `lotus-miner storage list`"});
@@ -82,13 +76,16 @@ void examine_storage(MinerApi& api, const ApiInfo& miner, std::vector<Concern>& 
 
 }  // namespace
 
-std::vector<Concern> examine(const ApiInfo& miner, const Settings& settings, const std::vector<Network>& allowed) {
+std::vector<Concern> examine(const ApiInfo& miner, const Settings& settings, const std::vector<Network>& allowed,
+                             const service::Readiness& readiness) {
   constexpr const char* kMendToken = "Put what `lotus-miner auth api-info --perm admin` prints in lotus.api_info_file";
   MinerApi api(miner, {});
   std::vector<Concern> found;
+  std::optional<uint64_t> size;
   try {
     const std::string version = api.version();
-    const std::optional<uint64_t> actor = api.actor(), size = actor ? api.sector_size(*actor) : std::nullopt;
+    const std::optional<uint64_t> actor = api.actor();
+    if (actor) size = api.sector_size(*actor);
     found.push_back(
         {ready, fmt::format("Lotus {} answers{}", version,
                             size ? fmt::format(", as f0{} with {} sectors", *actor, format_size(*size)) : "")});
@@ -99,8 +96,13 @@ std::vector<Concern> examine(const ApiInfo& miner, const Settings& settings, con
   }
   found.push_back({ready, "the token is an admin's"});
   found.push_back(examine_call_back(api, miner, settings, allowed));
-  if (settings.roles.contains(Role::window) || settings.roles.contains(Role::winning))
-    examine_storage(api, miner, found);
+  if (settings.offers_post()) examine_storage(api, miner, settings, found);
+  for (const Role role : settings.roles) {
+    const Offer offer = offer_of(role, readiness, size, settings.is_test_miner);
+    if (!offer.kinds.empty()) continue;
+    found.push_back({degraded, fmt::format("it would get no {} worker: {}", name(role), offer.obstacle.cause),
+                     offer.obstacle.mend});
+  }
   return found;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/log.hpp"
 #include "server/http_server.hpp"
+#include "server/lotus/hand_over.hpp"
 #include "server/lotus/methods.hpp"
 
 namespace filprove::server {
@@ -123,7 +124,9 @@ class LotusDoor::Parts {
         log::error("{} from the miner at {} has failed: {}", call ? call->method() : "a call", miner.info().url,
                    error.what());
       }
-      return call ? json_answer(call->error(error.what()))
+      const bool is_handed_over = dynamic_cast<const TryAnotherWorker*>(&error) != nullptr;
+      return call ? json_answer(
+                        call->error(error.what(), is_handed_over ? ErrorCode::lost_connection : ErrorCode::plain))
                   : http::Answer{.status = 400, .body = log::escape(error.what()) + '\n'};
     }
   }

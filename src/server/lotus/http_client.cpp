@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "filecoin/text.hpp"
+#include "server/lotus/own_address.hpp"
 
 namespace filprove::server::lotus {
 namespace {
@@ -27,23 +28,16 @@ struct Sink {
   }
 };
 
-End end_of(CURLcode code, int system_error, bool was_sent) {
-  switch (code) {
-    case CURLE_OK:
-      return End::answered;
-    case CURLE_OPERATION_TIMEDOUT:
-      return was_sent ? End::timed_out : End::not_reached;
-    case CURLE_COULDNT_CONNECT:
-      if (system_error == ECONNREFUSED || system_error == ECONNRESET) return End::refused;
-      return system_error == EHOSTUNREACH || system_error == ETIMEDOUT ? End::not_reached : End::own_trouble;
-    case CURLE_GOT_NOTHING:
-    case CURLE_PARTIAL_FILE:
-    case CURLE_RECV_ERROR:
-    case CURLE_SEND_ERROR:
-      return End::refused;
-    default:
-      return End::own_trouble;
-  }
+End end_of(CURLcode code, bool was_sent) {
+  if (code == CURLE_OK) return End::answered;
+  if (!was_sent || code == CURLE_COULDNT_CONNECT) return End::not_sent;
+  return code == CURLE_OPERATION_TIMEDOUT ? End::timed_out : End::broken;
+}
+
+curl_socket_t open_unless_loopback(void* has_met_loopback, curlsocktype /*purpose*/, curl_sockaddr* peer) noexcept {
+  if (!means_this_machine(peer->addr)) return ::socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
+  *static_cast<bool*>(has_met_loopback) = true;
+  return CURL_SOCKET_BAD;
 }
 
 }  // namespace
@@ -59,19 +53,41 @@ HttpClient::HttpClient(std::string token, std::stop_token stop) : token_(std::mo
   curl_.set(CURLOPT_WRITEFUNCTION, Sink::take);
 }
 
+void HttpClient::never_call_loopback() {
+  curl_.set(CURLOPT_OPENSOCKETFUNCTION, open_unless_loopback);
+  curl_.set(CURLOPT_OPENSOCKETDATA, &has_met_loopback_);
+}
+
+HttpReply HttpClient::get(const std::string& url, std::chrono::milliseconds limit) {
+  curl_.set(CURLOPT_HTTPGET, 1L);
+  return send(url, limit, kMiB);
+}
+
 HttpReply HttpClient::post(const std::string& url, const std::string& json, std::chrono::milliseconds limit,
                            uint64_t most_bytes) {
+  curl_.set(CURLOPT_POSTFIELDS, json.c_str());
+  return send(url, limit, most_bytes);
+}
+
+HttpReply HttpClient::send(const std::string& url, std::chrono::milliseconds limit, uint64_t most_bytes) {
   HttpReply reply;
+  has_met_loopback_ = false;
   Sink sink{reply.body, most_bytes};
   curl_.set(CURLOPT_URL, url.c_str());
-  curl_.set(CURLOPT_POSTFIELDS, json.c_str());
   curl_.set(CURLOPT_TIMEOUT_MS, long{limit.count()});
   curl_.set(CURLOPT_WRITEDATA, &sink);
 
   const CURLcode code = perform();
   const int system_error = code == CURLE_COULDNT_CONNECT ? int(curl_.number(CURLINFO_OS_ERRNO)) : 0;
-  reply.end = end_of(code, system_error, curl_.number(CURLINFO_REQUEST_SIZE) != 0);
-  if (code == CURLE_WRITE_ERROR) {
+  reply.end = end_of(code, curl_.number(CURLINFO_REQUEST_SIZE) != 0);
+  if (const char* peer = nullptr;
+      curl_easy_getinfo(curl_.get(), CURLINFO_PRIMARY_IP, &peer) == CURLE_OK && peer != nullptr) {
+    reply.peer = peer;
+  }
+  if (reply.end == End::not_sent && has_met_loopback_) {
+    reply.end = End::loopback;
+    reply.trouble = "it is a loopback address, and the miner is on another machine";
+  } else if (code == CURLE_WRITE_ERROR) {
     reply.trouble = "its answer is larger than " + format_size(most_bytes);
   } else if (code != CURLE_OK) {
     reply.trouble = system_error != 0 ? std::generic_category().message(system_error) : curl_easy_strerror(code);

@@ -61,6 +61,8 @@ struct PostCall {
 struct Place {
   std::string storage;  // a folder's id
   std::string url;      // of a host that has that folder: "http://10.0.0.5:2345/remote"
+
+  auto operator<=>(const Place&) const = default;
 };
 
 }  // namespace filprove::server::lotus

@@ -15,7 +15,9 @@ using namespace std::chrono_literals;
 using service::Concern;
 using service::Fitness;
 
-constexpr auto kPollInterval = 2s, kAskSizeEvery = 60s;
+constexpr auto kPollInterval = 2s, kAskSizeEvery = 20s;
+constexpr auto kPollWhileStarting = 200ms;
+constexpr auto kTimeToDeliver = 1s;       // an answer to the miner
 constexpr size_t kMostRemembered = 1024;  // tokens, and old sessions
 
 bool is_starting(const service::Readiness& readiness) {
@@ -32,7 +34,10 @@ std::string without(std::string text, const std::string& session) {
 }  // namespace
 
 Miner::Miner(ApiInfo info, const Surroundings& around)
-    : info_(std::move(info)), around_(around), sectors_(info_, around.settings) {}
+    : info_(std::move(info)),
+      around_(around),
+      sectors_(around.settings),
+      storage_([this] { return info_; }, around.settings) {}
 
 void Miner::start() {
   joiner_ = std::jthread([this](const std::stop_token& stop) { keep_joined(stop); });
@@ -59,19 +64,34 @@ bool Miner::vouches_for(const std::string& token, std::chrono::seconds patience,
 Offer Miner::offer(Role role) const {
   if (withdrawn_.contains(role) || !around_.settings.roles.contains(role)) return {};
   if (role == Role::sealing && !around_.backlog.can_accept()) return {};
-  return offer_of(role, *around_.service.readiness(), sector_size_);
+  Offer offer = offer_of(role, *around_.service.readiness(), sector_size_, around_.settings.is_test_miner);
+  if (role == Role::sealing || offer.kinds.empty()) return offer;
+  const StorageWatch::Access access = storage_.access();
+  if (access == StorageWatch::Access::unknown) return {};
+  if (access == StorageWatch::Access::unreadable) {
+    return {.obstacle = {Fitness::degraded, kNoStorageIsReadable, "The worker joins as soon as one can be read"}};
+  }
+  if (role == Role::window && sectors_.deadlines().is_withdrawn(Clock::now())) {
+    return {.obstacle = {Fitness::degraded, "its WindowPoSt keeps failing here, so the miner is left to try by itself",
+                         "The log has the cause. The worker joins again in a few minutes"}};
+  }
+  return offer;
 }
 
-// Else an old worker is only disabled for now. A miner crashes if a PoSt call loses its connection, and the next worker
-// on that call's list has been forgotten meanwhile. And it drops a job that it was just handing to a sealing worker
-// that it forgets, but not to one that it disables.
+// An old worker is disabled first. A miner crashes if a PoSt call loses its connection, and the next worker on that
+// call's list has been forgotten meanwhile: the call may be ours, or another daemon's that is handed over. And a miner
+// drops a job that it was just handing to a sealing worker that it forgets, but not to one that it disables.
 bool Miner::may_be_forgotten(const Route& route) {
   if (route.session == kClosedSession) return true;
-  if (route.role != Role::sealing) return posts_[route.role] == 0;
-  if (disabled_sessions_.erase(route.session) != 0) return true;
   if (disabled_sessions_.size() == kMostRemembered) disabled_sessions_.clear();
-  disabled_sessions_.insert(route.session);
-  return false;
+  const Clock::time_point now = Clock::now();
+  const auto [disabled, is_new] = disabled_sessions_.try_emplace(route.session, now);
+  if (is_new) return false;
+  const bool may_be_on_a_list = now - disabled->second <= around_.settings.hand_over_within ||
+                                posts_[route.role] != 0 || now - last_post_ended_[route.role] < kTimeToDeliver;
+  if (route.role != Role::sealing && may_be_on_a_list) return false;
+  disabled_sessions_.erase(disabled);
+  return true;
 }
 
 std::string Miner::session(const Route& route) {
@@ -97,6 +117,7 @@ std::shared_ptr<void> Miner::note_post(Role role) {
   return {nullptr, [this, role](void*) {
             const std::lock_guard own(mutex_);
             --posts_[role];
+            last_post_ended_[role] = Clock::now();
           }};
 }
 
@@ -112,20 +133,25 @@ bool Miner::may_call(Role role, Clock::duration ago) const {
 
 void Miner::keep_joined(const std::stop_token& stop) {
   while (is_starting(*around_.service.readiness()) && pause_for(20ms, stop)) continue;
+  bool is_waiting_for_storage = false;
   do {
     std::vector<Concern> concerns;
+    is_waiting_for_storage = false;
     try {
       MinerApi api(info_, stop);
       meet(api);
+      is_waiting_for_storage = around_.settings.offers_post() && storage_.access() == StorageWatch::Access::unknown;
       for (const Role role : {Role::winning, Role::window, Role::sealing}) {
         if (const std::optional<Concern> concern = tend(role, api)) concerns.push_back(*concern);
       }
+      std::ranges::copy(storage_.concerns(), std::back_inserter(concerns));
+      std::ranges::copy(sectors_.deadlines().concerns(Clock::now()), std::back_inserter(concerns));
     } catch (const std::exception& error) {
       concerns = {{Fitness::degraded, fmt::format("the miner at {} cannot be joined: {}", info_.url, error.what()),
                    "Start it, or mend its line in lotus.api_info_file and restart. `filprove doctor` says more"}};
     }
     if (!stop.stop_requested()) around_.service.report("lotus: " + info_.url, std::move(concerns));
-  } while (pause_for(kPollInterval, stop));
+  } while (pause_for(is_waiting_for_storage ? kPollWhileStarting : kPollInterval, stop));
 }
 
 // A miner with a new session has restarted: it has forgotten its workers, and may have a new secret for its tokens.
@@ -136,6 +162,7 @@ void Miner::meet(MinerApi& api) {
     log::info("the miner at {} {}: Lotus {}", info_.url, session_.empty() ? "answers" : "has restarted", version);
     session_ = std::move(session);
     ask_size_at_ = {};
+    if (around_.settings.offers_post()) storage_.start_over();
     const std::lock_guard lock(mutex_);
     workers_.clear();
     good_tokens_.clear();
@@ -155,7 +182,7 @@ std::optional<Concern> Miner::tend(Role role, MinerApi& api) {
     if (now.obstacle.cause.empty()) return {};
     return Concern{Fitness::degraded,
                    fmt::format("the miner at {} gets no {} worker: {}", info_.url, name(role), now.obstacle.cause),
-                   now.obstacle.mend + ". Or leave it out of lotus.workers"};
+                   now.obstacle.mend};
   }
   std::string& failure = join_failures_[role];
   if (workers_[role].must_join(now.kinds, Clock::now())) {

@@ -7,6 +7,7 @@
 #include "server/lotus/miner_api.hpp"
 #include "server/lotus/route.hpp"
 #include "server/lotus/sector_reader.hpp"
+#include "server/lotus/storage_watch.hpp"
 #include "server/lotus/worker.hpp"
 
 namespace filprove::server::lotus {
@@ -69,9 +70,11 @@ class Miner {
   std::map<Role, Worker> workers_;
   std::set<Role> withdrawn_;
   std::map<Role, size_t> posts_;
-  std::set<std::string> disabled_sessions_;
-  std::set<Bytes32> good_tokens_;  // their hashes
+  std::map<Role, Clock::time_point> last_post_ended_;
+  std::map<std::string, Clock::time_point> disabled_sessions_;  // old ones, and since when
+  std::set<Bytes32> good_tokens_;                               // their hashes
 
+  StorageWatch storage_;
   std::jthread joiner_, courier_;
 };
 

@@ -40,21 +40,48 @@ void from_json(const json& object, Version& version) {
 struct Storage {
   std::string id;
   List<std::string> urls;
+  bool is_long_term = false;
 };
 void from_json(const json& object, Storage& storage) {
-  storage = {object.at("ID"), object.value(object.contains("BaseURLs") ? "BaseURLs" : "URLs", List<std::string>())};
+  storage = {object.at("ID"), object.value(object.contains("BaseURLs") ? "BaseURLs" : "URLs", List<std::string>()),
+             object.value("CanStore", false)};
+}
+
+struct WorkerStats {
+  bool is_enabled = false;
+  List<std::string> tasks;
+};
+void from_json(const json& object, WorkerStats& stats) {
+  stats = {object.at("Enabled"), object.value("Tasks", List<std::string>())};
+}
+
+// StorageList names every sector's files, and a million of them would take a GiB once parsed. This keeps each folder's
+// first that a PoSt could need.
+json parse_with_one_sector_a_folder(const std::string& text) {
+  constexpr int kDepthOfASector = 3;
+  bool has_one = false;
+  const auto keeps = [&](int depth, json::parse_event_t event, const json& value) {
+    if (event == json::parse_event_t::array_start) has_one = false;
+    if (event != json::parse_event_t::object_end || depth != kDepthOfASector) return true;
+    return (value.value("SectorFileType", 0) & (kSealedFiles | kUpdatedFiles)) != 0 && !std::exchange(has_one, true);
+  };
+  return json::parse(text, keeps, false);
 }
 
 }  // namespace
 
+json MinerApi::parse_all(const std::string& text) { return json::parse(text, nullptr, false); }
+
 template <class Result>
-Result MinerApi::call(const std::string& method, const json& params, std::chrono::seconds limit, uint64_t most_bytes) {
+Result MinerApi::call(const std::string& method, const json& params, std::chrono::seconds limit, uint64_t most_bytes,
+                      Parse parse) {
   const json request{{"jsonrpc", "2.0"}, {"id", 1}, {"method", "Filecoin." + method}, {"params", params}};
   const HttpReply reply =
       http_.post(url_ + "/rpc/v0", request.dump(-1, ' ', false, json::error_handler_t::replace), limit, most_bytes);
+  address_ = reply.peer;
   if (reply.status == 401) fail(Fault::system, "it refuses our token");
   try {
-    json answer = json::parse(reply.body, nullptr, false);
+    json answer = parse(reply.body);
     if (answer.contains("error")) throw Refusal(http_.quote(answer["error"].at("message")));
     if (!reply.trouble.empty()) fail(Fault::system, "{}", reply.trouble);
     if (answer.contains("jsonrpc")) return std::move(answer["result"]).get<Result>();
@@ -126,24 +153,41 @@ std::vector<Place> MinerApi::find_sector(SectorId sector, bool is_updated) {
   return places;
 }
 
-// The list names every sector, with about 50 bytes.
-std::set<std::string> MinerApi::storage_hosts() {
-  std::set<std::string> hosts;
-  for (const auto& [id, sectors] : call<json::object_t>("StorageList", json::array(), 60s, kGiB)) {
-    if (sectors.empty()) continue;
-    const auto storage = call<Storage>("StorageInfo", json::array({id}));
-    hosts.insert(storage.urls.begin(), storage.urls.end());
+std::vector<std::string> MinerApi::folders_with_sectors() {
+  std::vector<std::string> folders;
+  for (const auto& [id, sectors] :
+       call<json::object_t>("StorageList", json::array(), 60s, kGiB, parse_with_one_sector_a_folder)) {
+    if (!sectors.empty()) folders.push_back(id);
   }
-  return hosts;
+  return folders;
 }
 
-HttpReply MinerApi::read_vanilla(const std::string& host, const PostCall& call, const Challenge& sector,
-                                 std::chrono::milliseconds limit) {
-  const std::string body =
-      fmt::format(R"({{"Miner":{},"Sector":{},"ProofType":{}}})", call.miner, sector.as_sent, call.proof_type);
-  return http_.post(host + "/vanilla/single", body, limit);
+std::vector<std::string> MinerApi::long_term_urls(const std::string& folder) {
+  try {
+    auto storage = call<Storage>("StorageInfo", json::array({folder}));
+    if (storage.is_long_term) return std::move(storage.urls);
+  } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): it has been detached
+  }
+  return {};
 }
 
-HttpReply MinerApi::knock(const std::string& host) { return http_.post(host + "/vanilla/single", "", 10s); }
+bool MinerApi::reaches(const std::string& folder) {
+  try {
+    call<json::object_t>("StorageStat", json::array({folder}));
+    return true;
+  } catch (const Error& error) {
+    if (error.fault() == Fault::cancelled) throw;
+    return false;
+  }
+}
+
+std::vector<EnabledWorker> MinerApi::enabled_workers() {
+  std::vector<EnabledWorker> workers;
+  for (const auto& [session, stats] :
+       call<std::map<std::string, WorkerStats>>("WorkerStats", json::array(), 20s, 256 * kMiB)) {
+    if (stats.is_enabled) workers.push_back({session, {stats.tasks.begin(), stats.tasks.end()}});
+  }
+  return workers;
+}
 
 }  // namespace filprove::server::lotus

@@ -1,4 +1,4 @@
-// The calls that a worker makes to its miner, and to the miner's storage hosts.
+// The calls that a worker makes to its miner.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -15,6 +15,11 @@ namespace filprove::server::lotus {
 // The miner has understood a call, and answered it with an error.
 struct Refusal : Error {
   explicit Refusal(const std::string& message) : Error(Fault::system, message) {}
+};
+
+struct EnabledWorker {
+  std::string session;
+  std::set<std::string> tasks;  // none if it has not answered the miner
 };
 
 // For one thread at a time. A call fails with a Refusal, or with Fault::system if no good answer comes in time, or with
@@ -35,20 +40,26 @@ class MinerApi {
   void return_result(filecoin::Kind kind, const CallId& call, const SealingResult& result);
 
   std::vector<Place> find_sector(SectorId sector, bool is_updated);
-  std::set<std::string> storage_hosts();
+  std::vector<std::string> folders_with_sectors();  // Their ids. The miner goes through every sector.
+  std::vector<std::string> long_term_urls(const std::string& folder);  // none if it is only for sealing, or is gone
+  bool reaches(const std::string& folder);                             // fails only when cancelled
 
-  // These fail only when cancelled. A host that takes the token answers the second with status 500.
-  HttpReply read_vanilla(const std::string& host, const PostCall& call, const Challenge& sector,
-                         std::chrono::milliseconds limit);
-  HttpReply knock(const std::string& host);
+  std::vector<EnabledWorker> enabled_workers();  // The miner calls each of its workers, for up to 3 s.
+
+  const std::string& address() const { return address_; }  // numeric, from which its last answer came
 
  private:
+  using Parse = nlohmann::json (*)(const std::string&);
+  static nlohmann::json parse_all(const std::string& text);
+
   template <class Result>
   Result call(const std::string& method, const nlohmann::json& params,
-              std::chrono::seconds limit = std::chrono::seconds(10), uint64_t most_bytes = 16 * kMiB);
+              std::chrono::seconds limit = std::chrono::seconds(10), uint64_t most_bytes = 16 * kMiB,
+              Parse parse = parse_all);
 
   const std::string url_;
   HttpClient http_;
+  std::string address_;
 };
 
 }  // namespace filprove::server::lotus

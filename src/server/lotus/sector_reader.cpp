@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 #include <thread>
 
 #include "base/pause.hpp"
@@ -13,56 +14,11 @@
 namespace filprove::server::lotus {
 namespace {
 
-using namespace std::chrono_literals;
+namespace policy = service::sector_policy;
 using filecoin::CircuitId;
-using End = HttpReply::End;
 
-constexpr auto kPauseBeforeSecondTry = 1s;
-
-// A miner that gets an error asks again each epoch. After a longer gap than this, it is another deadline.
-constexpr auto kLongestGapInAnAbsence = 10min;
-
-// A disk or host that lets this many reads in a row time out is not asked again, or a full partition on it would take
-// hours. It is at least two whole waves of readers.
-constexpr size_t kLeastSilenceToGiveUp = 64;
-
-// What is known of one sector.
-struct Finding {
-  Bytes proof;
-  std::vector<std::string> misses;
-  bool may_be_our_fault = false;
-
-  void add(Finding other) {
-    if (proof.empty()) proof = std::move(other.proof);
-    misses.insert(misses.end(), other.misses.begin(), other.misses.end());
-    may_be_our_fault = may_be_our_fault || other.may_be_our_fault;
-  }
-};
-
-// In words that follow "the vanilla proof"; empty if it is good.
-std::string fault_of(ByteView bytes, const Challenge& challenge, CircuitId circuit, Care care) {
-  namespace post = filecoin::post;
-  try {
-    const post::SectorProof proof = post::read_sector_proof(bytes, circuit);
-    if (proof.number != challenge.sector) return fmt::format("is for sector {}", proof.number);
-    if (proof.comm_r.le_bytes() != challenge.comm_r) return "is not of the replica that the sector's SealedCID names";
-    if (!std::ranges::equal(proof.openings, challenge.leaves, {}, &filecoin::Opening::index)) {
-      return "opens other leaves than the challenged ones";
-    }
-    return std::string(care == Care::thorough ? post::first_violation(post::Shape(circuit), proof) : "");
-  } catch (const Error& error) {
-    return error.what();
-  }
-}
-
-bool is_own_trouble(const HttpReply& reply) {
-  return reply.end == End::own_trouble || reply.status == 401 || reply.status == 403 || reply.status == 429;
-}
-
-// A storage host says 500 of a sector that is missing or damaged, and nothing of one on a stuck disk.
-bool is_about_the_sector(const HttpReply& reply) {
-  return reply.status == 200 || reply.status == 500 || reply.end == End::timed_out;
-}
+constexpr const char* kNoCopy = "the miner's index has no copy of it";
+constexpr int kTriesOfAWinningPoSt = 2;
 
 // No answer to such a call could be right, and the sectors must not be blamed for that.
 void require_sense(const PostCall& call, CircuitId circuit) {
@@ -98,185 +54,250 @@ void run_together(size_t count, const std::stop_token& stop,
   if (stop.stop_requested()) fail(Fault::cancelled, "the call was cancelled");
 }
 
+std::vector<Place> look_up(MinerApi& api, const PostCall& call, const Challenge& sector) {
+  try {
+    return api.find_sector({call.miner, sector.sector}, sector.is_updated);
+  } catch (const Error& error) {
+    fail(error.fault(), "the miner does not say where sector {} is: {}", sector.sector, error.what());
+  }
+}
+
+Bytes read_from_any_copy(const ApiInfo& miner, const Settings& settings, const PostCall& call, CircuitId circuit,
+                         const std::stop_token& stop) {
+  const Challenge& sector = call.sectors.front();
+  std::vector<std::string> misses;
+  for (int tries = 0; tries < kTriesOfAWinningPoSt; ++tries) {
+    MinerApi api(miner, stop);
+    const std::vector<Place> places = look_up(api, call, sector);
+    const bool is_remote = !settings.is_own_address(api.address());
+    std::vector<VanillaReply> replies(places.size());
+    run_together(places.size(), stop, [&](size_t i, std::stop_source& all) {
+      replies[i] = StorageClient(miner.token, is_remote, all.get_token())
+                       .read(places[i].url, call, sector, circuit, Care::thorough, settings.rules.read_timeout);
+      if (!replies[i].proof.empty()) all.request_stop();
+    });
+    misses.assign(places.empty() ? 1 : 0, kNoCopy);
+    for (size_t i = 0; i < places.size(); ++i) {
+      if (!replies[i].proof.empty()) return std::move(replies[i].proof);
+      misses.push_back(fmt::format("{}: {}", places[i].url, replies[i].trouble));
+    }
+  }
+  fail(Fault::system, "sector {} cannot be read: {}", sector.sector, fmt::join(misses, "; "));
+}
+
 }  // namespace
 
-// One call's.
-class SectorReader::Reading {
+// One of the `parallel_reads`, while it lives.
+class SectorReader::Turn {
  public:
-  Reading(SectorReader& reader, const PostCall& call, CircuitId circuit, Care care, std::stop_token stop)
+  Turn(SectorReader& reader, const std::stop_token& stop) : reader_(reader) {
+    std::unique_lock lock(reader.mutex_);
+    if (!reader.turn_ended_.wait(lock, stop, [&] { return reader.free_turns_ > 0; }))
+      fail(Fault::cancelled, "the call was cancelled");
+    --reader.free_turns_;
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    const std::lock_guard lock(reader_.mutex_);
+    ++reader_.free_turns_;
+    reader_.turn_ended_.notify_one();
+  }
+
+ private:
+  SectorReader& reader_;
+};
+
+// Carries out the policy's steps for one call. While readers run, the record's mutex also guards `progress_` and
+// `troubles_`.
+class SectorReader::WindowReading {
+ public:
+  WindowReading(SectorReader& reader, const ApiInfo& miner, const PostCall& call, CircuitId circuit, Care care,
+                std::stop_token stop)
       : reader_(reader),
+        rules_(reader.settings_.rules),
+        miner_(miner),
         call_(call),
         circuit_(circuit),
         care_(care),
         stop_(std::move(stop)),
-        findings_(call.sectors.size()) {}
+        progress_{Clock::now()},
+        record_(reader.deadlines_.of(call, progress_.began)),
+        proofs_(call.sectors.size()) {
+    for (const Challenge& sector : call.sectors) progress_.sectors.push_back({sector.sector});
+  }
 
   Vanillas run() {
-    if (try_the_missing()) return conclude();
-    if (std::exchange(care_, Care::thorough) == Care::quick) drop_the_damaged();
-    if (!is_urgent()) pause_for(kPauseBeforeSecondTry, stop_);
-    if (try_the_missing()) return conclude();
-    MinerApi api(reader_.miner_, stop_);
-    look_up(api, call_.sectors.front());  // If that fails, it is our own network that has gone.
-    return conclude();
+    find_more_copies();
+    while (true) {
+      const policy::Step step = next_step();
+      if (step.action == policy::Step::Action::prove) return {std::move(proofs_)};
+      if (step.action == policy::Step::Action::read) {
+        read(step);
+      } else if (step.action == policy::Step::Action::fail) {
+        fail_for(step.unreadable);
+      } else if (!find_more_damage() && !find_more_copies()) {
+        return skip(step);
+      }
+    }
   }
 
  private:
-  bool is_urgent() const { return circuit_.kind == filecoin::Kind::winning_post; }
-
-  void drop_the_damaged() {
-    ThreadPool(usable_cores()).for_each(findings_.size(), [&](size_t i) {
-      Bytes& proof = findings_[i].proof;
-      if (!proof.empty() && !fault_of(proof, call_.sectors[i], circuit_, care_).empty()) proof.clear();
-    });
+  policy::Step next_step() const {
+    const std::lock_guard lock(record_->mutex);
+    return policy::decide(rules_, record_->deadline, progress_, Clock::now());
   }
 
-  // Whether none is missing now.
-  bool try_the_missing() {
-    std::vector<size_t> missing;
-    for (size_t i = 0; i < findings_.size(); ++i) {
-      if (findings_[i].proof.empty()) missing.push_back(i);
-    }
+  // Each of the threads has a client of its own from `connect`, and gives up when `work` returns false.
+  template <class Connect, class Work>
+  void share_out(size_t count, const Connect& connect, const Work& work) {
     std::atomic<size_t> next = 0;
-    run_together(std::min(missing.size(), reader_.readers_), stop_, [&](size_t, std::stop_source& all) {
-      MinerApi api(reader_.miner_, all.get_token());
-      for (size_t taken = next++; taken < missing.size(); taken = next++) {
-        findings_[missing[taken]] = find(api, call_.sectors[missing[taken]], all.get_token());
+    run_together(std::min(count, reader_.settings_.parallel_reads), stop_, [&](size_t, std::stop_source& all) {
+      auto client = connect(all.get_token());
+      for (size_t taken = next++; taken < count; taken = next++) {
+        if (!work(client, taken, all.get_token())) return;
       }
     });
-    return std::ranges::none_of(findings_, [](const Finding& finding) { return finding.proof.empty(); });
   }
 
-  Finding find(MinerApi& api, const Challenge& sector, const std::stop_token& stop) {
-    const std::shared_ptr<void> turn = is_urgent() ? nullptr : reader_.wait_for_turn(stop);
-    const std::vector<Place> places = look_up(api, sector);
-    if (places.empty()) return {.misses = {"the miner's index has no copy of it"}};
-    if (is_urgent()) return ask_all(places, sector, stop);
-    Finding finding;
-    for (const Place& place : places) {
-      if (finding.proof.empty()) finding.add(ask(api, place, sector));
-    }
-    return finding;
-  }
-
-  std::vector<Place> look_up(MinerApi& api, const Challenge& sector) const {
-    try {
-      return api.find_sector({call_.miner, sector.sector}, sector.is_updated);
-    } catch (const Error& error) {
-      fail(error.fault(), "the miner does not say where sector {} is: {}", sector.sector, error.what());
-    }
-  }
-
-  Finding ask_all(const std::vector<Place>& places, const Challenge& sector, const std::stop_token& stop) {
-    std::vector<Finding> each(places.size());
-    run_together(places.size(), stop, [&](size_t i, std::stop_source& all) {
-      MinerApi api(reader_.miner_, all.get_token());
-      each[i] = ask(api, places[i], sector);
-      if (!each[i].proof.empty()) all.request_stop();
+  // Of the sectors that are not read. One may have moved meanwhile. And if the miner does not answer, it is our own
+  // network that has gone.
+  bool find_more_copies() {
+    std::vector<size_t> unread(proofs_.size());
+    std::iota(unread.begin(), unread.end(), 0);
+    std::erase_if(unread, [&](size_t i) { return progress_.sectors[i].is_read; });
+    bool has_found = false;
+    const auto connect = [&](const std::stop_token& stop) { return MinerApi(miner_, stop); };
+    share_out(unread.size(), connect, [&](MinerApi& api, size_t taken, const std::stop_token&) {
+      const std::vector<Place> places = look_up(api, call_, call_.sectors[unread[taken]]);
+      if (taken == 0) miner_is_remote_ = !reader_.settings_.is_own_address(api.address());
+      const std::lock_guard lock(record_->mutex);
+      std::vector<policy::Copy>& copies = progress_.sectors[unread[taken]].copies;
+      for (const Place& place : places) {
+        const size_t source = record_->source_at(place);
+        if (std::ranges::count(copies, source, &policy::Copy::source) != 0) continue;
+        copies.push_back({source});
+        has_found = true;
+      }
+      return true;
     });
-    Finding finding;
-    for (Finding& one : each) finding.add(std::move(one));
-    return finding;
+    return has_found;
   }
 
-  Finding ask(MinerApi& api, const Place& place, const Challenge& sector) {
-    const auto miss = [&](const std::string& why, bool may_be_ours = false) {
-      return Finding{.misses = {fmt::format("{}: {}", place.url, why)}, .may_be_our_fault = may_be_ours};
+  // The miner starts again after each answer with skipped sectors, so that answer should name them all.
+  bool find_more_damage() {
+    if (std::exchange(care_, Care::thorough) == Care::thorough) return false;
+    std::atomic<bool> has_found = false;
+    ThreadPool(usable_cores()).for_each(proofs_.size(), [&](size_t i) {
+      if (!progress_.sectors[i].is_read) return;
+      if (check_vanilla(proofs_[i], call_.sectors[i], circuit_, care_).outcome == policy::Outcome::good) return;
+      progress_.sectors[i].is_read = false;
+      has_found = true;
+    });
+    return has_found;
+  }
+
+  void read(const policy::Step& step) {
+    pause_for(std::chrono::ceil<std::chrono::milliseconds>(step.pause), stop_);
+    const Clock::time_point began = Clock::now();
+    const auto connect = [&](const std::stop_token& stop) {
+      return StorageClient(miner_.token, miner_is_remote_, stop);
     };
-    if (has_given_up({place.url})) return miss("it cannot be reached", reader_.gives_benefit_of_doubt(place.url));
-    if (has_given_up({place.url, place.storage})) return miss("that disk has stopped answering");
-    const HttpReply reply = api.read_vanilla(place.url, call_, sector, reader_.timeout_);
-    note({place.url}, reply.end == End::not_reached);
-    note({place.url, place.storage}, reply.end == End::timed_out);
+    share_out(step.reads.size(), connect, [&](StorageClient& client, size_t taken, const std::stop_token& stop) {
+      const Turn turn(reader_, stop);
+      return read_unless_stalled(client, step.reads[taken], began);
+    });
+  }
 
-    if (is_own_trouble(reply)) return miss(reply.trouble, true);
-    if (!is_about_the_sector(reply)) {
-      if (is_local(place.url) && !is_local(reader_.miner_.url)) {
-        return miss(reply.trouble + ". Set RemoteListenAddress in the miner's config to an address that we can reach",
-                    true);
-      }
-      return miss(reply.trouble, reply.end != End::refused && reader_.gives_benefit_of_doubt(place.url));
+  bool read_unless_stalled(StorageClient& client, const policy::Read& read, Clock::time_point step_began) {
+    std::unique_lock lock(record_->mutex);
+    if (record_->deadline.has_stalled_since(step_began)) return false;
+    const size_t index = progress_.sectors[read.sector].copies[read.copy].source;
+    const std::string host = record_->sources[index].place.url;
+    const Challenge sector = read.is_control ? record_->sources[index].served : call_.sectors[read.sector];
+    lock.unlock();
+
+    const Clock::time_point began = Clock::now();
+    VanillaReply reply = read.is_control ? client.read_at_random(host, call_, sector, circuit_, read.timeout)
+                                         : client.read(host, call_, sector, circuit_, care_, read.timeout);
+    lock.lock();
+    policy::note_reply(rules_, record_->deadline, progress_, read, {reply.outcome, began, Clock::now()});
+    if (reply.outcome != policy::Outcome::good) {
+      record_->sources[index].trouble = reply.trouble;
+      if (!read.is_control) troubles_[{read.sector, index}] = reply.trouble;
+    } else if (!read.is_control) {
+      record_->sources[index].served = sector;
+      proofs_[read.sector] = std::move(reply.proof);
     }
-    reader_.note_reached(place.url);
-    if (reply.status != 200) return miss(reply.trouble);
-    const std::string fault = fault_of(as_bytes(reply.body), sector, circuit_, care_);
-    return fault.empty() ? Finding{Bytes(reply.body.begin(), reply.body.end())} : miss("its vanilla proof " + fault);
+    return true;
   }
 
-  struct Source {
-    std::string host, disk;  // or the host as a whole
-
-    auto operator<=>(const Source&) const = default;
-  };
-
-  bool has_given_up(const Source& source) {
-    const std::lock_guard lock(mutex_);
-    return silences_[source] >= std::max(kLeastSilenceToGiveUp, 2 * reader_.readers_);
+  // Under the lock. A copy that was never asked for has its disk's trouble.
+  std::string misses_of(size_t sector) const {
+    std::vector<std::string> misses;
+    for (const policy::Copy& copy : progress_.sectors[sector].copies) {
+      const DeadlineRecord::Source& source = record_->sources[copy.source];
+      const auto own = troubles_.find({sector, copy.source});
+      const std::string& trouble = own != troubles_.end() ? own->second : source.trouble;
+      misses.push_back(fmt::format("{}: {}", source.place.url, trouble.empty() ? "other storage hangs" : trouble));
+    }
+    return misses.empty() ? kNoCopy : fmt::to_string(fmt::join(misses, "; "));
   }
 
-  void note(const Source& source, bool is_silent) {
-    const std::lock_guard lock(mutex_);
-    silences_[source] = is_silent ? silences_[source] + 1 : 0;
-  }
-
-  Vanillas conclude() {
-    Vanillas vanillas;
-    for (size_t i = 0; i < findings_.size(); ++i) {
-      Finding& finding = findings_[i];
-      const uint64_t sector = call_.sectors[i].sector;
-      if (!finding.proof.empty()) {
-        vanillas.proofs.push_back(std::move(finding.proof));
-        continue;
+  // Under the lock.
+  void blame_sources_of(const std::vector<size_t>& sectors) {
+    const Clock::time_point now = Clock::now();
+    for (const size_t sector : sectors) {
+      for (const policy::Copy& copy : progress_.sectors[sector].copies) {
+        if (record_->deadline.sources[copy.source].failing_since) record_->sources[copy.source].blamed_at = now;
       }
-      const std::string why = fmt::to_string(fmt::join(finding.misses, "; "));
-      if (finding.may_be_our_fault)
-        fail(Fault::system, "sector {} cannot be read, and may well be sound: {}", sector, why);
-      vanillas.bad[sector] = why;
+    }
+  }
+
+  [[noreturn]] void fail_for(const std::vector<size_t>& unreadable) {
+    const std::lock_guard lock(record_->mutex);
+    blame_sources_of(unreadable);
+    fail(Fault::system, "{} of {} sectors cannot be read, and may well be sound. The first is sector {}: {}",
+         unreadable.size(), proofs_.size(), call_.sectors[unreadable.front()].sector, misses_of(unreadable.front()));
+  }
+
+  Vanillas skip(const policy::Step& step) {
+    const std::lock_guard lock(record_->mutex);
+    blame_sources_of(step.unreadable);
+    Vanillas vanillas;
+    for (const size_t i : step.bad) vanillas.bad[call_.sectors[i].sector] = misses_of(i);
+    for (const size_t i : step.unreadable) {
+      vanillas.bad[call_.sectors[i].sector] = "as the last resort, to save the other sectors: " + misses_of(i);
     }
     return vanillas;
   }
 
   SectorReader& reader_;
+  const policy::Rules& rules_;
+  const ApiInfo& miner_;
   const PostCall& call_;
   const CircuitId circuit_;
   Care care_;
   const std::stop_token stop_;
-  std::vector<Finding> findings_;
 
-  std::mutex mutex_;
-  std::map<Source, size_t> silences_;
+  policy::Call progress_;
+  const std::shared_ptr<DeadlineRecord> record_;
+  std::vector<Bytes> proofs_;
+  std::map<std::pair<size_t, size_t>, std::string> troubles_;  // by sector and source
+  bool miner_is_remote_ = true;
 };
 
-Vanillas SectorReader::read(const PostCall& call, CircuitId circuit, Care care, const std::stop_token& stop) {
+Vanillas SectorReader::read(const ApiInfo& miner, const PostCall& call, CircuitId circuit, Care care,
+                            const std::stop_token& stop) {
   require_sense(call, circuit);
-  return Reading(*this, call, circuit, care, stop).run();
+  if (circuit.kind == filecoin::Kind::window_post) return WindowReading(*this, miner, call, circuit, care, stop).run();
+  return {{read_from_any_copy(miner, settings_, call, circuit, stop)}};
 }
 
-// A host that is off looks like one behind a firewall. Errors give the provider time to mend either, but an error
-// to the end of the deadline would lose the sectors of all other hosts too.
-bool SectorReader::gives_benefit_of_doubt(const std::string& host) {
-  const std::lock_guard lock(mutex_);
-  const Clock::time_point now = Clock::now();
-  Absence& absence = absences_.try_emplace(host, Absence{now, now}).first->second;
-  if (now - std::exchange(absence.last_seen, now) > kLongestGapInAnAbsence) absence.since = now;
-  return now - absence.since < doubt_;
-}
-
-void SectorReader::note_reached(const std::string& host) {
-  const std::lock_guard lock(mutex_);
-  absences_.erase(host);
-}
-
-std::shared_ptr<void> SectorReader::wait_for_turn(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  if (!turn_ended_.wait(lock, stop, [&] { return free_turns_ > 0; })) fail(Fault::cancelled, "the call was cancelled");
-  --free_turns_;
-  lock.unlock();
-  return {nullptr, [this](void*) {
-            const std::lock_guard own(mutex_);
-            ++free_turns_;
-            turn_ended_.notify_one();
-          }};
+void SectorReader::note_error(const PostCall& call, Clock::time_point began) {
+  const std::shared_ptr<DeadlineRecord> record = deadlines_.of(call, began);
+  const std::lock_guard lock(record->mutex);
+  policy::note_error(settings_.rules, record->deadline, began, Clock::now());
 }
 
 }  // namespace filprove::server::lotus

@@ -4,11 +4,14 @@
 #include <array>
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string_view>
 
 #include "server/address.hpp"
+#include "server/lotus/own_address.hpp"
+#include "service/sector_policy.hpp"
 
 namespace filprove::server::lotus {
 
@@ -33,10 +36,15 @@ struct Settings {
 
   size_t max_concurrent = 4;  // the calls of each sealing task that a miner hands out at once
   size_t parallel_reads = 32;
-  std::chrono::milliseconds read_timeout = std::chrono::seconds(60);
+  bool is_test_miner = false;  // so that it is offered proofs which mainnet would reject, or which would be late
+  service::sector_policy::Rules rules;
 
-  // How long a storage host that cannot be reached gives errors, before its sectors are skipped. It has no key.
-  std::chrono::milliseconds doubt = std::chrono::minutes(5);
+  // These have no keys.
+  Clock::duration look_at_storage_every = std::chrono::seconds(30);
+  Clock::duration hand_over_within = std::chrono::seconds(20);  // see hand_over.hpp
+  std::function<bool(const std::string&)> is_own_address = lotus::is_own_address;
+
+  bool offers_post() const { return roles.contains(Role::window) || roles.contains(Role::winning); }
 
   // `bound` is the listener's own address, which has the port that the system chose for port 0.
   Address called_at(const Address& bound) const {

@@ -54,6 +54,8 @@ Challenge challenge_in(std::string_view text) {
 
 }  // namespace
 
+std::string_view task_name(Kind kind) { return kTasks[size_t(kind)]; }
+
 Call::Call(Bytes body) : body_(std::move(body)) {
   Object call(filecoin::json::padded(body_));
   const bool has_a_name = call.has("id") && call.raw("id").starts_with('"');
@@ -114,8 +116,8 @@ std::string Call::answer(std::string_view result) const {
   return fmt::format(R"({{"jsonrpc":"2.0","id":{},"result":{}}})", id_, result);
 }
 
-std::string Call::error(std::string_view message) const {
-  return fmt::format(R"({{"jsonrpc":"2.0","id":{},"error":{{"code":1,"message":{}}}}})", id_,
+std::string Call::error(std::string_view message, ErrorCode code) const {
+  return fmt::format(R"({{"jsonrpc":"2.0","id":{},"error":{{"code":{},"message":{}}}}})", id_, int(code),
                      text_json(log::escape(message)));
 }
 

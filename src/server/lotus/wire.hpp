@@ -13,6 +13,10 @@ namespace filprove::server::lotus {
 // The base64 of the largest vanilla proofs, and some more.
 inline constexpr uint64_t kMaxCallBytes = filecoin::kMaxVanillaBytes / 2 * 3;
 
+enum class ErrorCode { plain = 1, lost_connection = -1111111 };
+
+std::string_view task_name(filecoin::Kind kind);
+
 // A call, cut into its parts. Each is read only when asked for.
 class Call {
  public:
@@ -33,7 +37,7 @@ class Call {
 
   // Whole answers. `result` is JSON.
   std::string answer(std::string_view result) const;
-  std::string error(std::string_view message) const;
+  std::string error(std::string_view message, ErrorCode code = ErrorCode::plain) const;
 
  private:
   std::string_view param(size_t index) const;

@@ -22,19 +22,32 @@ Kinds kinds_of(Role role) {
   return {role == Role::window ? Kind::window_post : Kind::winning_post};
 }
 
-Offer offer_of(Role role, const service::Readiness& readiness, std::optional<uint64_t> sector_size) {
-  const Kinds wanted = kinds_of(role);
+Offer offer_of(Role role, const service::Readiness& readiness, std::optional<uint64_t> sector_size,
+               bool is_test_miner) {
+  const auto may_be_asked_for = [&, wanted = kinds_of(role)](const service::Readiness::Circuit& circuit) {
+    if (!wanted.contains(circuit.id.kind)) return false;
+    if (sector_size) return circuit.id.sector_size == sector_size;
+    return circuit.in_use && (is_test_miner || circuit.id.sector_size >= service::kMainnetSize);
+  };
   Offer offer;
+  std::vector<service::Concern> obstacles;
   for (const service::Readiness::Circuit& circuit : readiness.circuits) {
-    if (!wanted.contains(circuit.id.kind) || !(sector_size ? circuit.id.sector_size == sector_size : circuit.in_use))
-      continue;
-    if (circuit.state.fitness != service::Fitness::unable) {
+    if (!may_be_asked_for(circuit)) continue;
+    const auto note = [&](const service::Concern& concern, std::string_view other_fix) {
+      obstacles.push_back({service::Fitness::degraded, fmt::format("{}: {}", circuit.id.name(), concern.cause),
+                           fmt::format("{}. {}", concern.mend, other_fix)});
+    };
+    if (circuit.state.fitness == service::Fitness::unable) {
+      note(circuit.state, "Or leave it out of lotus.workers");
+    } else if (circuit.on_mainnet.fitness != service::Fitness::ready && !is_test_miner) {
+      note(circuit.on_mainnet, "If this miner is only a test, set lotus.test_miner = true");
+    } else {
       offer.kinds.insert(circuit.id.kind);
-    } else if (offer.obstacle.cause.empty()) {
-      offer.obstacle = circuit.state;
-      offer.obstacle.cause = fmt::format("{}: {}", circuit.id.name(), circuit.state.cause);
     }
   }
+  obstacles.push_back({service::Fitness::degraded, "the miner does not say what size its sectors have",
+                       "Check that the miner can reach its full node"});
+  if (offer.kinds.empty()) offer.obstacle = obstacles.front();
   return offer;
 }
 

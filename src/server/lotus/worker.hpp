@@ -18,12 +18,13 @@ using Kinds = std::set<filecoin::Kind>;
 
 Kinds kinds_of(Role role);
 
-// What a worker can offer, at the miner's sector size or, if that is unknown, at any that the daemon has keys for.
+// What a worker can offer at the miner's sector size. If that is unknown, the miner is taken for one of mainnet, at any
+// size that the daemon has keys for. Only a test miner is offered proofs that mainnet would reject, or get too late.
 struct Offer {
   Kinds kinds;
   service::Concern obstacle;  // if there are none
 };
-Offer offer_of(Role role, const service::Readiness& readiness, std::optional<uint64_t> sector_size);
+Offer offer_of(Role role, const service::Readiness& readiness, std::optional<uint64_t> sector_size, bool is_test_miner);
 
 // It has no threads and reads no clock.
 class Worker {

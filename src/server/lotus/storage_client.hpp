@@ -1,0 +1,44 @@
+// The requests that a worker makes to its miner's storage hosts, and what their replies mean.
+#pragma once
+
+#include "filecoin/circuit_id.hpp"
+#include "server/lotus/http_client.hpp"
+#include "server/lotus/messages.hpp"
+#include "service/sector_policy.hpp"
+
+namespace filprove::server::lotus {
+
+// Hashing a full partition's Merkle paths costs about as much as its witness. Its host has done that, and the witness
+// will again, so a quick reading leaves it out unless some sector is to be skipped.
+enum class Care { quick, thorough };
+
+struct VanillaReply {
+  service::sector_policy::Outcome outcome{};
+  Bytes proof;          // if it is good
+  std::string trouble;  // if it is not
+};
+
+// With no leaves in `sector`, any leaves will do.
+VanillaReply check_vanilla(ByteView bytes, const Challenge& sector, filecoin::CircuitId circuit, Care care);
+
+// For one thread at a time. A request fails only when it is cancelled.
+class StorageClient {
+ public:
+  // A remote miner's loopback URL is not called: the token would go to whatever listens on our own machine.
+  StorageClient(std::string token, bool miner_is_remote, std::stop_token stop);
+
+  VanillaReply read(const std::string& host, const PostCall& call, const Challenge& sector, filecoin::CircuitId circuit,
+                    Care care, Clock::duration limit);
+
+  // Whether the host serves that sector at other leaves than the challenged ones, which it cannot have cached.
+  VanillaReply read_at_random(const std::string& host, const PostCall& call, Challenge sector,
+                              filecoin::CircuitId circuit, Clock::duration limit);
+
+  // Whether Lotus's storage server answers there, and takes our token. If so, the reply has no trouble.
+  HttpReply probe(const Place& place);
+
+ private:
+  HttpClient http_;
+};
+
+}  // namespace filprove::server::lotus
