@@ -111,6 +111,7 @@ struct Metrics::Families {
       counters("filprove_sectors_skipped_total", "Reported to a miner as bad, in a WindowPoSt.").Add({});
   Counter& failed_reads =
       counters("filprove_post_reads_failed_total", "PoSt calls that failed for want of their vanilla proofs.").Add({});
+  Family<Gauge>& refused_tokens = gauges("filprove_miner_token_refused", "1 while a Lotus miner refuses our token.");
   Gauge& draining = gauges("filprove_draining", "1 once the daemon has been told to stop.").Add({});
   Family<Counter>& busy = counters("filprove_lane_busy_seconds_total", "A lane's time in steps that have ended.");
   Family<Counter>& card_busy = counters(kBusySeconds, "The time in which any lane of a card had a step under way.");
@@ -221,6 +222,10 @@ void Metrics::count_full_queue() { families_->full_queue.Increment(); }
 void Metrics::count_refused_connection() { families_->refused_connections.Increment(); }
 void Metrics::count_skipped_sectors(size_t sectors) { families_->skipped_sectors.Increment(double(sectors)); }
 void Metrics::count_failed_read() { families_->failed_reads.Increment(); }
+
+void Metrics::note_token(const std::string& miner, bool is_refused) {
+  families_->refused_tokens.Add({{"miner", miner}}).Set(is_refused ? 1 : 0);
+}
 
 uint64_t Metrics::completed() const { return uint64_t(families_->completed.Value()); }
 uint64_t Metrics::failed() const { return uint64_t(families_->failed.Value()); }

@@ -34,6 +34,8 @@ class Metrics {
   void count_skipped_sectors(size_t sectors);
   void count_failed_read();
 
+  void note_token(const std::string& miner, bool is_refused);
+
   uint64_t completed() const;
   uint64_t completed(filecoin::Kind kind) const;
   uint64_t failed() const;  // not those that were cancelled
