@@ -36,6 +36,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has trouble with a card, a key or a miner. /healthz has the cause and the mend"
 
+      - alert: FilproveMinerRefusesToken
+        expr: filprove_miner_token_refused == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The Lotus miner at {{ $labels.miner }} refuses the token of {{ $labels.instance }}, and so has none of its workers. Put a new token in lotus.api_info_file"
+
       - alert: FilprovePoStFailed
         expr: increase(cuzk_proofs_failed{proof_kind=~"window_post|winning_post"}[10m]) > 0
         labels: {severity: critical}

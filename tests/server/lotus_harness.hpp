@@ -113,6 +113,11 @@ class LotusCalls : public Harness {
     return eventually([&] { return !says(words); });
   }
 
+  bool has_joined(const std::string& role) {
+    return std::ranges::any_of(miner.heard("WorkerConnect"),
+                               [&](const json& url) { return bool(holds(url.dump(), {role})); });
+  }
+
   bool is_offered(const std::string& role) { return miner.call(role, "Session").contains("result"); }
 
   Settings settings{.listen = {.host = "127.0.0.1"},

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "base/hash.hpp"
+#include "groth16/proof.hpp"
 #include "server/config.hpp"
 #include "server/lotus/call_store.hpp"
 #include "server/lotus/route.hpp"
@@ -202,27 +204,84 @@ TEST(LotusRoute, IsTheSameInEveryRelease) {
   }
 }
 
+const std::string kHead =
+    R"({"version":1,"miner":"http://m:1","kind":"snap","sector":[1000,9],"seal_type":8,"received":)";
+
+Bytes any_proof() {
+  const groth16::ProofBytes bytes =
+      groth16::Proof{G1::generator().affine(), G2::generator().affine(), G1::generator().affine()}.encode();
+  return {bytes.begin(), bytes.end()};
+}
+
 TEST(LotusCallStore, WritesAndReadsVersion1) {
   const test::TempDir folder;
-  const std::string head =
-      R"({"version":1,"miner":"http://m:1","kind":"snap","sector":[1000,9],"seal_type":8,"received":)";
-  test::spill(folder / "a.call", head + "3}\n{\"id\":1}\n");
-  test::spill(folder / "b.call", head + R"(2,"proof":"00ff"})" + "\n");
-  test::spill(folder / "c.call", head + R"(1,"error":"bad"})" + "\n");
+  const std::string call = kHead + "3}\n{\"id\":1}\n", proved = kHead + R"(3,"proof":"00ff"})" + "\n";
+  test::spill(folder / "a.call", call);
+  test::spill(folder / "b.call", kHead + R"(2,"proof":")" + to_hex(any_proof()) + "\"}\n");
+  test::spill(folder / "c.call", kHead + R"(1,"error":"bad"})" + "\n");
   const CallStore store(folder.path());
 
-  const auto [calls, unreadable] = store.read_all();
+  auto [calls, unreadable] = store.read_all();
   ASSERT_EQ(calls.size(), 3);
   EXPECT_TRUE(unreadable.empty());
   EXPECT_EQ(calls[0].result.value().error, "bad");
-  EXPECT_EQ(calls[1].result.value().proof, (Bytes{0, 255}));
+  EXPECT_EQ(calls[1].result.value().proof, any_proof());
   EXPECT_EQ(as_text(store.read_body(calls[2].id)), "{\"id\":1}\n");
-  for (const StoredCall& call : calls) {
-    const std::filesystem::path path = folder / (call.id.uuid + ".call");
-    const std::string before = test::slurp(path);
-    store.write(call, store.read_body(call.id));
-    EXPECT_EQ(test::slurp(path), before);
+
+  store.write_call(calls[2], store.read_body(calls[2].id));
+  calls[2].result = {.proof = {0, 255}};
+  store.write_result(calls[2]);
+  EXPECT_EQ(test::slurp(folder / "a.call"), call);
+  EXPECT_EQ(test::slurp(folder / "a.result"), proved + to_hex(sha256({as_bytes(proved)})) + '\n');
+  EXPECT_EQ(store.read_all().calls.at(2).result.value().proof, (Bytes{0, 255}));
+}
+
+TEST(LotusCallStore, NoChangedByteOfAResultGivesAProof) {
+  const test::TempDir folder;
+  test::spill(folder / "a.call", kHead + "3}\n{}");
+  const CallStore store(folder.path());
+  StoredCall call = store.read_all().calls.at(0);
+  call.result = {.proof = any_proof()};
+  store.write_result(call);
+  const std::string whole = test::slurp(folder / "a.result");
+  for (size_t i = 0; i < whole.size(); ++i) {
+    std::string changed = whole;
+    changed[i] ^= 1;
+    test::spill(folder / "a.result", changed);
+    EXPECT_FALSE(store.read_all().calls.at(0).result) << i;
   }
+
+  for (const char digit : {'0', 'x'}) {
+    test::spill(folder / "a.call", kHead + R"(2,"proof":")" + to_hex(any_proof()).replace(20, 1, 1, digit) + "\"}\n");
+    const SealingResult result = store.read_all().calls.at(0).result.value();
+    EXPECT_TRUE(result.proof.empty() && result.error.starts_with("its proof was damaged")) << digit;
+  }
+}
+
+TEST(LotusCallStore, OnlyItsOwnerCanReadItButAFolderOfOthersFilesStaysOpen) {
+  using std::filesystem::perms;
+  const auto mode = [](const std::filesystem::path& path) { return int(std::filesystem::status(path).permissions()); };
+  const test::TempDir folder;
+  for (const char* name : {"old", "shared"}) {
+    std::filesystem::create_directory(folder / name);
+    test::spill(folder / name / "a.call", kHead + "3}\n{}");
+    std::filesystem::permissions(folder / name, perms(0755));
+    std::filesystem::permissions(folder / name / "a.call", perms(0644));
+  }
+  test::spill(folder / "shared/notes", "");
+  EXPECT_TRUE(is_open_to_others(folder / "old"));
+
+  const CallStore old(folder / "old"), shared(folder / "shared"), fresh(folder / "fresh");
+  StoredCall call = old.read_all().calls.at(0);
+  fresh.write_call(call, {});
+  call.result = {.error = "bad"};
+  fresh.write_result(call);
+  for (const char* file : {"old/a.call", "shared/a.call", "fresh/a.call", "fresh/a.result", "fresh/lock"}) {
+    EXPECT_EQ(mode(folder / file), 0600) << file;
+  }
+  EXPECT_EQ(std::tuple(mode(folder / "old"), mode(folder / "fresh"), mode(folder / "shared")),
+            std::tuple(0700, 0700, 0755));
+  EXPECT_FALSE(is_open_to_others(folder / "old"));
 }
 
 TEST(LotusCallStore, LeavesWhatItCannotReadAndKeepsOtherDaemonsOut) {

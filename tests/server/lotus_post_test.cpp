@@ -11,11 +11,6 @@ class LotusPoSt : public LotusCalls {
  protected:
   json window_error() { return miner.call("window", "GenerateWindowPoSt", two.params())["error"]; }
 
-  bool has_joined(const std::string& role) {
-    return std::ranges::any_of(miner.heard("WorkerConnect"),
-                               [&](const json& url) { return bool(holds(url.dump(), {role})); });
-  }
-
   std::string findings_of_doctor() {
     std::string all;
     for (const service::Concern& found :
@@ -148,7 +143,7 @@ TEST_F(LotusPoSt, AWinningPoStIsHandedOverUnlessItIsTooLateOrMakesNoSense) {
   EXPECT_EQ(code({params[0], params[1], json::array(), params[3]}), 1);
   close();
 
-  miner.forget_calls();
+  miner.restart_as();
   settings.hand_over_within = 0s;
   open();
   EXPECT_EQ(code(params), 1);
@@ -164,7 +159,7 @@ TEST_F(LotusPoSt, AMainnetMinerGetsNoWorkerWithTestKeysUnlessItIsATest) {
   EXPECT_TRUE(holds(findings_of_doctor(), {"it would get no window worker: wpost-32g", "lotus.test_miner"}));
   close();
 
-  miner.forget_calls();
+  miner.restart_as();
   settings.is_test_miner = true;
   open();
   EXPECT_TRUE(is_offered("sealing") && is_offered("window") && is_offered("winning"));

@@ -49,9 +49,12 @@ class ScriptedMiner {
     return heard_["Filecoin." + method];
   }
 
-  void forget_calls() {
+  // With a new session, and having heard nothing.
+  void restart_as(uint64_t actor = 1000) {
     const std::lock_guard lock(mutex_);
     heard_.clear();
+    actor_ = actor;
+    session_ = new_uuid();
   }
 
   void refuse_token_at(std::set<std::string> refusing_hosts) {
@@ -116,16 +119,16 @@ class ScriptedMiner {
     std::unique_lock lock(mutex_);
     heard_[method].push_back(params);
     json result;
+    if (method == "Filecoin.Session") result = session_;
+    if (method == "Filecoin.ActorAddress") result = "t0" + std::to_string(actor_);
     if (method == "Filecoin.WorkerStats" && !worker_stats_.empty()) {
       result = worker_stats_.front();
       worker_stats_.pop_front();
     }
     lock.unlock();
 
-    if (method == "Filecoin.Session") result = "one-session";
     if (method == "Filecoin.Version") result = {{"APIVersion", 0x010500}};
     if (method == "Filecoin.AuthVerify") result = json::array({params[0] == kToken ? "admin" : "read"});
-    if (method == "Filecoin.ActorAddress") result = "t01000";
     if (method == "Filecoin.ActorSectorSize") result = sector_size;
     if (method == "Filecoin.StorageList") result = storage_list();
     if (method == "Filecoin.StorageInfo") {
@@ -140,6 +143,8 @@ class ScriptedMiner {
   const std::string url_;
   std::mutex mutex_;
   std::map<std::string, std::vector<json>> heard_;
+  uint64_t actor_ = 1000;
+  std::string session_ = new_uuid();
   std::set<std::string> refusing_hosts_;
   std::list<json> worker_stats_;
   std::list<std::future<void>> calls_;

@@ -15,6 +15,7 @@ tests:
       - {series: 'filprove_queue_refusals_total{instance="well"}', values: 4+0x30}
       - {series: 'filprove_post_reads_failed_total{instance="well"}', values: 3+0x30}
       - {series: 'filprove_sectors_skipped_total{instance="well"}', values: 5+0x30}
+      - {series: 'filprove_miner_token_refused{instance="well", miner="http://10.0.0.5:2345"}', values: 0+0x30}
       - {series: 'cuzk_running_jobs{instance="well"}', values: 1+0x30}
       - {series: 'cuzk_queue_depth{instance="well"}', values: 9+0x30}
       - {series: 'filprove_lane_busy_seconds_total{instance="well", lane="gpu0"}', values: 0+59x30}
@@ -33,10 +34,11 @@ tests:
       - {series: 'filprove_queue_refusals_total{instance="sick"}', values: 0+1x30}
       - {series: 'filprove_post_reads_failed_total{instance="sick"}', values: 0+0x27 1+0x2}
       - {series: 'filprove_sectors_skipped_total{instance="sick"}', values: 0+0x20 2+0x9}
+      - {series: 'filprove_miner_token_refused{instance="sick", miner="http://10.0.0.5:2345"}', values: 0+0x20 1+0x9}
       - {series: 'cuzk_running_jobs{instance="sick"}', values: 1+0x30}
       - {series: 'cuzk_queue_depth{instance="sick"}', values: 0+0x30}
       - {series: 'filprove_lane_busy_seconds_total{instance="sick", lane="gpu0"}', values: 7+0x30}
     promql_expr_test:
       - expr: count by (instance) (count by (instance, alertname) (ALERTS{alertstate="firing"}))
         eval_time: 30m
-        exp_samples: [{labels: '{instance="sick"}', value: 12}, {labels: '{instance="ailing"}', value: 1}]
+        exp_samples: [{labels: '{instance="sick"}', value: 13}, {labels: '{instance="ailing"}', value: 1}]

@@ -10,6 +10,7 @@
 #include "server/curio/client.hpp"
 #include "server/curio/wire.hpp"
 #include "server/listener.hpp"
+#include "server/lotus/call_store.hpp"
 #include "server/lotus/checks.hpp"
 #include "service/replay.hpp"
 
@@ -144,6 +145,17 @@ std::vector<Finding> examine_lotus(const server::Config& config, const service::
                                    : Finding{Grade::failure, "lotus",
                                              fmt::format("sealing calls cannot be kept in {}: {}", folder, why),
                                              "Set lotus.state_dir to a folder that the daemon's user can write to"}};
+  if (std::error_code unknown; fs::space(folder, unknown).available < settings.least_room) {
+    findings.push_back({Grade::warning, "lotus",
+                        fmt::format("no miner would get a sealing worker, since {} has less than {} free", folder,
+                                    format_size(settings.least_room)),
+                        "Make room there, or set lotus.state_dir to another disk"});
+  }
+  if (server::lotus::is_open_to_others(settings.state_dir)) {
+    findings.push_back({Grade::warning, "lotus", "other users can read " + folder,
+                        "The daemon takes that right away when it starts. Run any script that reads the folder as the "
+                        "daemon's user"});
+  }
   try {
     for (const server::lotus::ApiInfo& miner : server::lotus::read_api_info(settings.api_info_file)) {
       for (service::Concern& concern : server::lotus::examine(miner, settings, config.allowed_networks, readiness)) {

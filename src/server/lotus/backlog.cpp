@@ -22,6 +22,8 @@ constexpr std::chrono::seconds kFirstPause = 2s, kLongestPauseForRoom = 8s, kLon
 // While readiness says that a circuit cannot be proved, its calls wait. Now and then one tries, in case that is wrong.
 constexpr auto kTryAnywayAfter = 1h;
 
+constexpr auto kLookAtStoreEvery = 1s;
+
 constexpr size_t kMostDecoders = 4;
 
 std::string describe(const StoredCall& call) {
@@ -45,25 +47,55 @@ bool can_prove(const service::Readiness& readiness, const StoredCall& call) {
 
 }  // namespace
 
-Backlog::Backlog(CallStore store, size_t at_once, std::vector<ApiInfo> miners, service::Service& service)
+Backlog::Backlog(CallStore store, const Settings& settings, const std::vector<ApiInfo>& miners,
+                 service::Service& service)
     : store_(std::move(store)),
-      miners_(std::move(miners)),
+      least_room_(settings.least_room),
       service_(service),
       pool_(std::min(usable_cores(), kMostDecoders)) {
-  CallStore::Contents contents = store_.read_all();
-  for (StoredCall& call : contents.calls) {
-    log::info("{}, for {}, is taken up again{}", describe(call), call.miner, call.result ? ", to be returned" : "");
-    entries_.push_back({std::move(call)});
-  }
-  std::vector<Concern> unreadable;
-  unreadable.reserve(contents.unreadable.size());
-  for (const std::string& why : contents.unreadable) {
-    unreadable.push_back({Fitness::degraded, "a miner may wait for a call that cannot be read: " + why,
+  for (const ApiInfo& miner : miners) actors_[miner.url];
+  look_at_store();
+  looking_.emplace(kLookAtStoreEvery, [this] { look_at_store(); });
+  for (size_t i = 0; i < 2 * settings.max_concurrent; ++i)
+    threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+}
+
+void Backlog::look_at_store() {
+  std::vector<Concern> concerns;
+  try {
+    store_.claim();
+    CallStore::Contents contents = store_.read_all();
+    for (const std::string& why : contents.unreadable) {
+      concerns.push_back({Fitness::degraded, "a miner may wait for a call that cannot be read: " + why,
                           "Run the filprove that wrote it, or else delete it and use `lotus-miner sealing abort`"});
+    }
+    std::unique_lock lock(mutex_);
+    std::set<std::string> known;
+    for (const StoredCall& call : contents.calls) {
+      known.insert(call.id.uuid);
+      if (!take_up(call)) continue;
+      log::info("{}, for {}, is taken up again{}", describe(call), call.miner, call.result ? ", to be returned" : "");
+    }
+    for (const Entry& entry : entries_) known.insert(entry.call.id.uuid);
+    known_ = std::move(known);
+    lock.unlock();
+    store_.require_room(least_room_);
+    can_store_ = true;
+  } catch (const std::exception& error) {
+    can_store_ = false;
+    concerns.push_back({Fitness::degraded,
+                        fmt::format("no miner gets a sealing worker, since calls cannot be stored: {}", error.what()),
+                        "Make lotus.state_dir a folder with free space that the daemon's user can write to"});
   }
-  service_.report("lotus: unreadable calls", std::move(unreadable));
+  service_.report("lotus: state_dir", std::move(concerns));
+}
+
+bool Backlog::take_up(StoredCall call) {
+  if (!known_.insert(call.id.uuid).second) return false;
+  entries_.push_back({std::move(call)});
   report_waiting_calls();
-  for (size_t i = 0; i < at_once; ++i) threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+  changed_.notify_all();
+  return true;
 }
 
 // All at once, so that none takes up a call in place of one that has stopped.
@@ -80,7 +112,7 @@ CallId Backlog::accept(const Call& call, const std::string& miner, const std::st
   std::shared_ptr<void> is_refused;
   while (true) {
     try {
-      store_.write(stored, call.body());
+      store_.write_call(stored, call.body());
       break;
     } catch (const Error& error) {
       if (!is_refused) {
@@ -97,8 +129,7 @@ CallId Backlog::accept(const Call& call, const std::string& miner, const std::st
   }
   log::debug("{} is stored as call {}", describe(stored), stored.id.uuid);
   const std::lock_guard lock(mutex_);
-  entries_.push_back({stored});
-  changed_.notify_all();
+  take_up(stored);
   return stored.id;
 }
 
@@ -159,7 +190,7 @@ void Backlog::finish(Entry& entry, SealingResult result) {
   StoredCall finished = entry.call;
   finished.result = std::move(result);
   try {
-    store_.write(finished);
+    store_.write_result(finished);
   } catch (const Error& error) {
     log::warn("{} would be proved again after a restart: {}", describe(finished), error.what());
   }
@@ -178,8 +209,19 @@ void Backlog::put_back(Entry& entry, std::string trouble, std::chrono::seconds l
   report_waiting_calls();
 }
 
-bool Backlog::is_orphan(const StoredCall& call) const {
-  return std::ranges::count(miners_, call.miner, &ApiInfo::url) == 0;
+void Backlog::note_actor(const std::string& miner, uint64_t actor) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(actors_[miner], actor) == actor) return;
+  report_waiting_calls();
+  changed_.notify_all();
+}
+
+// Miners of two networks may have one actor, so the URL that a call came from goes first.
+bool Backlog::is_owed_to(const std::string& miner, const StoredCall& call) const {
+  const uint64_t actor = call.id.sector.miner;
+  if (actors_.at(miner) != actor) return false;
+  const auto sender = actors_.find(call.miner);
+  return call.miner == miner || sender == actors_.end() || sender->second.value_or(actor) != actor;
 }
 
 // The oldest of each sort.
@@ -192,7 +234,11 @@ void Backlog::report_waiting_calls() const {
          fmt::format("Mend the cause. To give the miner an error instead, delete {}.call in lotus.state_dir",
                      troubled->call.id.uuid)});
   }
-  const auto orphan = std::ranges::find_if(entries_, [&](const Entry& entry) { return is_orphan(entry.call); });
+  const auto orphan = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    const bool waits_for_its_miner = actors_.contains(entry.call.miner) && !actors_.at(entry.call.miner);
+    return !waits_for_its_miner &&
+           std::ranges::none_of(actors_, [&](const auto& miner) { return is_owed_to(miner.first, entry.call); });
+  });
   if (orphan != entries_.end()) {
     concerns.push_back(
         {Fitness::degraded,
@@ -202,13 +248,12 @@ void Backlog::report_waiting_calls() const {
   service_.report("lotus: calls", std::move(concerns));
 }
 
-std::vector<StoredCall> Backlog::results(const std::function<bool(const StoredCall&)>& is_mine,
-                                         const std::stop_token& stop) {
+std::vector<StoredCall> Backlog::results(const std::string& miner, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   std::vector<StoredCall> mine;
   changed_.wait_for(lock, stop, 1s, [&] {
     for (const Entry& entry : entries_) {
-      if (entry.call.result && is_mine(entry.call)) mine.push_back(entry.call);
+      if (entry.call.result && is_owed_to(miner, entry.call)) mine.push_back(entry.call);
     }
     return !mine.empty();
   });

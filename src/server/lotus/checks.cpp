@@ -84,11 +84,11 @@ std::vector<Concern> examine(const ApiInfo& miner, const Settings& settings, con
   std::optional<uint64_t> size;
   try {
     const std::string version = api.version();
-    const std::optional<uint64_t> actor = api.actor();
-    if (actor) size = api.sector_size(*actor);
+    const uint64_t actor = api.actor();
+    size = api.sector_size(actor);
     found.push_back(
         {ready, fmt::format("Lotus {} answers{}", version,
-                            size ? fmt::format(", as f0{} with {} sectors", *actor, format_size(*size)) : "")});
+                            size ? fmt::format(", as f0{} with {} sectors", actor, format_size(*size)) : "")});
     if (!api.is_admin(miner.token)) return {found.front(), {unable, "the token is not an admin's", kMendToken}};
   } catch (const Error& error) {
     return {{unable, fmt::format("it cannot be used: {}", error.what()),

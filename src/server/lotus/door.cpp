@@ -42,7 +42,7 @@ auto until_hang_up(const http::Request& request, const Work& work) {
 class LotusDoor::Parts {
  public:
   Parts(Premises premises, AccessList& access, service::Service& service)
-      : backlog(std::move(premises.store), 2 * premises.settings.max_concurrent, premises.miners, service),
+      : backlog(std::move(premises.store), premises.settings, premises.miners, service),
         around{premises.settings, premises.settings.called_at(premises.listener.address()), backlog, service} {
     for (const ApiInfo& info : premises.miners) miners.try_emplace(tag_of(info), info, around);
     const Connections::Limit limit{claim_descriptors() / 16, [this](uint16_t port) { return has_call_from(port); }};

@@ -34,10 +34,18 @@ std::string without(std::string text, const std::string& session) {
 }  // namespace
 
 Miner::Miner(ApiInfo info, const Surroundings& around)
-    : info_(std::move(info)),
+    : url_(std::move(info.url)),
       around_(around),
       sectors_(around.settings),
-      storage_([this] { return info_; }, around.settings) {}
+      token_(std::move(info.token)),
+      storage_([this] { return this->info(); }, around.settings) {
+  around_.service.metrics().note_token(url_, false);
+}
+
+ApiInfo Miner::info() const {
+  const std::lock_guard lock(mutex_);
+  return {url_, token_};
+}
 
 void Miner::start() {
   joiner_ = std::jthread([this](const std::stop_token& stop) { keep_joined(stop); });
@@ -49,7 +57,7 @@ bool Miner::vouches_for(const std::string& token, std::chrono::seconds patience,
   if (const std::lock_guard lock(mutex_); good_tokens_.contains(hash)) return true;
   for (const Clock::time_point start = Clock::now();;) {
     try {
-      if (!MinerApi(info_, stop).is_admin(token)) return false;
+      if (!MinerApi(info(), stop).is_admin(token)) return false;
       break;
     } catch (const Error&) {
       if (Clock::now() - start > patience || !pause_for(1s, stop)) throw;
@@ -138,39 +146,61 @@ void Miner::keep_joined(const std::stop_token& stop) {
     std::vector<Concern> concerns;
     is_waiting_for_storage = false;
     try {
-      MinerApi api(info_, stop);
+      MinerApi api(info(), stop);
       meet(api);
+      around_.service.metrics().note_token(url_, false);
       is_waiting_for_storage = around_.settings.offers_post() && storage_.access() == StorageWatch::Access::unknown;
       for (const Role role : {Role::winning, Role::window, Role::sealing}) {
         if (const std::optional<Concern> concern = tend(role, api)) concerns.push_back(*concern);
       }
       std::ranges::copy(storage_.concerns(), std::back_inserter(concerns));
       std::ranges::copy(sectors_.deadlines().concerns(Clock::now()), std::back_inserter(concerns));
+    } catch (const TokenIsRefused& refusal) {
+      around_.service.metrics().note_token(url_, true);
+      concerns = {read_token_again(refusal.what())};
     } catch (const std::exception& error) {
-      concerns = {{Fitness::degraded, fmt::format("the miner at {} cannot be joined: {}", info_.url, error.what()),
-                   "Start it, or mend its line in lotus.api_info_file and restart. `filprove doctor` says more"}};
+      concerns = {{Fitness::degraded, fmt::format("the miner at {} cannot be joined: {}", url_, error.what()),
+                   "Start it, or correct its address in lotus.api_info_file and restart. `filprove doctor` says more"}};
     }
-    if (!stop.stop_requested()) around_.service.report("lotus: " + info_.url, std::move(concerns));
+    if (!stop.stop_requested()) around_.service.report("lotus: " + url_, std::move(concerns));
   } while (pause_for(is_waiting_for_storage ? kPollWhileStarting : kPollInterval, stop));
+}
+
+Concern Miner::read_token_again(const std::string& refusal) {
+  Concern concern{
+      Fitness::degraded, fmt::format("the miner at {} cannot be joined: {}", url_, refusal),
+      "Put what `lotus-miner auth api-info --perm admin` prints in lotus.api_info_file. No restart is needed"};
+  try {
+    const std::vector<ApiInfo> miners = read_api_info(around_.settings.api_info_file);
+    const auto own = std::ranges::find(miners, url_, &ApiInfo::url);
+    if (own == miners.end()) fail(Fault::usage, "it has no line with this address, and a new address needs a restart");
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(token_, own->token) != own->token) log::info("read a new token for the miner at {}", url_);
+  } catch (const Error& error) {
+    concern.cause += fmt::format(". lotus.api_info_file gives no other token: {}", error.what());
+  }
+  return concern;
 }
 
 // A miner with a new session has restarted: it has forgotten its workers, and may have a new secret for its tokens.
 void Miner::meet(MinerApi& api) {
   if (std::string session = api.session(); session != session_) {
     const std::string version = api.version();
-    if (!api.is_admin(info_.token)) fail(Fault::system, "our token is not an admin's");
-    log::info("the miner at {} {}: Lotus {}", info_.url, session_.empty() ? "answers" : "has restarted", version);
+    if (!api.is_admin(info().token)) throw TokenIsRefused("our token is not an admin's");
+    const uint64_t actor = api.actor();
+    around_.backlog.note_actor(url_, actor);
+    log::info("the miner at {} {}: Lotus {}", url_, session_.empty() ? "answers" : "has restarted", version);
     session_ = std::move(session);
     ask_size_at_ = {};
     if (around_.settings.offers_post()) storage_.start_over();
     const std::lock_guard lock(mutex_);
+    if (std::exchange(actor_, actor) != actor) sector_size_.reset();
     workers_.clear();
     good_tokens_.clear();
   }
   if (Clock::now() < ask_size_at_) return;
-  const std::optional<uint64_t> actor = api.actor(), size = actor ? api.sector_size(*actor) : std::nullopt;
+  const std::optional<uint64_t> size = api.sector_size(actor_);
   ask_size_at_ = size ? Clock::time_point::max() : Clock::now() + kAskSizeEvery;
-  if (actor) actor_ = *actor;
   const std::lock_guard lock(mutex_);
   if (size) sector_size_ = size;
 }
@@ -181,20 +211,20 @@ std::optional<Concern> Miner::tend(Role role, MinerApi& api) {
   if (now.kinds.empty()) {
     if (now.obstacle.cause.empty()) return {};
     return Concern{Fitness::degraded,
-                   fmt::format("the miner at {} gets no {} worker: {}", info_.url, name(role), now.obstacle.cause),
+                   fmt::format("the miner at {} gets no {} worker: {}", url_, name(role), now.obstacle.cause),
                    now.obstacle.mend};
   }
   std::string& failure = join_failures_[role];
   if (workers_[role].must_join(now.kinds, Clock::now())) {
-    const Route route{tag_of(info_), role, new_uuid()};
+    const Route route{tag_of({url_}), role, new_uuid()};
     workers_[role].begin_to_join(route.session, now.kinds);
     lock.unlock();
     try {
       api.connect_worker(route.url(around_.called_at));
       failure.clear();
-      log::info("joined the miner at {} as its {} worker", info_.url, name(role));
+      log::info("joined the miner at {} as its {} worker", url_, name(role));
     } catch (const Error& error) {
-      failure = fmt::format("the miner at {} has not taken the {} worker: {}", info_.url, name(role),
+      failure = fmt::format("the miner at {} has not taken the {} worker: {}", url_, name(role),
                             without(error.what(), route.session));
     }
     lock.lock();
@@ -207,40 +237,44 @@ std::optional<Concern> Miner::tend(Role role, MinerApi& api) {
                   around_.called_at.text())};
 }
 
-// A miner that has moved to another address still waits for what it asked at the old one.
-bool Miner::is_owed(const StoredCall& call) const {
-  if (call.miner == info_.url) return true;
-  return call.id.sector.miner == actor_ && around_.backlog.is_orphan(call);
+// Another miner may have taken its place since the last look, and would drop the results. Gives the trouble, if any.
+std::string Miner::return_results_once(const std::stop_token& stop) {
+  if (around_.backlog.results(url_, stop).empty()) return {};
+  MinerApi api(info(), stop);
+  try {
+    around_.backlog.note_actor(url_, api.actor());
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+  std::string trouble;
+  for (const StoredCall& call : around_.backlog.results(url_, stop)) {
+    if (holds_back_results()) break;
+    try {
+      api.return_result(call.kind, call.id, *call.result);
+      around_.backlog.note_returned(call.id);
+      log::debug("call {} is returned to {}", call.id.uuid, url_);
+    } catch (const std::exception& error) {
+      trouble = without(error.what(), call.id.uuid);
+    }
+  }
+  return trouble;
+}
+
+bool Miner::holds_back_results() const {
+  const std::lock_guard lock(mutex_);
+  return withdrawn_.contains(Role::sealing);
 }
 
 void Miner::return_results(const std::stop_token& stop) {
-  const auto is_held_back = [this] {
-    const std::lock_guard lock(mutex_);
-    return withdrawn_.contains(Role::sealing);
-  };
-  std::string last_trouble;
-  while (!stop.stop_requested()) {
-    std::string trouble;
-    for (const StoredCall& call : around_.backlog.results(std::bind_front(&Miner::is_owed, this), stop)) {
-      if (is_held_back()) return;
-      try {
-        MinerApi(info_, stop).return_result(call.kind, call.id, *call.result);
-        around_.backlog.note_returned(call.id);
-        log::debug("call {} is returned to {}", call.id.uuid, info_.url);
-      } catch (const std::exception& error) {
-        trouble = without(error.what(), call.id.uuid);
-      }
-    }
+  while (!holds_back_results()) {
+    const std::string trouble = return_results_once(stop);
     if (stop.stop_requested()) return;
-    if (trouble != last_trouble) {
-      std::vector<Concern> concerns;
-      if (!trouble.empty()) {
-        concerns.push_back({Fitness::degraded, fmt::format("results wait for the miner at {}: {}", info_.url, trouble),
-                            "They are kept, and returned as soon as it takes them"});
-      }
-      around_.service.report("lotus: results for " + info_.url, std::move(concerns));
+    std::vector<Concern> concerns;
+    if (!trouble.empty()) {
+      concerns.push_back({Fitness::degraded, fmt::format("results wait for the miner at {}: {}", url_, trouble),
+                          "They are kept, and returned as soon as it takes them"});
     }
-    last_trouble = trouble;
+    around_.service.report("lotus: results for " + url_, std::move(concerns));
     if (!trouble.empty()) pause_for(kPollInterval, stop);
   }
 }

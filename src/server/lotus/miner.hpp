@@ -25,7 +25,8 @@ class Miner {
   Miner(ApiInfo info, const Surroundings& around);
   void start();  // once the door listens, since the miner calls back at once
 
-  const ApiInfo& info() const { return info_; }
+  // Once the miner has refused the token, it is read from lotus.api_info_file again and again.
+  ApiInfo info() const;
   SectorReader& sectors() { return sectors_; }
 
   // Whether the miner has made this token, with an admin's rights. Fails if it cannot be asked within `patience`.
@@ -44,6 +45,7 @@ class Miner {
 
  private:
   void keep_joined(const std::stop_token& stop);
+  service::Concern read_token_again(const std::string& refusal);
   void meet(MinerApi& api);
   std::optional<service::Concern> tend(Role role, MinerApi& api);
 
@@ -52,20 +54,21 @@ class Miner {
   bool may_be_forgotten(const Route& route);
 
   void return_results(const std::stop_token& stop);
-  bool is_owed(const StoredCall& call) const;
+  std::string return_results_once(const std::stop_token& stop);
+  bool holds_back_results() const;
 
-  const ApiInfo info_;
+  const std::string url_;
   const Surroundings& around_;
   SectorReader sectors_;
 
   // Only keep_joined() uses these.
   std::string session_;  // the miner's
+  uint64_t actor_ = 0;
   Clock::time_point ask_size_at_;
   std::map<Role, std::string> join_failures_;
 
-  std::atomic<uint64_t> actor_ = 0;  // until it is known
-
   mutable std::mutex mutex_;
+  std::string token_;
   std::optional<uint64_t> sector_size_;
   std::map<Role, Worker> workers_;
   std::set<Role> withdrawn_;

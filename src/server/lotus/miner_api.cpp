@@ -79,7 +79,7 @@ Result MinerApi::call(const std::string& method, const json& params, std::chrono
   const HttpReply reply =
       http_.post(url_ + "/rpc/v0", request.dump(-1, ' ', false, json::error_handler_t::replace), limit, most_bytes);
   address_ = reply.peer;
-  if (reply.status == 401) fail(Fault::system, "it refuses our token");
+  if (reply.status == 401) throw TokenIsRefused("it refuses our token");
   try {
     json answer = parse(reply.body);
     if (answer.contains("error")) throw Refusal(http_.quote(answer["error"].at("message")));
@@ -109,13 +109,7 @@ bool MinerApi::is_admin(const std::string& token) {
   }
 }
 
-std::optional<uint64_t> MinerApi::actor() {
-  try {
-    return filecoin::parse_miner(call<std::string>("ActorAddress", json::array()));
-  } catch (const Error&) {
-    return {};
-  }
-}
+uint64_t MinerApi::actor() { return filecoin::parse_miner(call<std::string>("ActorAddress", json::array())); }
 
 std::optional<uint64_t> MinerApi::sector_size(uint64_t actor) {
   try {

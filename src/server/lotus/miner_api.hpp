@@ -17,13 +17,17 @@ struct Refusal : Error {
   explicit Refusal(const std::string& message) : Error(Fault::system, message) {}
 };
 
+struct TokenIsRefused : Error {
+  explicit TokenIsRefused(const std::string& message) : Error(Fault::system, message) {}
+};
+
 struct EnabledWorker {
   std::string session;
   std::set<std::string> tasks;  // none if it has not answered the miner
 };
 
-// For one thread at a time. A call fails with a Refusal, or with Fault::system if no good answer comes in time, or with
-// Fault::cancelled. No message names the miner.
+// For one thread at a time. A call fails with one of those two errors, or with Fault::system if no good answer comes in
+// time, or with Fault::cancelled. No message names the miner.
 class MinerApi {
  public:
   MinerApi(const ApiInfo& info, std::stop_token stop) : url_(info.url), http_(info.token, std::move(stop)) {}
@@ -32,9 +36,8 @@ class MinerApi {
   std::string version();  // fails unless it speaks the API that we do
   bool is_admin(const std::string& token);
 
-  // These are empty if the miner does not say. For the size, it has to ask its full node.
-  std::optional<uint64_t> actor();
-  std::optional<uint64_t> sector_size(uint64_t actor);
+  uint64_t actor();
+  std::optional<uint64_t> sector_size(uint64_t actor);  // empty if it does not say: it has to ask its full node
 
   void connect_worker(const std::string& url);  // the miner calls it before it answers
   void return_result(filecoin::Kind kind, const CallId& call, const SealingResult& result);

@@ -9,6 +9,7 @@
 #include <set>
 #include <string_view>
 
+#include "base/sizes.hpp"
 #include "server/address.hpp"
 #include "server/lotus/own_address.hpp"
 #include "service/sector_policy.hpp"
@@ -40,6 +41,7 @@ struct Settings {
   service::sector_policy::Rules rules;
 
   // These have no keys.
+  uint64_t least_room = 128 * kMiB;  // in state_dir, for one call at 64 GiB
   Clock::duration look_at_storage_every = std::chrono::seconds(30);
   Clock::duration hand_over_within = std::chrono::seconds(20);  // see hand_over.hpp
   std::function<bool(const std::string&)> is_own_address = lotus::is_own_address;
