@@ -57,6 +57,7 @@ func (m *miner) api() api.StorageMiner {
 	own.StorageFindSector = m.index.StorageFindSector
 	own.StorageInfo = m.index.StorageInfo
 	own.StorageList = m.index.StorageList
+	own.StorageStat = m.local.FsStat
 	return &all
 }
 

@@ -15,6 +15,12 @@ func (c controls) Prove(ctx context.Context, j job.Job) (job.Result, error) {
 	return c.miner.prove(context.WithoutCancel(ctx), j)
 }
 
+// Store puts a PoSt's sectors into the index, as they would be long before their deadline.
+func (c controls) Store(ctx context.Context, j job.Job) error {
+	_, err := c.miner.storeSectors(ctx, j)
+	return err
+}
+
 // Accepted counts the sealing calls that a worker has acknowledged and not returned, as a restart would find them.
 func (c controls) Accepted() (count int, err error) {
 	var records []sealer.WorkState

@@ -34,6 +34,7 @@ func main() {
 		s.storageURLs = strings.Split(list, ",")
 		return nil
 	})
+	flag.StringVar(&s.secondURL, "second-storage", "", "the base `URL` of a second storage folder")
 	flag.Usage = func() {
 		fmt.Fprint(flag.CommandLine.Output(), usage)
 		flag.PrintDefaults()

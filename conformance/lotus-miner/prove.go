@@ -119,10 +119,8 @@ func (m *miner) storeSectors(ctx context.Context, j job.Job) ([]proof.ExtendedSe
 			continue
 		}
 		id := abi.SectorID{Miner: abi.ActorID(j.Miner), Number: info.SectorNumber}
-		if err := errors.Join(
-			m.index.StorageDeclareSector(ctx, storageID, id, files, true),
-			ffi.Provide(abi.RegisteredPoStProof(j.ProofType), abi.PoStRandomness(j.Randomness), id.Number, sector.Vanilla),
-		); err != nil {
+		ffi.Provide(abi.RegisteredPoStProof(j.ProofType), id.Number, sector.Vanilla)
+		if err := m.index.StorageDeclareSector(ctx, folderID(sector.Folder), id, files, true); err != nil {
 			return nil, err
 		}
 	}

@@ -52,26 +52,23 @@ func GeneratePoStFallbackSectorChallenges(proofType abi.RegisteredPoStProof, _ a
 	return &FallbackChallenges{sectors, challenges}, nil
 }
 
-// The file of each vanilla proof, by the question that it answers.
+// The file of each vanilla proof.
 var answers sync.Map
 
-func question(proofType abi.RegisteredPoStProof, sector abi.SectorNumber, challenges []uint64) string {
-	return fmt.Sprint(proofType, sector, challenges)
+type question struct {
+	proofType abi.RegisteredPoStProof
+	sector    abi.SectorNumber
 }
 
-// Provide is not in filecoin-ffi. It names the file that stands in for reading a sector under this randomness.
-func Provide(proofType abi.RegisteredPoStProof, randomness abi.PoStRandomness, sector abi.SectorNumber, file string) error {
-	drawn, err := GeneratePoStFallbackSectorChallenges(proofType, 0, randomness, []abi.SectorNumber{sector})
-	if err == nil {
-		answers.Store(question(proofType, sector, drawn.Challenges[sector]), file)
-	}
-	return err
+// Provide is not in filecoin-ffi. It names the file that stands in for reading a sector, at whatever leaves.
+func Provide(proofType abi.RegisteredPoStProof, sector abi.SectorNumber, file string) {
+	answers.Store(question{proofType, sector}, file)
 }
 
-func GenerateSingleVanillaProof(sector PrivateSectorInfo, challenges []uint64) ([]byte, error) {
-	file, found := answers.Load(question(sector.PoStProofType, sector.SectorNumber, challenges))
+func GenerateSingleVanillaProof(sector PrivateSectorInfo, _ []uint64) ([]byte, error) {
+	file, found := answers.Load(question{sector.PoStProofType, sector.SectorNumber})
 	if !found {
-		return nil, fmt.Errorf("the miner did not ask this of sector %d", sector.SectorNumber)
+		return nil, fmt.Errorf("sector %d has no such vanilla proof", sector.SectorNumber)
 	}
 	return os.ReadFile(file.(string))
 }

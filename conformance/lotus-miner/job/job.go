@@ -33,6 +33,7 @@ type Sector struct {
 	CommR   Hex    `json:"comm_r"`
 	Vanilla string // the file that its storage host answers with. With none, no host has the sector
 	Snapped bool
+	Folder  int // which of the miner's storage folders has it
 }
 
 // Result has a proof, or else the sectors that a WindowPoSt's worker has skipped.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -72,6 +73,30 @@ func TestNoTokenIsShownOrKept(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAChangedTokenRaisesItsAlertAndTheNewOneNeedsNoRestart(t *testing.T) {
+	s := parallelScene(t)
+	m, d := s.startPair("")
+	isRefused := func(value string) func() bool {
+		series := `filprove_miner_token_refused{miner="` + m.relay.URL + `"} ` + value
+		return func() bool { return strings.Contains(d.get("/metrics"), series) }
+	}
+	m.kill()
+	m.flags = append(m.flags, "-repo="+t.TempDir()) // with another secret
+	m.start()
+	s.waitUntil("the metric said so", isRefused("1"))
+	d.waitForHealth("it refuses our token")
+	health := must(http.Get(d.status + "/healthz"))
+	if health.Body.Close(); health.StatusCode != http.StatusOK {
+		t.Errorf("/healthz has status %d", health.StatusCode)
+	}
+
+	check(os.WriteFile(d.path("miner-api"), []byte(m.apiInfo()), 0o600))
+	check(d.command.Process.Signal(syscall.SIGHUP))
+	m.waitForWorkers()
+	s.waitUntil("the metric had recovered", isRefused("0"))
+	m.order(loadCase(windowCase)).expectProof()
 }
 
 func contentsOf(folder string) (all string) {

@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -144,15 +143,9 @@ func (d *daemon) waitForPoReps(count int) {
 // stored counts the calls in the state folder, and those of them that have their proofs.
 func (d *daemon) stored() (calls, proved int) {
 	for _, path := range must(filepath.Glob(d.path("state", "*.call"))) {
-		file, err := os.Open(path)
-		if err != nil {
-			continue // It has just been returned.
-		}
-		var head struct{ Proof string }
-		check(json.Unmarshal(must(bufio.NewReader(file).ReadBytes('\n')), &head))
-		file.Close()
 		calls++
-		if head.Proof != "" {
+		result, _ := os.ReadFile(strings.TrimSuffix(path, ".call") + ".result")
+		if strings.Contains(string(result), `"proof":`) {
 			proved++
 		}
 	}

@@ -17,6 +17,7 @@ var (
 	keys         = flag.String("keys", "", "the folder of 2 KiB test keys")
 	verifier     = flag.String("verifier", "", "the Rust program")
 	cases        = flag.String("cases", "", "the folder of reference cases")
+	slow         = flag.Bool("slow", false, "also run the test that waits for the last resort")
 )
 
 // scratch is a folder that all tests share.

@@ -25,10 +25,11 @@ const quickHeartbeat = "-heartbeat=5s"
 // miner is the test miner, which a daemon reaches through a relay.
 type miner struct {
 	*process
-	scene *scene
-	relay *relay
-	flags []string
-	token string
+	scene   *scene
+	relay   *relay
+	flags   []string
+	token   string
+	address string // its own, behind the relay
 
 	lotus    *lotusAPI
 	controls *controlsAPI
@@ -41,6 +42,7 @@ type lotusAPI struct {
 
 type controlsAPI struct {
 	Prove    func(job.Job) (job.Result, error)
+	Store    func(job.Job) error
 	Accepted func() (int, error)
 }
 
@@ -57,20 +59,31 @@ func (s *scene) startMiner(flags ...string) *miner {
 	return m
 }
 
+// startMinerWithTwoHosts gives a miner, a WindowPoSt with a sector on each host, and the way to the second host.
+func (s *scene) startMinerWithTwoHosts(flags ...string) (*miner, job.Job, *relay) {
+	host := s.startRelayOn(ownHost())
+	m := s.startMiner(append(flags, "-second-storage="+host.URL+"/remote")...)
+	host.leadTo(m.address)
+	post := loadCase(windowCase)
+	post.Sectors[1].Folder = 1
+	check(m.controls.Store(post))
+	return m, post, host
+}
+
 // start keeps the records and tokens of the last process.
 func (m *miner) start() {
 	command := exec.Command(*minerProgram, m.flags...)
 	command.Env = append(os.Environ(), "GOLOG_LOG_LEVEL=info")
 	m.process = m.scene.start(command)
-	address := "127.0.0.1:" + m.scene.waitForLog(m.process, `/tcp/(\d+)/http\n`)
+	m.address = "127.0.0.1:" + m.scene.waitForLog(m.process, `/tcp/(\d+)/http\n`)
 	m.token = m.scene.waitForLog(m.process, `MINER_API_INFO=([^:]+):`)
 
 	m.lotus, m.controls = &lotusAPI{}, &controlsAPI{}
 	for namespace, api := range map[string]any{"Filecoin": m.lotus, "Test": m.controls} {
 		header := http.Header{"Authorization": {"Bearer " + m.token}}
-		m.scene.Cleanup(must(jsonrpc.NewClient(context.Background(), "http://"+address+"/rpc/v0", namespace, api, header)))
+		m.scene.Cleanup(must(jsonrpc.NewClient(context.Background(), "http://"+m.address+"/rpc/v0", namespace, api, header)))
 	}
-	m.relay.leadTo(address)
+	m.relay.leadTo(m.address)
 }
 
 func (m *miner) storageURL() string { return m.relay.URL + "/remote" }

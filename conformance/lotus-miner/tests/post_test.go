@@ -11,7 +11,7 @@ import (
 
 func TestExactlyTheBadSectorsAreSkippedAndTheRetryVerifies(t *testing.T) {
 	s := parallelScene(t)
-	m, _ := s.startPair("lotus.read_timeout = '8s'", syntheticActor)
+	m, _ := s.startPair("lotus.read_timeout = '3s'", syntheticActor)
 	post := syntheticWindow()
 	sectors := post.Sectors
 	missing, stuck, damaged := &sectors[0], &sectors[1], &sectors[3]

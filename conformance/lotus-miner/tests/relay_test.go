@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -31,6 +32,12 @@ const (
 	unreachable         // the request does not arrive
 	replyLost           // it is carried out, and its sender never learns that
 	unauthorized        // it is answered with 401
+	outOfFiles          // with 500, as Lotus answers when it cannot open a file
+	cutShort            // with half of its reply
+	signInPage          // with 200 and a page
+	badGateway          // with 502 in the place of 500
+	notHTTP             // in another protocol
+	stalls              // not at all
 )
 
 // The method of a request to the storage.
@@ -47,11 +54,18 @@ func param[T any](r request, index int) (value T) {
 	return value
 }
 
-func (s *scene) startRelay() *relay {
+func (s *scene) startRelay() *relay { return s.startRelayOn("127.0.0.1") }
+
+func (s *scene) startRelayOn(host string) *relay {
 	r := &relay{mishaps: map[string]mishap{}}
-	r.Server = httptest.NewServer(r)
-	s.Cleanup(r.Close)
+	r.listen(host + ":0")
+	s.Cleanup(func() { r.Close() })
 	return r
+}
+
+func (r *relay) listen(address string) {
+	r.Server = &httptest.Server{Listener: must(net.Listen("tcp", address)), Config: &http.Server{Handler: r}}
+	r.Start()
 }
 
 func (r *relay) leadTo(miner string) {
@@ -103,7 +117,40 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 		hangUp()
 	case unauthorized:
 		w.WriteHeader(http.StatusUnauthorized)
+	case outOfFiles:
+		http.Error(w, "too many open files", http.StatusInternalServerError)
+	case cutShort:
+		reply := httptest.NewRecorder()
+		forward(miner, reply, incoming)
+		w.Header().Set("Content-Length", strconv.Itoa(reply.Body.Len()))
+		w.Write(reply.Body.Next(reply.Body.Len() / 2))
+	case signInPage:
+		io.WriteString(w, "<html>Sign in</html>")
+	case badGateway:
+		forward(miner, errorsAsBadGateway{w}, incoming)
+	case notHTTP:
+		connection, _, err := http.NewResponseController(w).Hijack()
+		check(err)
+		io.WriteString(connection, "SSH-2.0-OpenSSH_9.6\r\n")
+		connection.Close()
+	case stalls:
+		<-incoming.Context().Done()
 	}
+}
+
+type errorsAsBadGateway struct{ http.ResponseWriter }
+
+func (w errorsAsBadGateway) WriteHeader(status int) {
+	if status == http.StatusInternalServerError {
+		status = http.StatusBadGateway
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+// refuseConnections closes its port, until the result is called.
+func (r *relay) refuseConnections() (listenAgain func()) {
+	r.Close()
+	return func() { r.listen(r.Listener.Addr().String()) }
 }
 
 func forward(address string, w http.ResponseWriter, incoming *http.Request) {
