@@ -99,6 +99,15 @@ TEST_F(LotusPoSt, StorageThatBecomesUnreadableBetweenDeadlinesIsNamedAndWithdraw
   EXPECT_TRUE(eventually([&] { return is_offered("window"); }));
 }
 
+TEST_F(LotusPoSt, AMinerThatDoesNotListItsStorageStillGetsItsWorkers) {
+  miner.lists_storage = false;
+  open();
+  EXPECT_TRUE(comes_to_say("does not list its storage hosts"));
+  EXPECT_TRUE(is_offered("window"));
+  miner.lists_storage = true;
+  EXPECT_TRUE(stops_saying("does not list its storage hosts"));
+}
+
 TEST_F(LotusPoSt, ErrorsThatLastWithdrawTheWindowWorkerAlone) {
   miner.read = [](const std::string&, uint64_t, const http::Request&) { return http::Answer{.status = 500}; };
   settings.rules.withdraw_after = 1ns;

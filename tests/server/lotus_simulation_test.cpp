@@ -357,8 +357,8 @@ TEST(SectorPolicy, InManyDeadlinesNoSoundSectorIsSkippedEarlyAndNoneIsLostThatCa
     const auto [storage, miner] = random_scenario(seed);
     const Miner::Result result = miner.run(storage);
 
-    // On a disk whose troubles all pass, the slowest sound copy is read in the end. That it was slow as the last resort
-    // came is the one excuse for skipping it.
+    // A sector can be saved if a sound copy is on a disk whose troubles pass, unless the miner itself leaves it out.
+    // A copy that is slower than the read timeout may be skipped when other trouble brings on the last resort.
     const auto has_copy = [&](size_t sector, auto is_wanted) {
       return std::ranges::any_of(storage.sectors[sector], [&](const StoredCopy& copy) {
         return copy.damage == Damage::none && is_wanted(copy);

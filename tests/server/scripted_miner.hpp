@@ -25,7 +25,7 @@ class ScriptedMiner {
   std::vector<std::string> hosts{"host"};  // "scratch" is not for long-term storage, and "unsealed" has no replica
   uint64_t sector_size = 2048;
 
-  std::atomic<bool> takes_returns = true;
+  std::atomic<bool> takes_returns = true, lists_storage = true;
   std::atomic<size_t> probes = 0;  // of any host
 
   explicit ScriptedMiner(Listener listener = Listener::bind({.host = "127.0.0.1"}))
@@ -116,6 +116,7 @@ class ScriptedMiner {
     const std::string method = body["method"];
     const json& params = body["params"];
     if (method.starts_with("Filecoin.Return") && !takes_returns) return {.status = 502};
+    if (method == "Filecoin.StorageList" && !lists_storage) return {.status = 502};
     std::unique_lock lock(mutex_);
     heard_[method].push_back(params);
     json result;

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -88,7 +89,9 @@ func TestAMainnetMinerGetsNoWorkerFromADaemonWithTestKeys(t *testing.T) {
 	s := parallelScene(t)
 	m := s.startMiner("-sector-size=34359738368")
 	d := s.newDaemon("", m.apiInfo())
-	d.expectDoctor(0, "it would get no window worker", "lotus.test_miner")
+	check(os.Mkdir(d.path("state"), 0o700))
+	check(os.Chmod(d.path("state"), 0o755))
+	d.expectDoctor(0, "it would get no window worker", "lotus.test_miner", "other users can read")
 	d.start()
 	for _, role := range []string{sealing, window, winning} {
 		d.waitForHealth("gets no " + role + " worker")

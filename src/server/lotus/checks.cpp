@@ -69,8 +69,7 @@ void examine_storage(MinerApi& api, const ApiInfo& miner, const Settings& settin
     found.push_back({unable, fmt::format("it would get no PoSt worker: {}", kNoStorageIsReadable),
                      R"(Fix one of the hosts above, or set lotus.workers = ["sealing"])"});
   } catch (const Error& error) {
-    found.push_back({degraded, fmt::format("it does not list its storage hosts: {}", error.what()),
-                     "See that this machine can reach each URL of `lotus-miner storage list`"});
+    found.push_back({degraded, fmt::format("it does not list its storage hosts: {}", error.what()), kFixForNoList});
   }
 }
 

@@ -3,6 +3,7 @@
 //                                   ┌→ Backlog, on disk ──────────────┬→ service::Service
 //   Listener → Connections → methods┤        └→ Miner: returns        │
 //                                   └→ SectorReader → storage hosts ──┘
+//                                      StorageWatch ──┘
 #pragma once
 
 #include <memory>

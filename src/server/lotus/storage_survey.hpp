@@ -26,5 +26,7 @@ std::vector<service::Concern> probe_storage_hosts(
 bool allows_post_workers(const std::vector<service::Concern>& hosts);
 
 inline constexpr const char* kNoStorageIsReadable = "no host that holds its sectors can be read from here";
+inline constexpr const char* kFixForNoList =
+    "Check that `lotus-miner storage list` works, and that this machine can reach each of its URLs";
 
 }  // namespace filprove::server::lotus

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.hpp"
+
 namespace filprove::server::lotus {
 namespace {
 
@@ -40,11 +42,9 @@ void StorageWatch::run(const std::stop_token& stop) {
     try {
       concerns = look(stop);
     } catch (const std::exception& error) {
-      if (access_ == Access::unknown) access_ = Access::readable;  // The miner may have no other prover.
-      concerns = {{service::Fitness::degraded,
-                   fmt::format("the miner at {} does not list its storage hosts: {}", miner_().url, error.what()),
-                   "Check that `lotus-miner storage list` works, and that this machine can reach each of its URLs"}};
+      if (!stop.stop_requested()) log::warn("a look at the miner's storage hosts failed: {}", error.what());
     }
+    if (access_ == Access::unknown) access_ = Access::readable;  // The miner may have no other prover.
     lock.lock();
     concerns_ = std::move(concerns);
     woken_.wait_for(lock, stop, settings_.look_at_storage_every / (unreadable_since_ ? kLooksWhileUnreadable : 1),
@@ -57,21 +57,26 @@ void StorageWatch::update_hosts(const ApiInfo& miner, const std::stop_token& sto
   const Clock::duration look_every = settings_.look_at_storage_every;
   if (unreadable_since_) list_every_ = std::min(list_every_, kLongestGapWhileUnreadable * look_every);
   const bool must_list = Clock::now() - listed_at_ >= list_every_;
-  if (!must_list && !has_a_bad_host_) return;
+  if (must_list) {
+    listed_at_ = Clock::now();
+    list_every_ = std::clamp(2 * list_every_, look_every, kLongestGapBetweenLists * look_every);
+  }
   MinerApi api(miner, stop);
   if (must_list) folders_ = api.folders_with_sectors();
-  hosts_ = find_storage_hosts(api, folders_, settings_);
-  if (!must_list) return;
-  listed_at_ = Clock::now();
-  list_every_ = std::clamp(2 * list_every_, look_every, kLongestGapBetweenLists * look_every);
+  if (must_list || has_a_bad_host_) hosts_ = find_storage_hosts(api, folders_, settings_);
 }
 
 std::vector<service::Concern> StorageWatch::look(const std::stop_token& stop) {
   const ApiInfo miner = miner_();
   try {
     update_hosts(miner, stop);
-  } catch (const Error&) {
-    if (!hosts_) throw;
+  } catch (const Error& error) {
+    why_no_hosts_ = error.what();
+  }
+  if (!hosts_) {
+    return {{service::Fitness::degraded,
+             fmt::format("the miner at {} does not list its storage hosts: {}", miner.url, why_no_hosts_),
+             kFixForNoList}};
   }
   std::vector<service::Concern> hosts =
       probe_storage_hosts(miner, *hosts_, stop, [this] { access_ = Access::readable; });

@@ -33,6 +33,7 @@ class StorageWatch {
   // Only the thread uses these.
   std::vector<std::string> folders_;
   std::optional<StorageHosts> hosts_;
+  std::string why_no_hosts_;
   Clock::time_point listed_at_;
   Clock::duration list_every_{};
   bool has_a_bad_host_ = false;
