@@ -22,7 +22,7 @@ func TestPromtoolAcceptsTheMetricsAndTheRules(t *testing.T) {
 	expectOutput(t, exec.Command(promtool, "test", "rules", "testdata/restarts_test.yml"), 0, "SUCCESS")
 	for _, name := range regexp.MustCompile(`\b(cuzk|filprove|process)_\w+`).FindAllString(string(must(os.ReadFile(rules))), -1) {
 		isPerMiner := strings.HasPrefix(name, "filprove_miner_") // This daemon has none, and the Lotus tests look for those.
-		if !isPerMiner && !regexp.MustCompile(`\n` + name + `[ {]`).MatchString(metrics) {
+		if !isPerMiner && !regexp.MustCompile(`\n`+name+`[ {]`).MatchString(metrics) {
 			t.Errorf("the rules use %s, which a new daemon does not report", name)
 		}
 	}

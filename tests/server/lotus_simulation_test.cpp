@@ -203,7 +203,8 @@ struct Miner {
         result.is_its_own_proof = can_prove;
         if (can_prove) {
           std::erase_if(sectors, [&](size_t sector) { return !can_read(storage, sector, now); });
-          if ((now += kItsOwnProof) < kClose) result.proved = sectors;
+          now += kItsOwnProof;
+          if (now < kClose) result.proved = sectors;
           break;
         }
         now = *prover.deadline->withdrawn_until;
@@ -215,7 +216,8 @@ struct Miner {
       skipped.insert(skipped.end(), answer.skipped.begin(), answer.skipped.end());
       if (!answer.skipped.empty()) continue;
       if (!answer.has_failed) {
-        if ((now += kOurProof) < kClose) result.proved = sectors;
+        now += kOurProof;
+        if (now < kClose) result.proved = sectors;
         break;
       }
       skipped.clear();
