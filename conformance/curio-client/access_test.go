@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -182,18 +183,18 @@ func TestABadTLSFileIsNamedAtStart(t *testing.T) {
 		"--tls-certificate", windows(own.certificate), "--tls-key", windows(own.key)), 0, "0 completed")
 }
 
-func TestAPortBeyondLoopbackWithoutAccessControlGetsAWarning(t *testing.T) {
-	const everywhere = "daemon.listen = '0.0.0.0:0'\ndaemon.status_listen = ':0'\n"
+func TestAReloadThatLeavesTLSOutKeepsIt(t *testing.T) {
 	ca := issue(t, "ca", nil)
-	for config, warnings := range map[string]int{
-		onLoopback: 0,
-		everywhere: 2,
-		everywhere + "access.allowed_networks = ['127.0.0.1']":                                               0,
-		everywhere + tlsConfig(ca.certificate, ca.key, ca.certificate):                                       1, // the status port has no TLS
-		everywhere + fmt.Sprintf("access.tls_certificate = %q\naccess.tls_key = %q", ca.certificate, ca.key): 2,
-	} {
-		if got := strings.Count(startServer(t, config).logged(), "NO ACCESS CONTROL"); got != warnings {
-			t.Errorf("%d warnings for:\n%s", got, config)
-		}
+	own := issue(t, "daemon", ca)
+	s := startServer(t, onLoopback+tlsConfig(own.certificate, own.key, ca.certificate))
+	if err := os.Truncate(s.process.Args[slices.Index(s.process.Args, "--config")+1], 0); err != nil {
+		t.Fatal(err)
 	}
+	s.process.Process.Signal(syscall.SIGHUP)
+	waitUntil(t, "it read the config", func() bool { return strings.Contains(s.logged(), "cuzk.toml again") })
+
+	roots := x509.NewCertPool()
+	roots.AddCert(ca.Leaf)
+	expectAdmitted(t, "plain text", false, s, plain)
+	expectAdmitted(t, "no certificate", false, s, grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{RootCAs: roots})))
 }

@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <thread>
 
-#include "base/links.hpp"
 #include "base/log.hpp"
 #include "base/log_queue.hpp"
 #include "cli/commands.hpp"
@@ -37,11 +36,7 @@ struct LiveSettings {
   Config config;
   std::optional<server::Tls> tls = config.tls.read();
 
-  // A file that has gone would mean the defaults, and so an open port.
-  static LiveSettings read_again(const ServeFlags& flags) {
-    if (!std::filesystem::exists(flags.config())) fail(Fault::usage, "{}", why_absent(flags.config()));
-    return {Config::load(flags.config())};
-  }
+  LiveSettings read_again(const ServeFlags& flags) const { return {config.load_again(flags.config())}; }
 };
 
 // RUST_LOG is often set for the provider's other programs, so one that we cannot read is no error.
@@ -55,26 +50,6 @@ void set_up_log(const ServeFlags& flags, const Config& config) {
   }
   for (const std::string& note : config.notes) log::info("{}", note);
   for (const std::string& warning : config.warnings) log::warn("{}", warning);
-}
-
-struct Ports {
-  std::vector<server::Address> calls;
-  std::optional<server::Address> status;
-};
-
-void warn_if_open(const Ports& ports, const Config& config) {
-  for (const server::Address& address : ports.calls) {
-    if (!config.is_open_at(address) || config.tls.authority) continue;
-    log::warn(
-        "NO ACCESS CONTROL on {}: anyone who can reach it can occupy the cards, cancel jobs and evict keys. Set "
-        "access.allowed_networks, or access.tls_client_ca behind a proxy",
-        address.text());
-  }
-  if (!ports.status || !config.is_open_at(*ports.status)) return;
-  log::warn(
-      "NO ACCESS CONTROL on {}: anyone who can reach it can read job ids, request ids and errors. Set "
-      "access.allowed_networks",
-      ports.status->text());
 }
 
 // The supervisor opens them before anything slow. From then on, callers wait instead of being refused.
@@ -123,23 +98,22 @@ Sockets open_sockets(const ServeFlags& flags, const Config& config) {
   return sockets;
 }
 
-Ports announce(const Sockets& sockets, const ServeFlags& flags, const Config& config) {
-  Ports ports;
+void announce(const Sockets& sockets, const ServeFlags& flags, const Config& config) {
+  std::vector<server::Address> calls;
   if (!sockets.why_only_lotus.empty()) {
     log::warn("only Lotus is served, and `filprove status` needs daemon.listen: {}", sockets.why_only_lotus);
   }
   for (const Listener& listener : sockets.calls) {
-    log::info("listening on {}{}{}", ports.calls.emplace_back(listener.address()).text(),
+    log::info("listening on {}{}{}", calls.emplace_back(listener.address()).text(),
               sockets.are_from_systemd ? ", a socket from systemd" : "",
               config.tls.certificate && !listener.address().is_unix() ? ", with TLS" : "");
   }
   const server::Address wanted = flags.listen.value_or(config.listen);
-  if (const auto unused = sockets.are_from_systemd ? find_unused(wanted, ports.calls) : std::nullopt) {
+  if (const auto unused = sockets.are_from_systemd ? find_unused(wanted, calls) : std::nullopt) {
     log::warn("{}. {}", unused->text, unused->mend);
   }
-  if (sockets.status) log::info("status page on {}", ports.status.emplace(sockets.status->address()).text());
+  if (sockets.status) log::info("status page on {}", sockets.status->address().text());
   if (sockets.lotus) log::info("Lotus workers on {}", sockets.lotus->listener.address().text());
-  return ports;
 }
 
 machine::Hardware open_hardware(machine::HardwareOptions options, const OpenHardware& open) {
@@ -180,14 +154,14 @@ service::Options service_options(const ServeFlags& flags, const Config& config) 
 }
 
 // All that can fail comes before the first change.
-void read_config_again(const ServeFlags& flags, const Config& at_start, const Ports& ports, server::Daemon& daemon) {
+void read_config_again(const ServeFlags& flags, const Config& at_start, LiveSettings& live, server::Daemon& daemon) {
   try {
-    const auto [config, tls] = LiveSettings::read_again(flags);
+    live = live.read_again(flags);
+    const auto& [config, tls] = live;
     daemon.change_access(config.allowed_networks, tls);
     set_up_log(flags, config);
-    warn_if_open(ports, config);
     for (const std::string& key : at_start.keys_needing_restart(config)) log::warn("{} needs a restart to change", key);
-    log::info("read {} again: access, TLS and the log level are as it says", flags.config().string());
+    log::info("read {} again, and reloaded the access list, the TLS files and the log level", flags.config().string());
   } catch (const std::exception& error) {
     log::error("nothing has changed, because the config cannot be read again: {}", error.what());
   }
@@ -214,7 +188,7 @@ void exit_soon(int status) {
   }).detach();
 }
 
-int run_prover(const ServeFlags& flags, const Config& config, const LiveSettings& live, Sockets sockets,
+int run_prover(const ServeFlags& flags, const Config& config, LiveSettings live, Sockets sockets,
                const server::Restarts& restarts, const OpenHardware& open) {
   const Clock::time_point started = Clock::now();
   prover_signals::install();
@@ -222,8 +196,7 @@ int run_prover(const ServeFlags& flags, const Config& config, const LiveSettings
   const absl::Cleanup flushes_at_the_end = log::flush;
   set_up_log(flags, live.config);
   if (restarts.last()) log::error("restart {}: the last prover {}", restarts.count(), restarts.last()->text());
-  const Ports ports = announce(sockets, flags, live.config);
-  warn_if_open(ports, live.config);
+  announce(sockets, flags, live.config);
 
   server::Daemon::Options options{service_options(flags, config), live.config.allowed_networks, live.tls};
   options.restarts = restarts.count();
@@ -233,7 +206,7 @@ int run_prover(const ServeFlags& flags, const Config& config, const LiveSettings
   server::Daemon daemon(std::move(sockets.calls), options, open_hardware(flags.hardware_options(config), open),
                         std::move(sockets.status), std::move(sockets.lotus));
 
-  while (prover_signals::wait_for_hang_up()) read_config_again(flags, config, ports, daemon);
+  while (prover_signals::wait_for_hang_up()) read_config_again(flags, config, live, daemon);
   hold_window_posts(daemon.service(), restarts.time_to_hold(Clock::now() - started));
   log::info("finishing the calls received so far{}",
             prover_signals::is_told_to_stop() ? "; a second signal exits at once" : "");
@@ -264,7 +237,7 @@ int serve(const ServeFlags& flags, const OpenHardware& open) {
 
   const auto keep_new_settings = [&] {
     try {
-      live = LiveSettings::read_again(flags);
+      live = live.read_again(flags);
     } catch (const std::exception&) {
       return;  // The prover meets the same error, and logs it.
     }

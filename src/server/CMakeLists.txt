@@ -12,7 +12,7 @@ add_subdirectory(curio)
 filprove_layer(server
   PUBLIC filprove_service filprove_proving_messages CURL::libcurl
   PRIVATE gRPC::grpc++ gRPC::grpc++_reflection nlohmann_json::nlohmann_json simdjson::simdjson tomlplusplus::tomlplusplus
-          absl::log_globals absl::log_initialize absl::log_sink_registry OpenSSL::Crypto)
+          absl::log_globals absl::log_initialize absl::log_sink_registry absl::strings OpenSSL::Crypto)
 target_include_directories(filprove_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 
 # It serves a few requests a second, copies their bodies in large pieces, and would take a minute to optimise.

@@ -136,8 +136,15 @@ void read_status_listen(Config& config, const Value& value) {
 }
 
 void read_allowed_networks(Config& config, const Value& value) {
-  for (const Value& element : value.list()) config.allowed_networks.push_back(Network::parse(element.text()));
-  if (config.allowed_networks.empty()) fail(Fault::usage, "name a network, or leave this key out to allow everybody");
+  AllowedNetworks& allowed = config.allowed_networks = {.has_default = false};
+  if (value.list().empty()) fail(Fault::usage, "name a network, or leave this key out");
+  for (const Value& element : value.list()) {
+    if (element.text() == AllowedNetworks::kDefault) {
+      allowed.has_default = true;
+    } else {
+      allowed.listed.push_back(Network::parse(element.text()));
+    }
+  }
 }
 
 void read_devices(Config& config, const Value& value) {
@@ -393,10 +400,26 @@ Config Config::parse(std::string_view toml, const std::string& name) {
 
 Config Config::load(const std::filesystem::path& path) {
   std::error_code unreadable;
-  if (!std::filesystem::exists(path, unreadable) && !unreadable) {
+  if (path.lexically_normal() == kDefaultConfigPath &&
+      std::filesystem::symlink_status(path, unreadable).type() == std::filesystem::file_type::not_found) {
     return {.warnings = {fmt::format("there is no {}, so the defaults apply", path.string())}};
   }
   return parse(as_text(read_file(path, kMaxConfigBytes, Fault::usage)), path.string());
+}
+
+Config Config::load_again(const std::filesystem::path& path) const {
+  File::open(path, Fault::usage);  // A pipe would be empty by now, or would never end.
+  Config later = load(path);
+  const auto keep = [&](const std::string& key, auto& value, const auto& earlier) {
+    if (!written.contains(key) || !later.written.emplace(key, written.at(key)).second) return;
+    value = earlier;
+    later.warnings.push_back(key + " is no longer in the config, and keeps its value until the daemon restarts");
+  };
+  keep("access.allowed_networks", later.allowed_networks, allowed_networks);
+  keep("access.tls_certificate", later.tls.certificate, tls.certificate);
+  keep("access.tls_key", later.tls.key, tls.key);
+  keep("access.tls_client_ca", later.tls.authority, tls.authority);
+  return later;
 }
 
 std::vector<std::string> Config::keys_needing_restart(const Config& later) const {

@@ -29,8 +29,8 @@ struct Config {
   uint64_t max_queue_size = 4 * kGiB;
   std::chrono::milliseconds result_ttl = std::chrono::hours(1);
 
-  std::vector<Network> allowed_networks;  // none for everybody
-  TlsFiles tls;                           // the authority is that of clients
+  AllowedNetworks allowed_networks;
+  TlsFiles tls;  // the authority is that of clients
 
   std::optional<lotus::Settings> lotus;
 
@@ -66,11 +66,6 @@ struct Config {
 
   std::map<std::string, std::string> written;  // each key that has an effect, with its value in TOML
 
-  // Whether other machines may reach a listener there, whoever they are.
-  bool is_open_at(const Address& address) const {
-    return !address.is_unix() && !is_loopback(address.host) && address.host != "localhost" && allowed_networks.empty();
-  }
-
   // A provider who only has Lotus need not make a place for Curio's socket.
   bool can_do_without_listen() const { return lotus && !written.contains("daemon.listen"); }
 
@@ -80,8 +75,11 @@ struct Config {
   // Bad syntax or a bad value is a Fault::usage that begins "NAME:LINE: ".
   static Config parse(std::string_view toml, const std::string& name);
 
-  // An absent file gives the defaults and a warning, because Curio's systemd unit names one that need not exist.
+  // Only the default file may be absent, since cuzk's systemd unit names it whether or not it exists.
   static Config load(const std::filesystem::path& path);
+
+  // For SIGHUP. A key of [access] that the file now leaves out keeps its value, with a warning.
+  Config load_again(const std::filesystem::path& path) const;
 };
 
 // Our level under a Rust log filter such as "info,h2=warn": that of a target whose name begins with cuzk or filprove,

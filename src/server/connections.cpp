@@ -47,9 +47,10 @@ size_t claim_descriptors() {
   return std::min(limit.rlim_cur, kEnough);
 }
 
-Connections::Connections(std::vector<Listener> listeners, AccessList& access, Limit limit, Serve serve)
+Connections::Connections(std::vector<Listener> listeners, AccessList& access, Port port, Limit limit, Serve serve)
     : listeners_(std::move(listeners)),
       access_(access),
+      port_(port),
       limit_(std::move(limit)),
       serve_(std::move(serve)),
       stop_(::eventfd(0, EFD_CLOEXEC), "an event") {
@@ -108,7 +109,7 @@ bool Connections::accept_from(int listener) {
     return false;
   }
   const uint16_t peer_port = Address::of_peer(descriptor).port;
-  if (!access_.admits(descriptor) || (connections_.size() >= limit_.most && !make_room() && peer_port != 0)) {
+  if (!access_.admits(descriptor, port_) || (connections_.size() >= limit_.most && !make_room() && peer_port != 0)) {
     ::close(descriptor);
     return true;
   }

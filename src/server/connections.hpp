@@ -32,7 +32,7 @@ class Connections {
     std::function<bool(uint16_t peer_port)> awaits_answer;  // may be empty
   };
 
-  Connections(std::vector<Listener> listeners, AccessList& access, Limit limit, Serve serve);
+  Connections(std::vector<Listener> listeners, AccessList& access, Port port, Limit limit, Serve serve);
   ~Connections();
 
   // Accepts those who wait, closes the listeners, and asks every client to leave. Calls that it has already begun go
@@ -57,6 +57,7 @@ class Connections {
 
   std::vector<Listener> listeners_;
   AccessList& access_;
+  Port port_;
   Limit limit_;
   Serve serve_;
   std::vector<Connection> connections_;  // the thread's, while it runs

@@ -20,7 +20,7 @@ namespace filprove::server {
 class Daemon {
  public:
   struct Options : service::Options {
-    std::vector<Network> allowed_networks;  // none for everybody
+    AllowedNetworks allowed_networks;
     std::optional<Tls> tls;
   };
 
@@ -32,7 +32,7 @@ class Daemon {
   void drain();
 
   // For new connections. Not during a drain.
-  void change_access(std::vector<Network> allowed_networks, const std::optional<Tls>& tls);
+  void change_access(const AllowedNetworks& allowed_networks, const std::optional<Tls>& tls);
 
   const service::Service& service() const { return service_; }
 

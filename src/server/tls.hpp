@@ -15,6 +15,8 @@ struct Tls {
   bool operator==(const Tls&) const = default;
 };
 
+inline bool asks_for_certificates(const std::optional<Tls>& server) { return server && !server->authority.empty(); }
+
 struct TlsFiles {
   std::optional<std::filesystem::path> certificate, key, authority;
 

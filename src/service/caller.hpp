@@ -20,6 +20,10 @@ class Caller {
   // Until it has an answer or has hung up. The service may hold a lock, so this must not call back.
   virtual bool is_waiting() const = 0;
 
+  // Whether it is on this machine, or the provider has listed its network or given it a certificate. Only such a caller
+  // may act on the jobs and keys of others. It asks the system for this machine's addresses, so it is not free.
+  virtual bool is_local_or_listed() const { return false; }
+
   // Runs `action` if it hangs up before it has an answer: here and now, if it already has.
   virtual void on_hang_up(std::function<void()> action) = 0;
 

@@ -55,7 +55,7 @@ TEST(Released, EveryKeyOfItsConfigKeepsItsMeaning) {
   EXPECT_EQ(config.status_listen.value().text(), "127.0.0.1:9821");
   EXPECT_EQ(config.max_queue_size, 2 * kGiB);
   EXPECT_EQ(config.result_ttl, 10min);
-  EXPECT_TRUE(config.allowed_networks.at(0).contains("10.20.3.4"));
+  EXPECT_TRUE(config.allowed_networks.lists("10.20.3.4"));
   EXPECT_EQ(config.tls.certificate, "/etc/filprove/daemon.pem");
   EXPECT_EQ(config.tls.key, "/etc/filprove/daemon.key");
   EXPECT_EQ(config.tls.authority, "/etc/filprove/ca.pem");

@@ -204,11 +204,9 @@ TEST(Config, TellsWhichChangesNeedARestart) {
             (std::vector<std::string>{"daemon.result_ttl", "gpus.devices", "synthesis.threads"}));
 }
 
-TEST(Config, AnAbsentFileMeansTheDefaultsButAFolderIsAnError) {
+TEST(Config, AnAbsentFileOrAFolderIsAnError) {
   const test::TempDir folder;
-  const Config config = Config::load(folder / "absent.toml");
-  EXPECT_EQ(config.listen.path, "/run/curio/cuzk.sock");
-  EXPECT_EQ(config.warnings.size(), 1);
+  EXPECT_TRUE(fails([&] { Config::load(folder / "absent.toml"); }, Fault::usage, {"absent.toml does not exist"}));
   EXPECT_TRUE(fails([&] { Config::load(folder.path()); }, Fault::usage, {folder.path().string()}));
 }
 

@@ -114,8 +114,8 @@ TEST(Connections, ThoseThatWaitInTheSocketAreAcceptedBeforeItCloses) {
     clients.emplace_back(::socket(AF_UNIX, SOCK_STREAM, 0), "a client");
     ASSERT_EQ(::connect(clients.back().descriptor(), reinterpret_cast<const sockaddr*>(&name), sizeof name), 0);
   }
-  AccessList access({Network::parse("10.0.0.0/8")}, [] { ADD_FAILURE(); });  // a Unix socket is not its business
-  Connections connections(std::move(listeners), access, {10}, [&](int socket) {
+  AccessList access({{.has_default = false}}, [] { ADD_FAILURE(); });  // a Unix socket is not its business
+  Connections connections(std::move(listeners), access, Port::grpc, {10}, [&](int socket) {
     served.emplace_back(socket, "a connection");
     return nullptr;
   });

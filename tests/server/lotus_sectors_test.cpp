@@ -15,14 +15,15 @@ class RawServer {
  public:
   explicit RawServer(std::string bytes, Listener listener = Listener::bind({.host = "127.0.0.1"}))
       : url("http://" + listener.address().text()),
-        connections_(only(std::move(listener)), access_, {1024}, [bytes = std::move(bytes)](int connection) {
-          std::array<char, 4096> request{};
-          ::recv(connection, request.data(), request.size(), 0);
-          ::send(connection, bytes.data(), bytes.size(), MSG_NOSIGNAL);
-          ::shutdown(connection, SHUT_RDWR);
-          ::close(connection);
-          return nullptr;
-        }) {}
+        connections_(only(std::move(listener)), access_, Port::lotus, {1024},
+                     [bytes = std::move(bytes)](int connection) {
+                       std::array<char, 4096> request{};
+                       ::recv(connection, request.data(), request.size(), 0);
+                       ::send(connection, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+                       ::shutdown(connection, SHUT_RDWR);
+                       ::close(connection);
+                       return nullptr;
+                     }) {}
 
   const std::string url;
 

@@ -30,7 +30,7 @@ class ScriptedMiner {
 
   explicit ScriptedMiner(Listener listener = Listener::bind({.host = "127.0.0.1"}))
       : url_("http://" + listener.address().text()),
-        connections_(only(std::move(listener)), access_, {1024}, [this](int connection) {
+        connections_(only(std::move(listener)), access_, Port::lotus, {1024}, [this](int connection) {
           calls_.push_back(std::async(std::launch::async, [this, connection] {
             http::respond(connection, {Clock::now() + std::chrono::minutes(1)},
                           std::bind_front(&ScriptedMiner::answer, this));

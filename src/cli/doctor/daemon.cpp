@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 
 #include "cli/daemon_flags.hpp"
+#include "cli/doctor/upgrade.hpp"
 #include "server/curio/client.hpp"
 #include "server/curio/wire.hpp"
 #include "server/listener.hpp"
@@ -115,14 +117,8 @@ std::vector<Finding> examine_ports(const server::Config& config) {
     }
   }
 
-  std::vector<Address> ports = held.empty() ? std::vector{config.listen} : held;
-  if (config.tls.authority) ports.clear();
-  if (config.status_listen) ports.push_back(*config.status_listen);
-  for (const Address& port : ports) {
-    if (!config.is_open_at(port)) continue;
-    findings.push_back({Grade::warning, "access", fmt::format("anyone who can reach {} may use it", port.text()),
-                        "Set access.allowed_networks, or listen on 127.0.0.1"});
-  }
+  std::ranges::copy(examine_access(config, held.empty() ? std::vector{config.listen} : held),
+                    std::back_inserter(findings));
   return findings;
 }
 

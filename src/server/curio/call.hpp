@@ -42,7 +42,8 @@ class Call {
   virtual ~Call() = default;
 
   virtual const std::string& peer() const = 0;
-  virtual size_t size() const = 0;  // of the request, in bytes
+  virtual bool is_local_or_listed() const = 0;  // as server/access_list.hpp has it
+  virtual size_t size() const = 0;              // of the request, in bytes
 
   virtual bool is_open() const = 0;  // neither answered nor hung up
 

@@ -18,11 +18,11 @@ class CurioDoor final : public service::Door {
   CurioDoor(std::vector<Listener> listeners, AccessList& access, const std::optional<Tls>& tls,
             service::Service& service)
       : methods_(service),
-        rpc_([this](Method method, const CallPtr& call) { methods_.handle(method, call); }, tls,
+        rpc_([this](Method method, const CallPtr& call) { methods_.handle(method, call); }, access, tls,
              std::max<size_t>(service.jobs().limits().queue_bytes / kMaxMessageBytes, kLeastUploads)),
         health_(service.follow_readiness(
             [this](service::Fitness fitness) { rpc_.report_health(fitness != service::Fitness::unable); })),
-        connections_(std::move(listeners), access,
+        connections_(std::move(listeners), access, Port::grpc,
                      {claim_descriptors() / 4, [this](uint16_t port) { return rpc_.has_call_from(port); }},
                      [this](int connection) { return rpc_.serve(connection); }) {}
 

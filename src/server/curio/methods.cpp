@@ -47,6 +47,7 @@ class GrpcCaller final : public service::Caller {
   GrpcCaller(CallPtr call, Method method) : call_(std::move(call)), method_(method) {}
 
   bool is_waiting() const override { return call_->is_open(); }
+  bool is_local_or_listed() const override { return call_->is_local_or_listed(); }
   void on_hang_up(std::function<void()> action) override { call_->on_hang_up(std::move(action)); }
 
   void deliver(const std::string& job_id, const filecoin::Outcome& outcome) override {

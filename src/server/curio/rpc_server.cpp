@@ -1,5 +1,7 @@
 #include "server/curio/rpc_server.hpp"
 
+#include <absl/strings/str_replace.h>
+#include <grpc/grpc_security_constants.h>
 #include <grpcpp/alarm.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/generic/callback_generic_service.h>
@@ -38,8 +40,7 @@ constexpr int kUnreadBytes = 256 * 1024;
 // The TCP ports from which calls are under way.
 class Callers {
  public:
-  std::shared_ptr<void> add(const std::string& peer) {
-    const auto port = uint16_t(std::strtoul(peer.c_str() + peer.rfind(':') + 1, nullptr, 10));
+  std::shared_ptr<void> add(uint16_t port) {
     const std::lock_guard lock(mutex_);
     return {nullptr, [this, place = ports_.insert(port)](void*) {
               const std::lock_guard own(mutex_);
@@ -57,16 +58,41 @@ class Callers {
   std::multiset<uint16_t> ports_;
 };
 
+// What outlasts a change of TLS.
+struct Shared {
+  const RpcServer::Handler handler;
+  const AccessList& access;
+  Callers callers;
+  Turnstile uploads;
+};
+
+// gRPC writes "unix:PATH", "ipv4:HOST:PORT" or "ipv6:%5BHOST%5D:PORT". Anything else gives no host.
+Address address_in(std::string_view peer) {
+  if (peer.starts_with("unix")) return {.path = std::string(peer)};
+  try {
+    return Address::parse(
+        absl::StrReplaceAll(peer, {{"ipv4:", ""}, {"ipv6:", ""}, {"%5B", "["}, {"%5D", "]"}, {"%25", "%"}}));
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 // It keeps itself alive from begin() until gRPC is done with it.
 class RawCall : public Call {
  public:
-  static void begin(const std::shared_ptr<RawCall>& call, std::string peer, Callers& callers) {
+  static void begin(const std::shared_ptr<RawCall>& call, const grpc::CallbackServerContext& context, Shared& shared) {
+    const std::shared_ptr<const grpc::AuthContext> credentials = context.auth_context();
     call->self_ = call;
-    call->presence_ = callers.add(peer);
-    call->peer_ = std::move(peer);
+    call->access_ = &shared.access;
+    call->peer_ = context.peer();
+    call->has_certificate_ = credentials && !credentials->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME).empty();
+    call->presence_ = shared.callers.add(address_in(call->peer_).port);
   }
 
   const std::string& peer() const override { return peer_; }
+  bool is_local_or_listed() const override {
+    return has_certificate_ || access_->is_local_or_listed(address_in(peer_));
+  }
   size_t size() const override { return size_; }
 
   bool is_open() const override {
@@ -145,7 +171,9 @@ class RawCall : public Call {
     return {true, std::exchange(on_hang_up_, nullptr)};
   }
 
+  const AccessList* access_ = nullptr;
   std::string peer_;
+  bool has_certificate_ = false;  // which TLS has verified, since it takes no other
   std::shared_ptr<void> presence_;
   std::unique_ptr<grpc::Alarm> alarm_;
 
@@ -216,13 +244,6 @@ class UploadCall final : public RawCall, public grpc::ServerGenericBidiReactor {
   grpc::ByteBuffer response_;
 };
 
-// What outlasts a change of TLS.
-struct Shared {
-  const RpcServer::Handler handler;
-  Callers callers;
-  Turnstile uploads;
-};
-
 class UploadService final : public grpc::CallbackGenericService {
  public:
   explicit UploadService(Shared& shared) : shared_(shared) {}
@@ -233,7 +254,7 @@ class UploadService final : public grpc::CallbackGenericService {
     if (!is("/Prove") && !is("/SubmitProof")) return CallbackGenericService::CreateReactor(context);
     const auto call =
         std::make_shared<UploadCall>(is("/Prove") ? Method::prove : Method::submit_proof, shared_.handler);
-    RawCall::begin(call, context->peer(), shared_.callers);
+    RawCall::begin(call, *context, shared_);
     shared_.uploads.wait([waiting = std::weak_ptr(call)](Turnstile::Place place) {
       if (const auto still_there = waiting.lock()) still_there->upload(std::move(place));
     });
@@ -271,7 +292,7 @@ class RawService final : public RawMethods {
 
   Reactor begin(Method method, Context context, In request, Out response) {
     const auto call = std::make_shared<UnaryCall>(const_cast<grpc::ByteBuffer&>(*request), response);
-    RawCall::begin(call, context->peer(), shared_.callers);
+    RawCall::begin(call, *context, shared_);
     shared_.handler(method, call);
     return call.get();
   }
@@ -330,7 +351,8 @@ struct GrpcServer {
 }  // namespace
 
 struct RpcServer::Parts {
-  Parts(const Handler& handler, size_t uploads) : shared{handler, {}, {uploads, kPatienceWithUploads}} {}
+  Parts(const Handler& handler, const AccessList& access, size_t uploads)
+      : shared{handler, access, {}, {uploads, kPatienceWithUploads}} {}
 
   Shared shared;
   std::mutex mutex;
@@ -338,8 +360,8 @@ struct RpcServer::Parts {
   bool can_prove = false;
 };
 
-RpcServer::RpcServer(const Handler& handler, const std::optional<Tls>& tls, size_t uploads)
-    : parts_(std::make_unique<Parts>(handler, uploads)) {
+RpcServer::RpcServer(const Handler& handler, const AccessList& access, const std::optional<Tls>& tls, size_t uploads)
+    : parts_(std::make_unique<Parts>(handler, access, uploads)) {
   adopt_grpc_log();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();

@@ -20,8 +20,9 @@ using enum service::Fitness;
 // Answers for a closed session as a daemon does, and for no worker that a daemon may have joined.
 class StandIn {
  public:
-  StandIn(Listener listener, const std::vector<Network>& allowed)
-      : access_(allowed, [] {}), connections_(only(std::move(listener)), access_, {16}, [](int connection) {
+  StandIn(Listener listener, const AllowedNetworks& allowed)
+      : access_({allowed}, [] {}),
+        connections_(only(std::move(listener)), access_, Port::lotus, {16}, [](int connection) {
           http::respond(connection, {Clock::now() + 2s}, answer);
           return nullptr;
         }) {}
@@ -40,7 +41,7 @@ class StandIn {
 
 // A miner that has asked a worker for its session, and heard that it is closed, says so.
 Concern examine_call_back(MinerApi& api, const ApiInfo& miner, const Settings& settings,
-                          const std::vector<Network>& allowed) {
+                          const AllowedNetworks& allowed) {
   const Route route{tag_of(miner), Role::sealing, std::string(kClosedSession)};
   Address called_at = settings.called_at(settings.listen);
   std::optional<StandIn> stand_in;
@@ -75,7 +76,7 @@ void examine_storage(MinerApi& api, const ApiInfo& miner, const Settings& settin
 
 }  // namespace
 
-std::vector<Concern> examine(const ApiInfo& miner, const Settings& settings, const std::vector<Network>& allowed,
+std::vector<Concern> examine(const ApiInfo& miner, const Settings& settings, const AllowedNetworks& allowed,
                              const service::Readiness& readiness) {
   constexpr const char* kMendToken = "Put what `lotus-miner auth api-info --perm admin` prints in lotus.api_info_file";
   MinerApi api(miner, {});

@@ -13,7 +13,7 @@ namespace filprove::server::lotus {
 // Its address, the token's rights, whether it can call back, whether its storage hosts can be read, and which workers a
 // daemon with that readiness would withhold. A check that passes is `ready`, and has its words as the cause. If nothing
 // listens on the daemon's port, this does for a moment.
-std::vector<service::Concern> examine(const ApiInfo& miner, const Settings& settings,
-                                      const std::vector<Network>& allowed, const service::Readiness& readiness);
+std::vector<service::Concern> examine(const ApiInfo& miner, const Settings& settings, const AllowedNetworks& allowed,
+                                      const service::Readiness& readiness);
 
 }  // namespace filprove::server::lotus

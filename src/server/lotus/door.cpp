@@ -46,7 +46,7 @@ class LotusDoor::Parts {
         around{premises.settings, premises.settings.called_at(premises.listener.address()), backlog, service} {
     for (const ApiInfo& info : premises.miners) miners.try_emplace(tag_of(info), info, around);
     const Connections::Limit limit{claim_descriptors() / 16, [this](uint16_t port) { return has_call_from(port); }};
-    connections.emplace(only(std::move(premises.listener)), access, limit, [this](int connection) {
+    connections.emplace(only(std::move(premises.listener)), access, Port::lotus, limit, [this](int connection) {
       serve(connection);
       return nullptr;
     });

@@ -1,10 +1,8 @@
 #include "server/lotus/own_address.hpp"
 
-#include <ifaddrs.h>
 #include <netdb.h>
 
 #include <array>
-#include <memory>
 
 #include "server/network.hpp"
 
@@ -28,16 +26,6 @@ bool means_this_machine(const sockaddr& address) {
   return is_loopback(host) || Network::parse("0.0.0.0").contains(host) || Network::parse("::").contains(host);
 }
 
-bool is_own_address(const std::string& address) {
-  if (is_loopback(address)) return true;
-  ifaddrs* first = nullptr;
-  if (::getifaddrs(&first) != 0) return false;
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> interfaces(first, ::freeifaddrs);
-  for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
-    const std::string own = each->ifa_addr == nullptr ? "" : numeric_host(*each->ifa_addr);
-    if (!own.empty() && Network::parse(own).contains(address)) return true;
-  }
-  return false;
-}
+bool is_own_address(const std::string& address) { return is_this_machine(address, own_interfaces()); }
 
 }  // namespace filprove::server::lotus

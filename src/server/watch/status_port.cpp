@@ -25,7 +25,7 @@ constexpr const char* kPolicy =
 StatusPort::StatusPort(Listener listener, AccessList& access, service::Service& service)
     : service_(service),
       threads_(kThreads),
-      connections_(only(std::move(listener)), access, {claim_descriptors() / 16}, [this](int connection) {
+      connections_(only(std::move(listener)), access, Port::status, {claim_descriptors() / 16}, [this](int connection) {
         serve(connection);
         return nullptr;
       }) {}
