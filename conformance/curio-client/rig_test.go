@@ -20,7 +20,7 @@ type rig struct {
 func startProgram(t *testing.T, program string, folder string, config string, flags ...string) *server {
 	config += onLoopback + fmt.Sprintf("logging.format = 'json'\nreplay.dir = %q\n", filepath.Join(folder, "it's failed"))
 	command := exec.Command(program, append([]string{"serve", "--config", write(t, "cuzk.toml", config)}, flags...)...)
-	command.Env = append(os.Environ(), "RUST_LOG=info", "CUDA_VISIBLE_DEVICES=", "RIGGED="+folder)
+	command.Env = append(os.Environ(), "RUST_LOG=info", "CUDA_VISIBLE_DEVICES=", "RIGGED="+folder, "STATE_DIRECTORY="+folder)
 	return startCommand(t, command)
 }
 

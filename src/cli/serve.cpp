@@ -14,7 +14,9 @@
 #include "cli/daemon_flags.hpp"
 #include "cli/prover_signals.hpp"
 #include "server/daemon.hpp"
+#include "server/kernel_fallback.hpp"
 #include "server/supervisor.hpp"
+#include "service/state_folder.hpp"
 #include "service/version.hpp"
 
 namespace filprove::cli {
@@ -116,9 +118,13 @@ void announce(const Sockets& sockets, const ServeFlags& flags, const Config& con
   if (sockets.lotus) log::info("Lotus workers on {}", sockets.lotus->listener.address().text());
 }
 
-machine::Hardware open_hardware(machine::HardwareOptions options, const OpenHardware& open) {
+machine::Hardware open_hardware(machine::HardwareOptions options, const OpenHardware& open,
+                                server::KernelFallback& fallback) {
+  const std::string plain = groth16::Backend::kPlainKernels;
   options.outlives_its_cards = true;
+  if (fallback.concern()) options.kernels = cuda::KernelChoice::parse(plain);
   machine::Hardware hardware = open(options);
+  fallback.note_start(!hardware.is_cpu() && !(options.kernels && options.kernels->text() == plain));
   for (const machine::Device& lane : hardware.lanes) {
     log::info("lane {}: {}{}{}", lane.name, lane.backend->name(), lane.identity.empty() ? "" : ", ", lane.identity);
   }
@@ -189,7 +195,7 @@ void exit_soon(int status) {
 }
 
 int run_prover(const ServeFlags& flags, const Config& config, LiveSettings live, Sockets sockets,
-               const server::Restarts& restarts, const OpenHardware& open) {
+               const server::Restarts& restarts, server::KernelFallback& fallback, const OpenHardware& open) {
   const Clock::time_point started = Clock::now();
   prover_signals::install();
   log::write_in_background();
@@ -203,14 +209,19 @@ int run_prover(const ServeFlags& flags, const Config& config, LiveSettings live,
   log::info("filprove {}; keys from {}; memory budget {}", service::version(), options.engine.keys.path.string(),
             format_size(options.engine.memory_budget));
   if (flags.keys.test_keys) log::warn("--test-keys: the chain rejects proofs made under a test key");
-  server::Daemon daemon(std::move(sockets.calls), options, open_hardware(flags.hardware_options(config), open),
-                        std::move(sockets.status), std::move(sockets.lotus));
+  server::Daemon daemon(std::move(sockets.calls), options,
+                        open_hardware(flags.hardware_options(config), open, fallback), std::move(sockets.status),
+                        std::move(sockets.lotus));
+  if (const auto concern = fallback.concern()) daemon.service().report("kernels", {*concern});
+  const auto note_kernels = [&] { fallback.note_kernels(daemon.service().engine().status(false).lanes); };
+  const service::Ticker notes_kernels(std::chrono::seconds(1), note_kernels);
 
   while (prover_signals::wait_for_hang_up()) read_config_again(flags, config, live, daemon);
   hold_window_posts(daemon.service(), restarts.time_to_hold(Clock::now() - started));
   log::info("finishing the calls received so far{}",
             prover_signals::is_told_to_stop() ? "; a second signal exits at once" : "");
   daemon.drain();
+  note_kernels();
   log::info("every call is answered");
   const int status = prover_signals::has_given_up() ? server::kNoGpuLeft : 0;
   if (status != 0) {
@@ -235,6 +246,7 @@ int serve(const ServeFlags& flags, const OpenHardware& open) {
     throw;
   }
 
+  server::KernelFallback fallback(service::state_folder());
   const auto keep_new_settings = [&] {
     try {
       live = live.read_again(flags);
@@ -245,10 +257,11 @@ int serve(const ServeFlags& flags, const OpenHardware& open) {
   return supervisor.run({
       .prove =
           [&](const server::Restarts& restarts) {
-            return run_prover(flags, config, live, std::move(*sockets), restarts, open);
+            return run_prover(flags, config, live, std::move(*sockets), restarts, fallback, open);
           },
       .on_hang_up = keep_new_settings,
       .on_stop = [&] { sockets.reset(); },  // When the prover closes its copies too, the next daemon can listen.
+      .on_end = [&](const server::ProverEnd& end) { fallback.note_end(end); },
   });
 }
 

@@ -34,7 +34,7 @@ class Daemon {
   // For new connections. Not during a drain.
   void change_access(const AllowedNetworks& allowed_networks, const std::optional<Tls>& tls);
 
-  const service::Service& service() const { return service_; }
+  service::Service& service() { return service_; }
 
  private:
   // Each may be called by those below it, and so must outlast them.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstring>
 
 namespace filprove::server {
@@ -25,6 +26,11 @@ ProverEnd ProverEnd::from_wait_status(int status) {
   const int code = WEXITSTATUS(status);
   if (code == 0) return {Cause::stopped};
   return code == kNoGpuLeft ? ProverEnd{Cause::no_gpu_left} : ProverEnd{Cause::failed_start, code};
+}
+
+bool ProverEnd::may_be_a_gpus_fault() const {
+  constexpr std::array kOwnFaults{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+  return cause == Cause::no_gpu_left || (cause == Cause::crashed && std::ranges::count(kOwnFaults, number) != 0);
 }
 
 int ProverEnd::exit_status() const {

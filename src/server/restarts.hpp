@@ -24,8 +24,9 @@ struct ProverEnd {
 
   static ProverEnd from_wait_status(int status);
 
-  int exit_status() const;   // of a daemon that ends with this prover
-  std::string text() const;  // it follows "the last prover"
+  bool may_be_a_gpus_fault() const;  // unlike a stop, or a kill from outside
+  int exit_status() const;           // of a daemon that ends with this prover
+  std::string text() const;          // it follows "the last prover"
 };
 
 class Restarts {

@@ -77,6 +77,7 @@ int Supervisor::run(const Hooks& hooks) const {
       hooks.on_stop();
       ::kill(prover, second_signal == 0 ? signal : SIGKILL);
     } else if (const std::optional<ProverEnd> end = reap_children(prover)) {
+      hooks.on_end(*end);
       if (is_stopping) return second_signal == 0 ? end->exit_status() : 128 + second_signal;
       const std::optional<std::chrono::seconds> pause = restarts.add(*end, Clock::now() - start);
       if (!pause) return end->exit_status();

@@ -22,9 +22,10 @@ class Supervisor {
     // them on. One that is sent to a whole group or unit arrives twice, so a prover must not count them.
     std::function<int(const Restarts&)> prove;
 
-    // These run in the supervisor, before it passes the signal on. They must not throw.
+    // These run in the supervisor, the first two before it passes the signal on. They must not throw.
     std::function<void()> on_hang_up;
     std::function<void()> on_stop;  // No further prover will start.
+    std::function<void(const ProverEnd&)> on_end;
   };
 
   // Returns in every prover and in the supervisor, with the exit status of that process. A second stop signal kills the

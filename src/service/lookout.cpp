@@ -163,7 +163,9 @@ void Lookout::publish(const filecoin::Status& status, std::vector<Concern> other
   const std::lock_guard lock(mutex_);
   for (const engine::LaneStatus& lane : status.lanes) {
     const auto card = std::ranges::find(facts_.cards, lane.name, &Card::lane);
-    if (lane.retired && card != facts_.cards.end()) card->why_retired = lane.why_retired;
+    if (card == facts_.cards.end()) continue;
+    card->why_retired = lane.why_retired;
+    card->why_plain = lane.why_plain;
   }
   for (auto& [id, circuit] : facts_.circuits) {
     circuit.is_loaded = std::ranges::any_of(

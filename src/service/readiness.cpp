@@ -40,10 +40,16 @@ Concerns card_concerns(const Facts& facts) {
   }
   const bool one_serves = std::ranges::any_of(facts.cards, [](const Card& card) { return card.why_retired.empty(); });
   for (const Card& card : facts.cards) {
-    if (card.why_retired.empty()) continue;
-    concerns.push_back({one_serves ? degraded : unable,
-                        fmt::format("{} is out of service: {}", card.title(), card.why_retired),
-                        "Look for Xid errors in `dmesg`, and restart. Leave a bad card out of gpus.devices"});
+    if (!card.why_retired.empty()) {
+      concerns.push_back({one_serves ? degraded : unable,
+                          fmt::format("{} is out of service: {}", card.title(), card.why_retired),
+                          "Look for Xid errors in `dmesg`, and restart. Leave a bad card out of gpus.devices"});
+    } else if (!card.why_plain.empty()) {
+      concerns.push_back({degraded,
+                          fmt::format("{} uses the slower plain kernels, because {}", card.title(), card.why_plain),
+                          "Run `filprove doctor`. If it passes, restart the daemon to use the fast kernels again. If "
+                          "not, set gpus.kernels = \"xyzz,plain\""});
+    }
   }
   return concerns;
 }

@@ -49,6 +49,7 @@ struct KeyReport {
 struct Card {
   std::string lane, device, identity;  // "gpu0", "NVIDIA H100 80GB HBM3", its UUID and PCI address
   std::string why_retired;             // empty while it serves
+  std::string why_plain;               // empty unless it has given up its fast kernels
 
   std::string title() const;
 };

@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include "base/file.hpp"
 #include "base/hash.hpp"
 #include "base/log.hpp"
 #include "base/sizes.hpp"
+#include "service/state_folder.hpp"
 
 namespace filprove::service {
 namespace {
@@ -73,11 +73,6 @@ uint64_t vanilla_bytes(const filecoin::Request& request) {
   return bytes;
 }
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 }  // namespace
 
 void write_replay(const fs::path& path, const filecoin::Request& request, const std::string& label) {
@@ -110,12 +105,8 @@ filecoin::Request read_replay(const fs::path& path) {
 }
 
 std::optional<fs::path> ReplayFolder::default_path() {
-  if (const auto list = environment("STATE_DIRECTORY"); !list.empty()) {
-    return fs::path(list.substr(0, list.find(':'))) / "failed";
-  }
-  if (const auto state = environment("XDG_STATE_HOME"); !state.empty()) return fs::path(state) / "filprove/failed";
-  if (const auto home = environment("HOME"); !home.empty()) return fs::path(home) / ".local/state/filprove/failed";
-  return {};
+  const std::optional<fs::path> state = state_folder();
+  return state ? std::optional(*state / "failed") : std::nullopt;
 }
 
 ReplayFolder::ReplayFolder(fs::path path, uint64_t max_bytes) : path_(std::move(path)), max_bytes_(max_bytes) {}

@@ -28,7 +28,7 @@ class ReplayFolder {
   static constexpr size_t kMaxFiles = 100;
   static constexpr uint64_t kMaxWaitingBytes = 256 * kMiB;
 
-  // "failed" in systemd's $STATE_DIRECTORY, else "filprove/failed" in the user's state folder. Empty if there is none.
+  // "failed" in the state folder, if there is one.
   static std::optional<std::filesystem::path> default_path();
 
   ReplayFolder(std::filesystem::path path, uint64_t max_bytes);  // makes the folder only when a request fails

@@ -1,6 +1,7 @@
 // filprove doctor, on the CPU, and its checks of the host on made-up machines.
 #include <nlohmann/json.hpp>
 
+#include "cli/doctor/gpu.hpp"
 #include "cli/doctor/host.hpp"
 #include "cuda/backend.hpp"
 #include "filecoin/key_folder.hpp"
@@ -172,6 +173,24 @@ TEST_F(Doctor, ProvesOnEachCard) {
   }
   EXPECT_NE(ran.out.find(devices.usable.back().name), std::string::npos) << ran.out;
   EXPECT_TRUE(finds(ran, "ok", "wpost-2k", {"proved and verified"}));
+}
+
+TEST(DoctorsGpuTest, RunsTheChosenKernelsAndNamesTheSettingIfOnlyTheyFail) {
+  Controls controls, urgent;
+  controls.vram = 24 * kGiB;
+  controls.remember = controls.fast_methods_are_wrong = true;
+  Words opened;
+  const auto open = [&](const cuda::KernelChoice& kernels) {
+    machine::Hardware hardware = gated_hardware(controls, urgent);
+    hardware.lanes.front().backend->keep_to_plain_methods(opened.emplace_back(kernels.text()) == "xyzz,plain");
+    return hardware;
+  };
+  const cli::GpuTest test = cli::test_gpu({open, [](ThreadPool&) { return cuda::KernelChoice{true, false}; }});
+  EXPECT_EQ(opened, (Words{"xyzz,plain", "affine,plain"}));
+  EXPECT_EQ(test.of_gpu.grade, Grade::ok);
+  EXPECT_EQ(test.of_fast_kernels.grade, Grade::warning);
+  EXPECT_TRUE(test.of_fast_kernels.text.starts_with("its plain kernels work, but its fast ones fail"));
+  EXPECT_TRUE(test.of_fast_kernels.mend.starts_with(R"(Set gpus.kernels = "xyzz,plain")"));
 }
 
 TEST(Host, FewCoresAreAWarningThatNamesTheCgroup) {

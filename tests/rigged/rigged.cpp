@@ -7,6 +7,7 @@
 //   gpu0.toils   the same, but for those of its urgent lane
 //   gpu0.stalls  its loads do not return
 //   gpu0.fails   its steps fail, though it passes its test
+//   gpu0.segfaults  a step with the fast kernels crashes the process
 //   gpu0.lost    it has fallen off the bus
 //
 // These happen once, and their file is then removed:
@@ -41,7 +42,9 @@ void obey(const std::filesystem::path& folder, Cards& cards) {
     if (remove(folder / fmt::format("gpu{}.faults", card))) cards[card].has_faulted = true;
     const auto is = [&](const char* state) { return exists(folder / fmt::format("gpu{}.{}", card, state)); };
     for (test::Controls* controls : {&cards[card].shared, &cards[card].urgent}) {
-      const bool is_stuck = is("hangs") || (is("toils") && controls == &cards[card].shared);
+      const bool segfaults = is("segfaults") && controls->fast_methods;
+      if (segfaults && controls->steps.arrivals() != 0) std::raise(SIGSEGV);
+      const bool is_stuck = segfaults || is("hangs") || (is("toils") && controls == &cards[card].shared);
       is_stuck ? controls->steps.close() : controls->steps.open();
       is("stalls") ? controls->loads.close() : controls->loads.open();
       controls->failing_steps = is("fails") ? INT_MAX : 0;
@@ -60,6 +63,10 @@ machine::Hardware open_cards(const machine::HardwareOptions& options) {
   const char* const folder = std::getenv("RIGGED");
   if (folder == nullptr) fail(Fault::usage, "RIGGED must name a folder");
   static auto* const cards = new Cards;  // Its thread lasts as long as the process.
+  for (Card& card : *cards) {
+    card.shared.fast_methods = !options.kernels || options.kernels->text() != groth16::Backend::kPlainKernels;
+    card.shared.kernels = card.shared.fast_methods ? "xyzz,tensor" : groth16::Backend::kPlainKernels;
+  }
   obey(folder, *cards);
   std::thread([folder] {
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) obey(folder, *cards);
@@ -68,7 +75,6 @@ machine::Hardware open_cards(const machine::HardwareOptions& options) {
   auto hardware = machine::Hardware::open({0, 1}, options.pool_size(), [](int card, ThreadPool& pool, bool urgent) {
     test::Controls& controls = urgent ? (*cards)[card].urgent : (*cards)[card].shared;
     controls.vram = 24 * kGiB;
-    controls.kernels = "xyzz,tensor";
     return std::make_unique<test::GatedBackend>(make_backend(pool), controls);
   });
   for (machine::Device& lane : hardware.lanes) {

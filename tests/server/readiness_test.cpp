@@ -271,6 +271,13 @@ TEST_F(Readiness, AStepThatHangsCostsItsCardAndNotItsPoSt) {
   EXPECT_EQ(metric("cuzk_proofs_completed_total"), 1);
 }
 
+TEST_F(Readiness, AGpuThatHasGivenUpItsFastKernelsIsNamed) {
+  shared.fast_methods = shared.fast_methods_are_wrong = true;
+  start();
+  EXPECT_TRUE(proves(prove(window_post(1)), window_post(1)));
+  EXPECT_TRUE(comes_to_be("degraded", "uses the slower plain kernels, because its fast kernels made a wrong proof"));
+}
+
 TEST_F(Readiness, AnIdleCardThatGoesIsNoticedAndTheOtherServes) {
   start_two_cards();
   shared.lost = true;

@@ -2,7 +2,7 @@
 #include <csignal>
 
 #include "program.hpp"
-#include "server/restarts.hpp"
+#include "server/kernel_fallback.hpp"
 
 namespace filprove::server {
 namespace {
@@ -37,6 +37,26 @@ TEST(Restarts, GpusThatKeepFailingSpreadAWindowPoStsAttemptsOverAQuarterOfAnHour
     restarts.add(kLoss, 10s + time);
   }
   EXPECT_EQ(restarts.time_to_hold(10min), 0min);
+}
+
+TEST(KernelFallback, FollowsOnlyAGpusFaultWhileFastKernelsMayHaveRun) {
+  const auto falls_back = [](ProverEnd end, const Strings& kernels) {
+    std::vector<engine::LaneStatus> lanes{{.urgent = true}};
+    for (const std::string& choice : kernels) lanes.push_back({.kernels = choice});
+    KernelFallback fallback({});
+    fallback.note_start(true);
+    fallback.note_kernels(lanes);
+    fallback.note_end(end);
+    return fallback.concern().has_value();
+  };
+  for (const ProverEnd end : {kCrash, kLoss}) {
+    EXPECT_TRUE(falls_back(end, {"xyzz,plain", "affine,plain"}));
+    EXPECT_TRUE(falls_back(end, {""}));  // in its trial
+    EXPECT_FALSE(falls_back(end, {"xyzz,plain", "xyzz,plain"}));
+  }
+  for (const ProverEnd end : {ProverEnd{Cause::crashed, SIGKILL}, ProverEnd{Cause::stopped}, kFailedStart}) {
+    EXPECT_FALSE(falls_back(end, {"affine,tensor"})) << end.text();
+  }
 }
 
 class Supervised : public Program {
@@ -154,6 +174,34 @@ TEST_F(Supervised, SystemdsSocketServesEveryProverAndOutlastsTheDaemon) {
   crash(served.prover());
   EXPECT_EQ(served.end(SIGTERM), 0);  // most likely in the pause
   EXPECT_TRUE(Listener::is_taken(address));
+}
+
+TEST_F(Supervised, AFastKernelThatCrashesIsNotChosenAgainEvenByTheNextDaemon) {
+  const std::string script = fmt::format(R"(ulimit -c 0; STATE_DIRECTORY={} exec "$@")", (folder / "state").string());
+  const std::string note = folder / "state/plain-kernels";
+  for (const char* file : {"gpu0.segfaults", "gpu1.segfaults"}) test::spill(folder / file, "");
+  Process first = serve_through(script, {"--test-keys"}, RIGGED_PROGRAM);
+  ASSERT_TRUE(first.comes_to_log("readiness: "));
+  crash(first.prover());
+  ASSERT_TRUE(first.comes_to_log("restart 1"));
+  EXPECT_EQ(Pending(Client(address), window_post(1)).status().code,
+            Code::unavailable);  // That kill was no GPU's fault.
+  ASSERT_TRUE(first.comes_to_log("restart 2: the last prover was ended by signal 11"));
+  EXPECT_TRUE(proves(prove(window_post(1)), window_post(1)));
+  EXPECT_TRUE(comes_to_be("degraded", "use the slower plain kernels"));
+  EXPECT_TRUE(first.comes_to_log("delete " + note + " and restart"));
+  EXPECT_EQ(first.end(SIGTERM), 0);
+
+  Process second = serve_through(script, {"--test-keys"}, RIGGED_PROGRAM);
+  EXPECT_TRUE(second.comes_to_log("use the slower plain kernels"));
+  EXPECT_EQ(second.end(SIGTERM), 0);
+
+  fs::remove(note);
+  Process third = serve_through(script, {"--test-keys"}, RIGGED_PROGRAM);
+  ASSERT_TRUE(third.comes_to_log("readiness: "));
+  EXPECT_EQ(third.end(SIGTERM), 0);
+  EXPECT_FALSE(holds(third.log(), {"plain kernels"}));
+  EXPECT_FALSE(fs::exists(note));
 }
 
 TEST_F(Supervised, AFirstProverThatCannotStartEndsTheDaemon) {

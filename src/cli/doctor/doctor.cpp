@@ -11,6 +11,7 @@
 #include "cli/commands.hpp"
 #include "cli/daemon_flags.hpp"
 #include "cli/doctor/daemon.hpp"
+#include "cli/doctor/gpu.hpp"
 #include "cli/doctor/host.hpp"
 #include "cli/keys/catalog.hpp"
 #include "cli/progress_display.hpp"
@@ -20,7 +21,9 @@
 #include "filecoin/synthetic.hpp"
 #include "filecoin/verify.hpp"
 #include "machine/cards.hpp"
+#include "server/kernel_fallback.hpp"
 #include "service/key_check.hpp"
+#include "service/state_folder.hpp"
 
 namespace filprove::cli {
 namespace {
@@ -112,6 +115,10 @@ class Doctor {
   void run() {
     report_.add(examine_cores(usable_cores({}), CgroupLimits::read()));
     report_.add(examine_memory(usable_memory({}), CgroupLimits::read(), options_.memory_budget));
+    if (const auto concern = server::KernelFallback(service::state_folder()).concern()) {
+      report_.add(finding_of("kernels", *concern));
+      facts_.others.push_back(*concern);
+    }
     examine_cards();
     std::vector<CircuitId> sound;
     for (const CircuitId id : choose_keys()) {
@@ -150,7 +157,7 @@ class Doctor {
   void examine_cards() {
     if (hardware_.backend == machine::BackendChoice::cpu) {
       facts_.on_cpu = true;
-      attempt("cpu", "Test the machine's RAM", [&] { return probe({}); });
+      attempt("cpu", "Test the machine's RAM", [&] { return test_cpu(); });
       return;
     }
     cuda::Devices found;
@@ -187,35 +194,33 @@ class Doctor {
     for (const cuda::Device& card : choice.cards) {
       if (!seen.insert(card.ordinal).second) continue;
       const std::string name = fmt::format("gpu{}", card.ordinal);
-      const bool is_sound = attempt(name, kMendCard, [&] { return probe(card.ordinal); });
+      const bool is_sound = attempt(name, kMendCard, [&] { return test_card(card.ordinal); });
       facts_.cards.push_back({name, card.name, machine::identity_of(card), is_sound ? "" : "it has failed its test"});
       report_.add(examine_link(name, fs::path("/sys/bus/pci/devices") / card.address));
     }
   }
 
-  // Without an ordinal, the CPU.
-  Finding probe(std::optional<int> ordinal) {
-    machine::HardwareOptions options = hardware_;
-    options.devices.assign(ordinal ? 1 : 0, std::to_string(ordinal.value_or(0)));
-    const machine::Hardware hardware = machine::Hardware::open(options);
-    const machine::Device& lane = hardware.lanes.front();
-    const groth16::Backend::Memory memory = lane.backend->memory();
-    filecoin::prove_probe(*lane.backend, *hardware.pool);
-    cards_.push_back(memory.total);
+  Finding test_cpu() {
+    const machine::Hardware hardware = machine::Hardware::open(hardware_);
+    groth16::Backend& backend = *hardware.lanes.front().backend;
+    filecoin::prove_probe(backend, *hardware.pool);
+    cards_.push_back(0);
+    return {Grade::ok, "cpu", backend.name() + " made a valid small proof"};
+  }
 
-    Finding finding{Grade::ok, lane.name, lane.backend->name() + " made a valid small proof"};
-    if (!ordinal) return finding;
-    finding.text +=
-        fmt::format("; {} of its {} is free; {}", format_size(memory.free), format_size(memory.total), lane.identity);
-    if (memory.total - memory.free <= groth16::kContextBytes + options_.vram_reserve) {
-      const cuda::KernelChoice setting = options.kernels.value_or(cuda::KernelChoice{});
-      finding.text += "; its kernels are " + cuda::choose_kernels(*ordinal, *hardware.pool, setting).text();
-      return finding;
-    }
-    finding.grade = Grade::warning;
-    finding.mend =
-        "Another process holds the rest: see `nvidia-smi`. If it is a prover, stop it before `doctor --full`";
-    return finding;
+  Finding test_card(int ordinal) {
+    const cuda::KernelChoice setting = hardware_.kernels.value_or(cuda::KernelChoice{});
+    const auto open = [&](const cuda::KernelChoice& kernels) {
+      machine::HardwareOptions options = hardware_;
+      options.devices = {std::to_string(ordinal)};
+      options.kernels = kernels;
+      return machine::Hardware::open(options);
+    };
+    const auto choose = [&](ThreadPool& pool) { return cuda::choose_kernels(ordinal, pool, setting); };
+    const GpuTest test = test_gpu({open, choose, setting, options_.vram_reserve});
+    cards_.push_back(test.vram);
+    report_.add(test.of_gpu);
+    return test.of_fast_kernels;
   }
 
   // Those that were named, or else all that the daemon could be asked to use.
