@@ -40,9 +40,9 @@ Engine::Engine(Options options, machine::Hardware hardware)
 // Completions may still call the engine while it closes.
 Engine::~Engine() { workers_->close(); }
 
-JobId Engine::submit(std::shared_ptr<Work> work, const Terms& terms, Completion done) {
+JobId Engine::submit(std::shared_ptr<Work> work, const JobOptions& options, Completion done) {
   const Lock lock(workers_->mutex);
-  const JobId job = workers_->scheduler.submit(std::move(work), terms, std::move(done));
+  const JobId job = workers_->scheduler.submit(std::move(work), options, std::move(done));
   workers_->announce();
   return job;
 }
@@ -62,11 +62,6 @@ size_t Engine::position(JobId job) const {
 Eviction Engine::evict(KeyId key) { return free_key(*workers_, key, false); }
 
 void Engine::unload(KeyId key) { free_key(*workers_, key, true); }
-
-void Engine::drain() {
-  Lock lock(workers_->mutex);
-  workers_->drain(lock);
-}
 
 void Engine::give_up(int card, const std::string& cause) {
   const Lock lock(workers_->mutex);

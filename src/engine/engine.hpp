@@ -15,7 +15,7 @@
 
 namespace filprove::engine {
 
-// Any thread may call any method. Only evict(), unload(), drain() and the destructor wait.
+// Any thread may call any method. Only evict(), unload() and the destructor wait.
 class Engine {
  public:
   Engine(Options options, machine::Hardware hardware);
@@ -25,7 +25,7 @@ class Engine {
   //
   // A preload loads its key on every lane that has room, after the keys that jobs need. Its outcome has a span of
   // Stage::key unless the key was loaded already. It fails with Fault::memory if there is no room that it may take.
-  JobId submit(std::shared_ptr<Work> work, const Terms& terms, Completion done);
+  JobId submit(std::shared_ptr<Work> work, const JobOptions& options, Completion done);
 
   // No more work begins for the job, and it fails with Fault::cancelled once what is under way has ended, which is at
   // most two steps. Empty if the job has ended already; otherwise, whether it was running.
@@ -39,14 +39,11 @@ class Engine {
   Eviction evict(KeyId key);
   void unload(KeyId key);
 
-  // Waits until no job or preload is left, and the last completion has returned. New ones are still taken.
-  void drain();
-
   // Takes a card out of service without waiting for its steps, whose work starts again elsewhere. If they never end,
   // nor does the destructor. Not for work with rows, which they might still read.
   void give_up(int card, const std::string& cause);
 
-  // Preloads are not among its jobs. Asking the cards for their memory waits for the driver.
+  // Preloads and transient jobs are not among its jobs. Asking the cards for their memory waits for the driver.
   Status status(bool asks_cards = true) const;
 
  private:

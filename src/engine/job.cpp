@@ -15,7 +15,7 @@ bool Job::uses(const Lane& lane) const { return !failure && lanes[lane.index]; }
 
 bool Job::needs_key_on(const Lane& lane) const {
   if (!description.key || !uses(lane)) return false;
-  return terms.preload || std::ranges::any_of(partitions, [&](const Partition& p) { return p.has_steps_for(lane); });
+  return options.preload || std::ranges::any_of(partitions, [&](const Partition& p) { return p.has_steps_for(lane); });
 }
 
 size_t Job::count(Phase phase) const { return std::ranges::count(partitions, phase, &Partition::phase); }
@@ -37,7 +37,7 @@ JobStatus Job::status(Clock::time_point now) const {
   using enum PartitionState;
   constexpr std::array kShown{waiting, waiting, witnessed, on_lane, computed, verified};  // by Phase
 
-  JobStatus status{id, terms.tag, terms.priority, running, {}, {}, timings};
+  JobStatus status{id, options.tag, options.priority, running, {}, {}, timings};
   if (description.key) status.key = key();
   status.timings.ended = now;
   for (const Partition& partition : partitions) status.partitions.push_back(kShown[size_t(partition.phase())]);

@@ -22,7 +22,7 @@ enum class Standing {
 
 struct Job {
   JobId id = 0;
-  Terms terms;
+  JobOptions options;
   Track track{};
   std::shared_ptr<Work> work;
   Completion done;
@@ -42,9 +42,9 @@ struct Job {
   std::optional<Failure> failure;
   Timings timings;
 
-  bool precedes(const Job& other) const {
-    return terms.priority != other.terms.priority ? terms.priority > other.terms.priority : id < other.id;
-  }
+  std::pair<Priority, bool> rank() const { return {options.priority, !options.transient}; }
+  bool precedes(const Job& other) const { return rank() != other.rank() ? rank() > other.rank() : id < other.id; }
+  bool is_listed() const { return !options.preload && !options.transient; }
 
   bool has_key(KeyId key) const { return description.key && description.key->id == key; }
   KeyId key() const { return description.key->id; }

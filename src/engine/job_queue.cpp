@@ -14,7 +14,7 @@ Job& JobQueue::add(Job job) {
   const JobId id = job.id;
   Job& added = jobs_.emplace(id, std::move(job)).first->second;
   queue_of(added).insert(&added);
-  if (!added.terms.preload) peers_of(added).push_back(id);
+  if (added.is_listed()) peers_of(added).push_back(id);
   front_.reset();
   return added;
 }
@@ -23,13 +23,13 @@ void JobQueue::move_to(Job& job, Standing standing) {
   if (job.standing == standing) return;
   queue_of(job).erase(&job);
   if (job.standing == Standing::backlog) {
-    Queue& queue = backlog_of(job.key(), job.terms.urgent);
+    Queue& queue = backlog_of(job.key(), job.options.urgent);
     queue.erase(&job);
-    if (queue.empty()) backlog_by_key_.erase({job.key(), job.terms.urgent});
+    if (queue.empty()) backlog_by_key_.erase({job.key(), job.options.urgent});
   }
   job.standing = standing;
   queue_of(job).insert(&job);
-  if (standing == Standing::backlog) backlog_of(job.key(), job.terms.urgent).insert(&job);
+  if (standing == Standing::backlog) backlog_of(job.key(), job.options.urgent).insert(&job);
   front_.reset();
 }
 
@@ -102,8 +102,9 @@ size_t JobQueue::position(JobId id) {
   if (job == nullptr) return 0;
   const std::deque<JobId>& peers = peers_of(*job);
   size_t ahead = std::ranges::lower_bound(peers, id) - peers.begin();
-  const auto& ranks = ranks_[job->terms.urgent ? 1 : 0];
-  for (size_t higher = size_t(job->terms.priority) + 1; higher < ranks.size(); ++higher) ahead += ranks[higher].size();
+  const auto& ranks = ranks_[job->options.urgent ? 1 : 0];
+  for (size_t higher = size_t(job->options.priority) + 1; higher < ranks.size(); ++higher)
+    ahead += ranks[higher].size();
   return ahead;
 }
 

@@ -42,7 +42,9 @@ class JobQueue {
 
   Queue& queue_of(const Job& job);
   Queue& backlog_of(KeyId key, bool urgent) { return backlog_by_key_[{key, urgent}]; }
-  std::deque<JobId>& peers_of(const Job& job) { return ranks_[job.terms.urgent ? 1 : 0][size_t(job.terms.priority)]; }
+  std::deque<JobId>& peers_of(const Job& job) {
+    return ranks_[job.options.urgent ? 1 : 0][size_t(job.options.priority)];
+  }
   void unrank(const Job& job);
 
   std::map<JobId, Job> jobs_;

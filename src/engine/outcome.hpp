@@ -23,15 +23,28 @@ enum class Priority { low, normal, high, critical };
 enum class Track { background, deadline, urgent };
 inline constexpr std::array kTracks{Track::background, Track::deadline, Track::urgent};
 
-// What a job with no partitions may push out to load its key.
-enum class Displace { nothing, idle_keys };
+// What a job may push out to get its memory. Each includes those before it.
+enum class Displace {
+  nothing,
+  idle_vram,   // keys that no job needs leave their card, if they lose no RAM by it
+  idle_keys,   // they leave RAM too
+  later_jobs,  // the witnesses and keys of the jobs after it
+};
 
-struct Terms {
+struct JobOptions {
   Priority priority = Priority::normal;
   bool urgent = false;
-  std::optional<Displace> preload;  // set if the work has no partitions
-  uint32_t tag = 0;                 // the caller's own, which comes back in the status
-  bool rehearsal = false;           // it is cancelled rather than take a key's RAM, keeps no VRAM, and is in no status
+
+  // With less than later_jobs it does not wait for room, but fails: with Fault::cancelled if it is transient, and else
+  // with Fault::memory.
+  Displace displace = Displace::later_jobs;
+
+  // It comes after all other jobs of its priority, and is in no status. It is no use of its key: it pins nothing, keeps
+  // no key from being idle, and a key that it alone has used leaves the card after it, unless the lane is urgent.
+  bool transient = false;
+
+  bool preload = false;  // the work has no partitions
+  uint32_t tag = 0;      // the caller's own, which comes back in the status
 };
 
 struct Failure {

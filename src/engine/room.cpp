@@ -21,11 +21,11 @@ class Search {
 
     count_on_those_that_are_going();
     std::ranges::stable_sort(keys_, {}, [](const Tenant& key) { return key.copy->last_used; });
-    const bool is_preload = job_.terms.preload.has_value();
+    const bool takes_from_jobs = job_.options.displace == Displace::later_jobs;
     free_card(Claim::nobody);
-    if (!is_preload) free_card(Claim::later_job);
+    if (takes_from_jobs) free_card(Claim::later_job);
     free_host(Claim::nobody);
-    if (!is_preload) {
+    if (takes_from_jobs) {
       take_witnesses();
       free_host(Claim::later_job);
     }
@@ -76,14 +76,14 @@ class Search {
       key.claim = claimant == &job_ ? Claim::own_job : job_.precedes(*claimant) ? Claim::later_job : Claim::earlier_job;
     }
     for (const Job* other : holdings_.jobs.front()) {
-      if (other->terms.urgent || !other->description.key) continue;
+      if (other->options.urgent || !other->description.key) continue;
       witness_bytes_ -= other->witnesses_given_up() * other->witness_bytes_each();
     }
   }
 
   void free_card(Claim claim) {
     for (Tenant& key : keys_) {
-      if (job_.terms.preload == Displace::nothing || (job_.terms.rehearsal && key.copy->pins_alone())) continue;
+      if (job_.options.displace < (key.copy->pins_alone() ? Displace::idle_keys : Displace::idle_vram)) continue;
       if (key.claim == claim && !fits_card() && is_on_the_card(key)) key.life = Life::parked;
     }
   }
@@ -91,10 +91,11 @@ class Search {
   // Witnesses may displace the job's own key, which is then planned anew beside them. That key may displace only its
   // parked copies, or two lanes would take it from each other for ever.
   bool may_take_ram(const Tenant& key) {
-    if (key.life == Life::leaving || key.copy->lane->urgent || job_.terms.rehearsal) return false;
+    if (key.life == Life::leaving || key.copy->lane->urgent || job_.options.displace < Displace::idle_keys)
+      return false;
     const bool is_parked = key.life > Life::loaded;
     if (key.claim == Claim::own_job) return is_parked || need_.key == nullptr;
-    if (job_.terms.preload) return is_parked || job_.terms.preload == Displace::idle_keys;
+    if (job_.options.preload) return true;
     if (job_.track != Track::background || (is_parked && key.copy->stays())) return true;
 
     const Clock::time_point due = std::min(key.copy->last_used, job_.timings.submitted) + options_.eviction_min_idle;
@@ -114,7 +115,7 @@ class Search {
     for (Job* later : std::views::reverse(holdings_.jobs.front())) {
       if (!job_.precedes(*later) || fits_host()) return;
       const size_t kept = later->witnesses_held() - later->witnesses_given_up();
-      if (later->terms.urgent || kept == 0) continue;
+      if (later->options.urgent || kept == 0) continue;
       witness_bytes_ -= kept * later->witness_bytes_each();
       found_.jobs.push_back(later);
     }

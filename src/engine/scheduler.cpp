@@ -30,11 +30,11 @@ Scheduler::Scheduler(Options options, std::vector<Lane> lanes, std::function<Clo
   choose_urgent_lane();
 }
 
-JobId Scheduler::submit(std::shared_ptr<Work> work, const Terms& terms, Completion done) {
-  const Track track = terms.urgent                       ? Track::urgent
-                      : terms.priority >= Priority::high ? Track::deadline
-                                                         : Track::background;
-  Job& job = jobs_.add({++last_id_, terms, track, std::move(work), std::move(done)});
+JobId Scheduler::submit(std::shared_ptr<Work> work, const JobOptions& options, Completion done) {
+  const Track track = options.urgent                       ? Track::urgent
+                      : options.priority >= Priority::high ? Track::deadline
+                                                           : Track::background;
+  Job& job = jobs_.add({++last_id_, options, track, std::move(work), std::move(done)});
   job.timings.submitted = now_();
   if (closed_) cancel(job.id);
   choose_lanes(job);
@@ -88,6 +88,15 @@ Room Scheduler::make_room(const Job& job, const Need& need) {
   return clearance.room;
 }
 
+// For a job that has found no room.
+void Scheduler::fail_unless_it_waits(Job& job, const std::string& card) {
+  if (job.options.displace == Displace::later_jobs) return;
+  fail(job, {job.options.transient ? Fault::cancelled : Fault::memory,
+             fmt::format("there is no room for {} beside the keys that are loaded", job.description.key->demand.name),
+             Stage::key, card});
+  chores_.wake_others = true;
+}
+
 void Scheduler::shed_spares(bool all) {
   std::list<WitnessBuffer> surplus = witnesses_.shed(all ? 0 : options_.memory_budget - keys_.host_bytes());
   surplus.splice(surplus.end(), urgent_witnesses_.shed(kWitnessBytes));
@@ -105,15 +114,17 @@ bool Scheduler::is_settled(const Job& job) const {
 
 // Fills a job's window. The foremost job makes room. Behind it, one job for each lane may get ready, in memory that is
 // free anyway.
-bool Scheduler::admit(Job& job, size_t ready_ahead) {
+void Scheduler::admit(Job& job, size_t ready_ahead) {
   size_t wanted = job.witnesses_wanted();
-  if (wanted == 0 || job.witnesses_given_up() != 0) return false;
+  if (wanted == 0 || job.witnesses_given_up() != 0) return;
   const uint64_t bytes = wanted * job.witness_bytes_each(), lent = pool_of(job).lent_bytes() + bytes;
   if (ready_ahead != 0) {
-    if (ready_ahead > shared_lanes_ || lent > kWitnessBytes) return false;
-    if (!job.terms.urgent && lent + keys_.host_bytes() > options_.memory_budget) return false;
-  } else if (!job.terms.urgent && make_room(job, {bytes}) != Room::free) {
-    return false;
+    if (ready_ahead > shared_lanes_ || lent > kWitnessBytes) return;
+    if (!job.options.urgent && lent + keys_.host_bytes() > options_.memory_budget) return;
+  } else if (!job.options.urgent) {
+    const Room room = make_room(job, {bytes});
+    if (room == Room::none) fail_unless_it_waits(job, "");
+    if (room != Room::free) return;
   }
 
   for (Partition& partition : job.partitions) {
@@ -124,7 +135,6 @@ bool Scheduler::admit(Job& job, size_t ready_ahead) {
   }
   job.running = true;
   shed_spares();
-  return true;
 }
 
 std::optional<Scheduler::Preparation> Scheduler::begin_preparation(Track track) {
@@ -139,13 +149,14 @@ std::optional<Scheduler::Preparation> Scheduler::begin_preparation(Track track) 
   size_t ready_ahead = 0, unchecked_ahead = 0;
   for (Job* job : jobs_.front()) {
     // An urgent job concerns the other tracks only while it has to make do with their lanes.
-    const bool shares_budget = job->terms.urgent == (track == Track::urgent);
-    const bool borrows_lanes = job->terms.urgent && (urgent_lane_ == nullptr || !job->uses(*urgent_lane_));
+    const bool shares_budget = job->options.urgent == (track == Track::urgent);
+    const bool borrows_lanes = job->options.urgent && (urgent_lane_ == nullptr || !job->uses(*urgent_lane_));
     if (job->failure || (!shares_budget && !borrows_lanes)) continue;
     if (job->track == track && job->standing == Standing::undescribed) return begin(*job, {});
-    if (job->terms.preload) continue;
+    if (job->options.preload) continue;
     if (job->track == track) {
       if (all_ahead_settled && unchecked_ahead < kMostUnchecked) admit(*job, ready_ahead);
+      if (job->failure) return {};
       const auto next = std::ranges::find_if(job->partitions, is_preparing);
       if (next != job->partitions.end()) return begin(*job, uint32_t(next - job->partitions.begin()));
     }
@@ -163,7 +174,7 @@ void Scheduler::end_description(const Preparation& task, Description description
   if (result) return fail(job, *result);
   job.partitions.resize(description.partitions);
   job.description = std::move(description);
-  if (!job.terms.preload) jobs_.move_to(job, Standing::backlog);
+  if (!job.options.preload) jobs_.move_to(job, Standing::backlog);
   tidy(job);
 }
 
@@ -221,7 +232,7 @@ void Scheduler::end_check(const Check& check, const Result& result) {
 
 std::optional<Job> Scheduler::take_ended(Track track) {
   for (Job* job : jobs_.front()) {
-    if (job->track != track || !job->terms.preload || !job->description.key) continue;
+    if (job->track != track || !job->options.preload || !job->description.key) continue;
     const bool is_loaded = std::ranges::all_of(lanes_, [&](const Lane& lane) {
       const KeyCopy* copy = keys_.ready(job->key(), lane);
       return !job->uses(lane) || (copy != nullptr && !copy->hasty);

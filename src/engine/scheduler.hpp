@@ -27,7 +27,7 @@ class Scheduler {
   JobQueue& jobs() { return jobs_; }
 
   // As Engine's. evict() only tells the copies to go.
-  JobId submit(std::shared_ptr<Work> work, const Terms& terms, Completion done);
+  JobId submit(std::shared_ptr<Work> work, const JobOptions& options, Completion done);
   std::optional<bool> cancel(JobId job);
   Eviction evict(KeyId key, bool even_if_needed);
   void give_up(int card, const std::string& cause);
@@ -111,10 +111,11 @@ class Scheduler {
   void fail(Job& job, const Failure& cause);
   void tidy(Job& job);
   bool is_settled(const Job& job) const;
-  bool admit(Job& job, size_t ready_ahead);
+  void admit(Job& job, size_t ready_ahead);
   Room make_room(const Job& job, const Need& need);
+  void fail_unless_it_waits(Job& job, const std::string& card);
   void shed_spares(bool all = false);
-  WitnessPool& pool_of(const Job& job) { return job.terms.urgent ? urgent_witnesses_ : witnesses_; }
+  WitnessPool& pool_of(const Job& job) { return job.options.urgent ? urgent_witnesses_ : witnesses_; }
   void wake_others_if(bool changed) { chores_.wake_others = chores_.wake_others || changed; }
   void retry_by(Clock::time_point time) { chores_.retry_at = std::min(time, chores_.retry_at.value_or(time)); }
 

@@ -79,8 +79,8 @@ void Scheduler::clear_fast_methods(Job& job, const std::string& identity) {
 
 bool Scheduler::could_use(const Job& job, const Lane& lane) const {
   if (lane.retired || job.unfit[lane.index]) return false;
-  if (lane.urgent) return job.terms.urgent && &lane == urgent_lane_;
-  return !job.terms.urgent || !job.terms.preload || urgent_lane_ == nullptr;
+  if (lane.urgent) return job.options.urgent && &lane == urgent_lane_;
+  return !job.options.urgent || !job.options.preload || urgent_lane_ == nullptr;
 }
 
 // A job uses the cards that have failed it least. An urgent one keeps to its own lane while that is among them.
@@ -168,7 +168,7 @@ void Scheduler::choose_urgent_lane() {
   if (urgent_lane_ == nullptr) return;
   for (Lane& lane : lanes_) lane.surveyed.reset();
   for (std::shared_ptr<const KeyOrigin>& key : followers) {
-    Job& preload = *jobs_.find(submit(nullptr, {Priority::low, true, Displace::nothing}, {}));
+    Job& preload = *jobs_.find(submit(nullptr, {Priority::low, true, Displace::nothing, false, true}, {}));
     preload.description.key = std::move(key);
     if (!preload.failure) jobs_.move_to(preload, Standing::begun);
   }

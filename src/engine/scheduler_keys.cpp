@@ -61,7 +61,7 @@ std::optional<std::pair<const Lane*, Survey>> Scheduler::prospect(const Job& job
 bool Scheduler::wants_copy_on(const Job& job, const Lane& lane) {
   if (!job.needs_key_on(lane) || keys_.stays(job.key(), lane)) return false;
   const auto is_bound_here = [&](const Partition& p) { return p.is_bound_to(lane); };
-  if (job.terms.preload || std::ranges::any_of(job.partitions, is_bound_here)) return true;
+  if (job.options.preload || std::ranges::any_of(job.partitions, is_bound_here)) return true;
   ptrdiff_t partitions = 0;
   for (const Job* other : jobs_.front()) {
     if (!other->has_key(job.key()) || !other->uses(lane)) continue;
@@ -83,7 +83,7 @@ Job* Scheduler::next_without_key(const Lane& lane) {
     ram_is_wanted = ram_is_wanted || job->witnesses_wanted() != 0;
     if (wants_copy_on(*job, lane)) {
       const bool is_ready = !ram_is_wanted && (job->vetted || !options_.witnesses_before_key);
-      return is_ready || job->terms.preload ? job : nullptr;
+      return is_ready || job->options.preload ? job : nullptr;
     }
 
     // The host memory that another lane is clearing must not go to a later job's key.
@@ -132,7 +132,8 @@ std::optional<Scheduler::Load> Scheduler::try_load(Job& job, Lane& lane) {
                survey.demand.witnesses, survey.sites.front().card.has_urgent_lane};
 
   // Pinning tens of gigabytes takes longer than reading them from the file for one proof.
-  copy.hasty = job.track != Track::background && planned.unpinned && pins_more(keys_, copy.identity, copy.plan);
+  copy.hasty = (job.track != Track::background || job.options.transient) && planned.unpinned &&
+               pins_more(keys_, copy.identity, copy.plan);
   if (copy.hasty) copy.plan = *planned.unpinned;
   Room room = make_room(job, {0, &copy, planned.lane_vram});
 
@@ -148,15 +149,10 @@ std::optional<Scheduler::Load> Scheduler::try_load(Job& job, Lane& lane) {
   const std::optional<KeyId> clearing_for = room == Room::coming ? std::optional(job.key()) : std::nullopt;
   wake_others_if(std::exchange(lane.clearing_for, clearing_for) != clearing_for);
 
-  if (room == Room::none && (job.terms.preload || job.terms.rehearsal)) {
-    fail(job, {job.terms.rehearsal ? Fault::cancelled : Fault::memory,
-               fmt::format("there is no room for {} beside the keys that are loaded", survey.demand.name), Stage::key,
-               lane.card});
-    chores_.wake_others = true;
-  }
+  if (room == Room::none) fail_unless_it_waits(job, lane.card);
   if (room != Room::free) return {};
   copy.last_used = now_();
-  copy.borrowed = job.terms.rehearsal && !lane.urgent;
+  copy.borrowed = job.options.transient && !lane.urgent;
   Load load{&keys_.begin_load(std::move(copy)), job.id, survey.opened};
   lane.surveyed.reset();
   shed_spares();
@@ -168,7 +164,7 @@ bool Scheduler::load_may_go_on(const Load& load, double share) {
   keys_.note_progress(*load.copy, share);
   const Job* next = next_without_key(*load.copy->lane);
   const Job* claimant = jobs_.claimant(load.copy->id(), *load.copy->lane);
-  return load.copy->stays() && (next == nullptr || (claimant && next->terms.priority <= claimant->terms.priority));
+  return load.copy->stays() && (next == nullptr || (claimant && next->rank() <= claimant->rank()));
 }
 
 void Scheduler::end_load(Lane& lane, Load load, Clock::time_point start, const Result& result) {
@@ -198,15 +194,16 @@ void Scheduler::record_key_time(KeyId key, const Lane& lane, Clock::time_point s
   }
 }
 
-// Once the hurry is over, the key is loaded again, and pinned. A rehearsal's goes back, but not while the next job
+// Once the hurry is over, the key is loaded again, and pinned. A transient job's goes back, but not while the next job
 // may want it, or an urgent one would wait for the driver to free it.
 void Scheduler::outgrow_hasty_copies(const Lane& lane) {
   for (const KeyCopy& copy : keys_.all()) {
     if (copy.lane != &lane || (!copy.hasty && !copy.borrowed)) continue;
     const Job* claimant = jobs_.claimant(copy.id(), lane);
-    const auto delays = [](const Job* job) { return job->terms.urgent || !job->description.key; };
-    const bool goes = claimant != nullptr ? copy.hasty && claimant->track == Track::background
-                                          : copy.borrowed && std::ranges::none_of(jobs_.front(), delays);
+    const auto delays = [](const Job* job) { return job->options.urgent || !job->description.key; };
+    const bool goes = claimant != nullptr
+                          ? copy.hasty && claimant->track == Track::background && !claimant->options.transient
+                          : copy.borrowed && std::ranges::none_of(jobs_.front(), delays);
     if (goes) wake_others_if(keys_.park(copy));
   }
 }

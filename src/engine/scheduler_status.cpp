@@ -20,7 +20,7 @@ LaneStatus status_of(const Lane& lane, Clock::time_point now) {
   if (!lane.steps.empty() && !lane.retired) {
     const Step& step = lane.steps.front();
     const Step::Share& first = step.shares.front();
-    status.step = {first.job->id, first.job->terms.tag, step.stage, first.index, seconds_between(step.started, now)};
+    status.step = {first.job->id, first.job->options.tag, step.stage, first.index, seconds_between(step.started, now)};
     status.step->key = step.key->id();
   }
   return status;
@@ -28,7 +28,7 @@ LaneStatus status_of(const Lane& lane, Clock::time_point now) {
 
 KeyStatus status_of(const KeyCopy& copy, const std::vector<Job*>& jobs, Clock::time_point now) {
   const auto needs_it = [&](const Job* job) {
-    return job->has_key(copy.id()) && job->uses(*copy.lane) && !job->terms.preload;
+    return job->has_key(copy.id()) && job->uses(*copy.lane) && job->is_listed();
   };
   return {.id = copy.id(),
           .lane = copy.lane->name,
@@ -69,7 +69,7 @@ Status Scheduler::status() {
   status.memory = {options_.memory_budget, keys_.host_bytes(), witnesses_.lent_bytes(), witnesses_.spare_bytes()};
   const std::vector<Job*> jobs = jobs_.all();
   for (const Job* job : jobs) {
-    if (!job->terms.preload && !job->terms.rehearsal) status.jobs.push_back(job->status(now));
+    if (job->is_listed()) status.jobs.push_back(job->status(now));
   }
   for (const Lane& lane : lanes_) {
     if (!stands_by(lane)) status.lanes.push_back(status_of(lane, now));

@@ -133,7 +133,7 @@ std::optional<Step> Scheduler::next_step(const Lane& lane) {
 void Scheduler::fill_batch(Step& step, const Lane& lane) {
   const Job& leader = *step.shares.front().job;
   for (Job* job : jobs_.front()) {
-    if (!leader.precedes(*job) || job->terms.priority != leader.terms.priority) continue;
+    if (!leader.precedes(*job) || job->rank() != leader.rank()) continue;
     if (!job->has_key(leader.key()) || !may_run(*job, lane)) continue;
     for (uint32_t index = 0; index < job->partitions.size() && step.shares.size() < step.key->plan.batch; ++index) {
       const Partition& partition = job->partitions[index];
@@ -200,7 +200,7 @@ void Scheduler::end_step(Lane& lane, const groth16::Timed<std::vector<groth16::P
     if (--attempt.steps_under_way == 0 && !attempt.has_steps_left()) share.partition().move_to(Phase::checking);
   }
   for (const Step::Share& share : step.shares) tidy(*share.job);
-  keys_.end_lease(*step.key, now_(), !step.shares.empty() && !step.shares.front().job->terms.rehearsal);
+  keys_.end_lease(*step.key, now_(), !step.shares.empty() && !step.shares.front().job->options.transient);
   lane.steps.pop_front();
 }
 

@@ -42,15 +42,11 @@ void Workers::announce() {
   changed.notify_all();
 }
 
-void Workers::drain(Lock& lock) {
-  changed.wait(lock, [this] { return scheduler.jobs().empty() && completions_running_ == 0; });
-}
-
 void Workers::close() {
   Lock lock(mutex);
   scheduler.close();
   announce();
-  drain(lock);
+  changed.wait(lock, [this] { return scheduler.jobs().empty() && completions_running_ == 0; });
   closed_ = true;
   announce();
   lock.unlock();

@@ -22,8 +22,6 @@ class Workers {
   // Wakes every thread, after a call to the scheduler.
   void announce();
 
-  void drain(Lock& lock);
-
   const machine::Hardware hardware;
   std::mutex mutex;
   std::condition_variable changed;

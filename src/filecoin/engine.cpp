@@ -21,8 +21,9 @@ constexpr uint32_t kFirstEarlyShare = 10;  // The first range of sums is a tenth
 // A request, or with none a preload. A proof gets into an outcome here alone, and only once it has been verified.
 class RequestWork final : public engine::Work {
  public:
-  RequestWork(const EngineOptions& options, std::shared_ptr<const Request> request, std::optional<CircuitId> id)
-      : options_(options), request_(std::move(request)), id_(id) {}
+  RequestWork(const EngineOptions& options, std::shared_ptr<const Request> request, std::optional<CircuitId> id,
+              uint64_t copy)
+      : options_(options), request_(std::move(request)), id_(id), copy_(copy) {}
 
   engine::Description describe(ThreadPool& pool) override {
     if (const std::shared_ptr<const Request> request = std::move(request_)) {
@@ -33,7 +34,7 @@ class RequestWork final : public engine::Work {
         srs_ = open_srs(options_.keys, proofs_.size(), pool).for_proving(proofs_.size(), pool);
       }
     }
-    engine::Description description{key_origin(options_.keys, *id_), uint32_t(proofs_.size())};
+    engine::Description description{key_origin(options_.keys, *id_, copy_), uint32_t(proofs_.size())};
     const Mask& wide = *description.key->circuit->wide();
     if (proofs_.size() == 1 && wide.count() >= std::max(options_.overlap_wide_values, wide.size() / 2)) {
       description.first_early_range = uint32_t(wide.size() / kFirstEarlyShare);
@@ -79,6 +80,7 @@ class RequestWork final : public engine::Work {
   const EngineOptions& options_;
   std::shared_ptr<const Request> request_;  // until it is decoded
   std::optional<CircuitId> id_;
+  uint64_t copy_;
   std::shared_ptr<const Task> task_;
   std::vector<std::optional<groth16::ProofBytes>> proofs_;
   std::atomic<size_t> accepted_ = 0;
@@ -89,14 +91,14 @@ class RequestWork final : public engine::Work {
 };
 
 // The work's memory is free before its caller hears of it.
-engine::JobId start(engine::Engine& engine, std::shared_ptr<RequestWork> work, const engine::Terms& terms,
+engine::JobId start(engine::Engine& engine, std::shared_ptr<RequestWork> work, const engine::JobOptions& options,
                     Completion done) {
   engine::Completion complete = [work, done = std::move(done)](engine::Outcome ended) mutable {
     Outcome outcome = work->outcome(std::move(ended));
     work.reset();
     done(std::move(outcome));
   };
-  return engine.submit(std::move(work), terms, std::move(complete));
+  return engine.submit(std::move(work), options, std::move(complete));
 }
 
 engine::Options with_probe(engine::Options options) {
@@ -109,24 +111,23 @@ engine::Options with_probe(engine::Options options) {
 Engine::Engine(EngineOptions options, machine::Hardware hardware)
     : options_(std::move(options)), absent_(hardware.absent), engine_(with_probe(options_), std::move(hardware)) {}
 
-engine::JobId Engine::submit(std::shared_ptr<const Request> request, engine::Priority priority, Completion done) {
+engine::JobId Engine::submit(std::shared_ptr<const Request> request, const JobOptions& job, Completion done) {
   const Kind kind = request->kind;
-  const bool urgent = kind == Kind::winning_post && priority == engine::Priority::critical;
-  auto work = std::make_shared<RequestWork>(options_, std::move(request), std::nullopt);
-  return start(engine_, std::move(work), {priority, urgent, {}, uint32_t(kind)}, std::move(done));
+  const bool urgent =
+      kind == Kind::winning_post && !job.from_file && (job.priority == engine::Priority::critical || job.transient);
+  auto work =
+      std::make_shared<RequestWork>(options_, std::move(request), std::nullopt, job.from_file ? ++private_copies_ : 0);
+  return start(engine_, std::move(work), {job.priority, urgent, job.displace, job.transient, false, uint32_t(kind)},
+               std::move(done));
 }
 
 engine::JobId Engine::preload(CircuitId circuit, engine::Displace displace, Completion done) {
-  const engine::Terms terms{engine::Priority::low, circuit.kind == Kind::winning_post, displace,
-                            uint32_t(circuit.kind)};
-  return start(engine_, std::make_shared<RequestWork>(options_, nullptr, circuit), terms, std::move(done));
-}
-
-engine::JobId Engine::rehearse(std::shared_ptr<const Request> request, Completion done) {
-  const Kind kind = request->kind;
-  const engine::Terms terms{engine::Priority::high, kind == Kind::winning_post, {}, uint32_t(kind), true};
-  auto work = std::make_shared<RequestWork>(options_, std::move(request), std::nullopt);
-  return start(engine_, std::move(work), terms, std::move(done));
+  const engine::JobOptions job{.priority = engine::Priority::low,
+                               .urgent = circuit.kind == Kind::winning_post,
+                               .displace = displace,
+                               .preload = true,
+                               .tag = uint32_t(circuit.kind)};
+  return start(engine_, std::make_shared<RequestWork>(options_, nullptr, circuit, 0), job, std::move(done));
 }
 
 engine::Eviction Engine::evict(CircuitId circuit) { return engine_.evict(key_id(circuit)); }

@@ -1,13 +1,15 @@
 // The engine, for Filecoin's requests: from vanilla proofs to verified proofs.
 #pragma once
 
+#include <atomic>
+
 #include "engine/engine.hpp"
 #include "filecoin/key_folder.hpp"
 #include "filecoin/task.hpp"
 
 namespace filprove::filecoin {
 
-// A critical WinningPoSt takes the engine's urgent track.
+// A critical or transient WinningPoSt takes the engine's urgent track.
 constexpr engine::Priority default_priority(Kind kind) {
   if (kind == Kind::winning_post) return engine::Priority::critical;
   return kind == Kind::window_post ? engine::Priority::high : engine::Priority::normal;
@@ -22,6 +24,18 @@ struct EngineOptions : engine::Options {
 
   // Tests wrap it.
   std::function<std::shared_ptr<const Task>(const Request&, ThreadPool&)> decode = filecoin::decode;
+};
+
+struct JobOptions {
+  engine::Priority priority = engine::Priority::normal;
+
+  // As in engine::JobOptions.
+  engine::Displace displace = engine::Displace::later_jobs;
+  bool transient = false;
+
+  // It reads its whole key from the file, whatever is loaded, into a copy that no other job uses. It must be transient,
+  // so that the copy goes with it. It keeps off the urgent lane, where WinningPoSt's loaded key is never displaced.
+  bool from_file = false;
 };
 
 struct Outcome : engine::Outcome {
@@ -55,16 +69,15 @@ class Engine {
   Engine(EngineOptions options, machine::Hardware hardware);
 
   // The engine lets go of the request once it is decoded.
-  engine::JobId submit(std::shared_ptr<const Request> request, engine::Priority priority, Completion done);
+  engine::JobId submit(std::shared_ptr<const Request> request, const JobOptions& job, Completion done);
+  engine::JobId submit(std::shared_ptr<const Request> request, engine::Priority priority, Completion done) {
+    return submit(std::move(request), JobOptions{priority}, std::move(done));
+  }
   engine::JobId preload(CircuitId circuit, engine::Displace displace, Completion done);
-
-  // As engine::Terms::rehearsal. It has a deadline's priority, so cancel it before submitting anything else.
-  engine::JobId rehearse(std::shared_ptr<const Request> request, Completion done);
 
   std::optional<bool> cancel(engine::JobId job) { return engine_.cancel(job); }
   size_t position(engine::JobId job) const { return engine_.position(job); }
   engine::Eviction evict(CircuitId circuit);
-  void drain() { engine_.drain(); }
   void give_up(int card, const std::string& cause) { engine_.give_up(card, cause); }
   Status status(bool asks_cards = true) const;
 
@@ -73,6 +86,7 @@ class Engine {
  private:
   const EngineOptions options_;
   const std::vector<machine::AbsentCard> absent_;
+  std::atomic<uint64_t> private_copies_ = 0;
   engine::Engine engine_;
 };
 

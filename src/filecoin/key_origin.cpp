@@ -14,8 +14,8 @@ engine::OpenKey opened(const std::shared_ptr<Source>& source) {
 
 class FolderKey final : public engine::KeyOrigin {
  public:
-  FolderKey(const KeyFolder& folder, CircuitId circuit_id, machine::KeyDemand its_demand)
-      : KeyOrigin(key_id(circuit_id), std::move(its_demand), filecoin::circuit(circuit_id)),
+  FolderKey(const KeyFolder& folder, CircuitId circuit_id, uint64_t copy, machine::KeyDemand its_demand)
+      : KeyOrigin(key_id(circuit_id, copy), std::move(its_demand), filecoin::circuit(circuit_id)),
         folder_(folder),
         id_(circuit_id) {}
 
@@ -54,10 +54,10 @@ machine::KeyDemand key_demand(CircuitId id) {
   return {id.name(), r1cs::Witness::bytes(*circuit(id)->wide()), uint32_t(id.partitions()), false};
 }
 
-std::shared_ptr<const engine::KeyOrigin> key_origin(const KeyFolder& folder, CircuitId id) {
+std::shared_ptr<const engine::KeyOrigin> key_origin(const KeyFolder& folder, CircuitId id, uint64_t copy) {
   machine::KeyDemand demand = key_demand(id);
   if (folder.must_make(id)) demand.making_bytes = groth16::TestKey::host_bytes(*circuit(id));
-  return std::make_shared<FolderKey>(folder, id, std::move(demand));
+  return std::make_shared<FolderKey>(folder, id, copy, std::move(demand));
 }
 
 }  // namespace filprove::filecoin

@@ -70,7 +70,9 @@ void Rehearsals::tend(const std::map<CircuitId, std::string>& stamps) {
   }
   if (has_worked_) loaded_before_ = loaded_keys(status);
   is_displaced_ = false;
-  running_ = engine_.rehearse(request, [this, id](const filecoin::Outcome& outcome) { end(*id, outcome); });
+  const filecoin::JobOptions job{turns_.at(*id).has_failed ? engine::Priority::high : engine::Priority::low,
+                                 engine::Displace::idle_vram, true};
+  running_ = engine_.submit(request, job, [this, id](const filecoin::Outcome& outcome) { end(*id, outcome); });
 }
 
 // Of those that are due together, WinningPoSt comes first.

@@ -163,16 +163,16 @@ TEST_F(Cancel, TheEnginesEndCompletesEveryJob) {
   for (const JobId job : stuck) EXPECT_EQ(outcome(job).failure.value().fault, Fault::cancelled);
 }
 
-TEST_F(Order, DrainWaitsForJobsThatCompletionsSubmit) {
+TEST_F(Order, ACompletionMaySubmitAJob) {
   start();
   std::atomic<int> proved = 0;
   const filecoin::Completion count = [&](const filecoin::Outcome& outcome) { proved += outcome.failure ? 0 : 1; };
   engine->submit(request_for(kWindow), Priority::normal, [&](const filecoin::Outcome& outcome) {
-    count(outcome);
     engine->submit(request_for(kWindow), Priority::high, count);
+    count(outcome);
   });
-  engine->drain();
-  EXPECT_EQ(proved, 2);
+  EXPECT_TRUE(eventually([&] { return proved == 2; }));
+  engine.reset();
 }
 
 }  // namespace

@@ -129,7 +129,11 @@ filecoin::Completion Rig::record() {
 }
 
 JobId Rig::submit(const RequestPtr& request, Priority priority) {
-  const JobId job = engine->submit(request, priority, record());
+  return submit(request, filecoin::JobOptions{priority});
+}
+
+JobId Rig::submit(const RequestPtr& request, const filecoin::JobOptions& job_options) {
+  const JobId job = engine->submit(request, job_options, record());
   requests_[job] = request;
   return job;
 }

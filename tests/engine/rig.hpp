@@ -43,6 +43,7 @@ class Rig : public testing::Test {
   void start_two_lanes();  // "cpu" and "other", under `shared` and `second`
 
   JobId submit(const RequestPtr& request, Priority priority = Priority::normal);
+  JobId submit(const RequestPtr& request, const filecoin::JobOptions& job_options);
   JobId preload(CircuitId circuit, Displace displace = Displace::nothing);
 
   // Submits, and waits until the job's witnesses are made.

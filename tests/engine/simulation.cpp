@@ -177,7 +177,7 @@ class World {
     if (const char* broken = scheduler_->broken_invariant()) throw Violation{broken};
     uint64_t ram = host_bytes_;
     for (const Job* job : scheduler_->jobs().front()) {
-      if (!job->terms.urgent && job->description.key) ram += job->witnesses_held() * job->witness_bytes_each();
+      if (!job->options.urgent && job->description.key) ram += job->witnesses_held() * job->witness_bytes_each();
     }
     own_visits_ += scheduler_->jobs().visits() - before;
     const Options& options = scheduler_->options();
@@ -216,11 +216,11 @@ class World {
     return first.has_value();
   }
 
-  void submit(KeyId key, const Terms& terms, uint32_t partitions) {
+  void submit(KeyId key, const JobOptions& options, uint32_t partitions) {
     FakeJob job{{keys_[key], partitions, 3}, eventful_ && one_in(20)};
     if (key == 1) job.description.window = 1, job.description.first_early_range = kVariables / 10;
     job.description.has_rows = key == 3 && one_in(2);
-    jobs_[scheduler_->submit(nullptr, terms, {})] = std::move(job);
+    jobs_[scheduler_->submit(nullptr, options, {})] = std::move(job);
     announce();
   }
 
@@ -236,7 +236,8 @@ class World {
     } else if (choice == 2) {
       now_ += 25s;
     } else if (choice == 3) {
-      submit(key, {Priority::low, key == kUrgentKey, one_in(2) ? Displace::nothing : Displace::idle_keys}, 0);
+      submit(key, {Priority::low, key == kUrgentKey, one_in(2) ? Displace::nothing : Displace::idle_keys, false, true},
+             0);
     } else if (choice < 7) {
       FakeCard& card = cards_[below(cards_.size())];
       if (card.health == Health::doomed) card.health = one_in(2) ? Health::lost : Health::broken;
@@ -302,7 +303,7 @@ class World {
     require(!std::exchange(job.ended, true), "a job ends twice");
     ++(ended.failure ? history_.failed : history_.proved);
     if (!ended.failure) return require(job.accepted.size() == job.description.partitions, "a partition has no proof");
-    if (job.cancelled || job.bad_input || ended.terms.preload) return;
+    if (job.cancelled || job.bad_input || ended.options.preload) return;
 
     const auto& key = static_cast<const FakeKey&>(*job.description.key);
     const machine::Place place = [&](uint32_t batch, groth16::Budget budget) { return key.place(batch, budget); };
