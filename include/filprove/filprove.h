@@ -62,7 +62,7 @@ void filprove_error_free(filprove_error* error);
  *   threads        by default one for each core
  *   memory_budget  RAM for keys and witnesses, such as 100GiB
  *   vram_budget    the most to take of each card. By default what is free, less 2 GiB
- *   idle_release   after how many idle seconds a card's memory is given back: 600 by default, and 0 for never
+ *   idle_release   after how long an idle card's memory is given back, such as 600 or 10m (the default); 0 for never
  *   params         engine only: the folder of keys. By default $FIL_PROOFS_PARAMETER_CACHE, or else Lotus's
  *   test_keys      engine only: true accepts keys that are not the ceremony's, whose proofs the chain rejects
  */

@@ -4,7 +4,7 @@ string(REGEX MATCH "[0-9]+$" abi "${abi}")
 add_library(filprove_capi OBJECT boundary.cpp filecoin.cpp groth16.cpp settings.cpp)
 target_include_directories(filprove_capi PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(filprove_capi PRIVATE FILPROVE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(filprove_capi PUBLIC filprove_assignments filprove_filecoin)
+target_link_libraries(filprove_capi PUBLIC filprove_assignments filprove_settings)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 add_library(filprove_shared SHARED)

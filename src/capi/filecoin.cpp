@@ -113,17 +113,13 @@ struct filprove_job {
 filprove_error* filprove_engine_open(const char* const* settings, filprove_engine** engine) {
   return guarded([&] {
     filprove_engine*& out = cleared(engine, "engine");
-    const Settings parsed(settings, Level::filecoin);
-    filecoin::EngineOptions options;
-    options.keys = {filecoin::KeyFolder::choose(parsed.params),
-                    parsed.test_keys ? filecoin::TestKeys::allow : filecoin::TestKeys::refuse,
-                    {"the setting params", "the setting test_keys=true"}};
-    options.memory_budget = parsed.budgets.memory_budget;
-    options.vram_budget = parsed.budgets.vram_budget;
-    options.idle_release = parsed.budgets.idle_release;
+    const settings::Config config = read_settings(settings, Level::filecoin);
+    filecoin::EngineOptions options{{config.budgets()},
+                                    config.keys({"the setting params", "the setting test_keys=true"})};
+    options.idle_release = config.idle_release;
     auto opened = std::make_unique<filprove_engine>();
     opened->shared->engine =
-        std::make_unique<filecoin::Engine>(std::move(options), machine::Hardware::open(parsed.hardware));
+        std::make_unique<filecoin::Engine>(std::move(options), machine::Hardware::open(config.hardware));
     out = opened.release();
   });
 }

@@ -81,8 +81,9 @@ void deliver(std::span<const groth16::ProofBytes> proofs, uint8_t* out) {
 filprove_error* filprove_prover_open(const char* const* settings, filprove_prover** prover) {
   return guarded([&] {
     filprove_prover*& out = cleared(prover, "prover");
-    const Settings parsed(settings, Level::groth16);
-    auto opened = std::make_shared<assignments::Prover>(parsed.budgets, machine::Hardware::open(parsed.hardware));
+    const settings::Config config = read_settings(settings, Level::groth16);
+    const assignments::Options options{config.budgets().memory_budget, config.vram_budget, config.idle_release};
+    auto opened = std::make_shared<assignments::Prover>(options, machine::Hardware::open(config.hardware));
     out = new filprove_prover{std::move(opened)};
   });
 }

@@ -1,25 +1,13 @@
-// The "name=value" strings that open an engine or a prover.
+// The "name=value" strings that open an engine or a prover. The library reads no config file.
 #pragma once
 
-#include <filesystem>
-#include <optional>
-
-#include "assignments/prover.hpp"
+#include "settings/config.hpp"
 
 namespace filprove::capi {
 
 enum class Level { filecoin, groth16 };
 
-struct Settings {
-  // Fails with Fault::usage, and names the setting; or with Fault::system if the CPU is too old.
-  Settings(const char* const* list, Level level);
-
-  machine::HardwareOptions hardware;
-  assignments::Options budgets;
-
-  // Level::filecoin only.
-  std::optional<std::filesystem::path> params;
-  bool test_keys = false;
-};
+// Fails with Fault::usage, and names the setting; or with Fault::system if the CPU is too old.
+settings::Config read_settings(const char* const* list, Level level);
 
 }  // namespace filprove::capi

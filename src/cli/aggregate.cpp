@@ -4,10 +4,10 @@
 #include "base/file.hpp"
 #include "base/log.hpp"
 #include "cli/commands.hpp"
-#include "cli/engine_flags.hpp"
 #include "cli/json.hpp"
 #include "cli/progress_display.hpp"
 #include "cli/proof_files.hpp"
+#include "cli/setting_flags.hpp"
 #include "filecoin/forms/seal_list.hpp"
 #include "filecoin/porep/porep.hpp"
 #include "filecoin/verify.hpp"
@@ -20,8 +20,7 @@ using snarkpack::Version;
 struct AggregateFlags {
   std::filesystem::path list, aggregate;
   Version version = Version::v2;
-  KeyFlags keys;
-  machine::HardwareOptions hardware;
+  SettingFlags settings;
   bool json = false;
 };
 
@@ -54,8 +53,8 @@ int aggregate(const AggregateFlags& flags) {
   const Clock::time_point start = Clock::now();
   check_output(flags.aggregate, {flags.list}, flags.json);
   const std::vector<filecoin::Seal> seals = read_list(flags.list);
-  ThreadPool pool(flags.hardware.pool_size());
-  const Bytes proof = filecoin::aggregate(seals, flags.version, flags.keys.folder(), pool);
+  ThreadPool pool(flags.settings.config().hardware.pool_size());
+  const Bytes proof = filecoin::aggregate(seals, flags.version, flags.settings.keys(), pool);
   write_file(flags.aggregate, proof);
   warn_if_too_few(seals);
 
@@ -78,9 +77,9 @@ int aggregate(const AggregateFlags& flags) {
 int verify(const AggregateFlags& flags) {
   const Bytes proof = read_proof(flags.aggregate);
   const std::vector<filecoin::Seal> seals = read_list(flags.list);
-  ThreadPool pool(flags.hardware.pool_size());
+  ThreadPool pool(flags.settings.config().hardware.pool_size());
   const filecoin::PublicInputs inputs = filecoin::joint_inputs(seals, flags.version, pool);
-  filecoin::require_valid(inputs, proof, flags.keys.folder());
+  filecoin::require_valid(inputs, proof, flags.settings.keys());
   if (flags.json) {
     Json::object()
         .set("valid", true)
@@ -101,8 +100,7 @@ void declare(Command command, const char* aggregate_flag, const char* aggregate_
   command.option(aggregate_flag, "AGGREGATE", aggregate_help, flags->aggregate).required();
   command.option("--snarkpack", "v1|v2", "Default: v2, which the chain has taken since network version 16",
                  [flags](const std::string& text) { flags->version = parse_version(text); });
-  flags->keys.declare(command);
-  declare_hardware_flags(command, flags->hardware);
+  flags->settings.declare(command, {"--params", "--test-keys", "--threads"});
   command.flag("--json", "Print JSON", flags->json);
   command.action([flags, run] { return run(*flags); });
 }

@@ -111,8 +111,8 @@ Argument Command::option(const std::string& names, const std::string& value, con
   return Argument(app_->add_option(names, take_all, help)->type_name(value));
 }
 
-void Command::flag(const std::string& names, const std::string& help, bool& target) {
-  app_->add_flag_callback(names, [&target] { target = true; }, help)->disable_flag_override();
+void Command::flag(const std::string& names, const std::string& help, const std::function<void()>& take) {
+  app_->add_flag_callback(names, take, help)->disable_flag_override();
 }
 
 void Command::action(std::function<int()> run) {

@@ -67,7 +67,10 @@ class Command {
     return option(names, value, help, Take([&target](const std::string& text) { assign(target, text); }));
   }
 
-  void flag(const std::string& names, const std::string& help, bool& target);
+  void flag(const std::string& names, const std::string& help, const std::function<void()>& take);
+  void flag(const std::string& names, const std::string& help, bool& target) {
+    flag(names, help, [&target] { target = true; });
+  }
 
   // What the command does once its arguments are read. It returns the exit status. An Error that it throws is printed,
   // as JSON too under --json, and the status is 2 for Fault::usage, else 1.

@@ -143,7 +143,7 @@ class Processor {
   }
 
   const Kind kind_;
-  const server::Address address_;
+  const Address address_;
   const std::optional<server::Tls> tls_;
   ThreadPool pool_;
   std::stop_source stop_;

@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/params.hpp"
 #include "cli/progress_display.hpp"
+#include "cli/setting_flags.hpp"
 #include "cli/statements.hpp"
 #include "filecoin/verify.hpp"
 
@@ -30,7 +31,7 @@ constexpr uint64_t kSector = 8503;
 
 struct Demo {
   std::optional<fs::path> folder;
-  machine::HardwareOptions hardware;
+  SettingFlags settings;
   bool json = false;
 };
 
@@ -79,7 +80,7 @@ int run(const Demo& flags) {
   };
   std::optional<ScratchFolder> scratch;
   const filecoin::KeyFolder keys{flags.folder ? *flags.folder : scratch.emplace().path(), filecoin::TestKeys::allow};
-  machine::Hardware hardware = machine::Hardware::open(flags.hardware);
+  machine::Hardware hardware = machine::Hardware::open(flags.settings.config().hardware);
   const std::string device = hardware.lanes.front().backend->name();
 
   if (!keys.has_params(kCircuit)) {
@@ -113,7 +114,7 @@ void add_demo(Command& program) {
   const auto flags = std::make_shared<Demo>();
   command.option("--folder", "DIR", "Keep the test key here, and use it again. Default: a temporary folder",
                  flags->folder);
-  declare_hardware_flags(command, flags->hardware);
+  flags->settings.declare(command, {"--backend", "--devices", "--kernels", "--threads"});
   command.flag("--json", "Print the proof and its public values as JSON", flags->json);
   command.action([flags] { return run(*flags); });
 }

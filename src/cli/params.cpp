@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/progress_display.hpp"
+#include "cli/setting_flags.hpp"
 #include "filecoin/srs.hpp"
 #include "groth16/key_file.hpp"
 #include "groth16/test_key.hpp"
@@ -16,8 +17,7 @@ struct Generate {
   filecoin::CircuitId id{};
   bool srs = false;
   filecoin::KeyFolder folder;
-  machine::HardwareOptions hardware;
-  bool test_keys = false;
+  SettingFlags settings;
   bool json = false;
 };
 
@@ -35,7 +35,7 @@ int generate_srs(const Generate& flags) {
   make_folder(flags.folder.path);
   const std::filesystem::path path = srs_path(flags.folder);
   OutputFile output(path, Existing::refuse);
-  ThreadPool pool(flags.hardware.pool_size());
+  ThreadPool pool(flags.settings.config().hardware.pool_size());
   const Bytes bytes = snarkpack::test_srs(snarkpack::kTestSrsPowers, pool);
   output.file().write_at(0, bytes);
   output.commit();
@@ -52,7 +52,7 @@ int generate_srs(const Generate& flags) {
 
 int generate_key(const Generate& flags) {
   const Clock::time_point start = Clock::now();
-  write_test_key(flags.id, flags.folder.path, machine::Hardware::open(flags.hardware));
+  write_test_key(flags.id, flags.folder.path, machine::Hardware::open(flags.settings.config().hardware));
   const double seconds = seconds_between(start, Clock::now());
 
   const std::filesystem::path params = flags.folder.params_path(flags.id);
@@ -105,9 +105,9 @@ Example:
     if (!flags->srs) flags->id = filecoin::CircuitId::parse(text);
   };
   command.option("ID", "", std::string(kCircuitIdHelp) + ". Or srs", take_id).required();
-  command.option("--params", "DIR", "The folder to write to. It has no default", flags->folder.path).required();
-  command.flag("--test-keys", "Has no effect: the key is always a test key", flags->test_keys);
-  declare_hardware_flags(command, flags->hardware);
+  const auto take_folder = [flags](const std::string& text) { flags->folder.path = settings::Value{text}.path(); };
+  command.option("--params", "DIR", "The folder to write to. It has no default", take_folder).required();
+  flags->settings.declare(command, {"--backend", "--devices", "--threads"});
   command.flag("--json", "Print JSON", flags->json);
   command.action([flags] { return flags->srs ? generate_srs(*flags) : generate_key(*flags); });
 }

@@ -5,10 +5,11 @@
 #include <ranges>
 
 #include "cli/commands.hpp"
-#include "cli/engine_flags.hpp"
 #include "cli/json.hpp"
 #include "cli/keys/catalog.hpp"
+#include "cli/setting_flags.hpp"
 #include "cuda/backend.hpp"
+#include "filecoin/engine.hpp"
 #include "filecoin/key_origin.hpp"
 
 namespace filprove::cli {
@@ -19,7 +20,7 @@ using filecoin::CircuitId;
 struct PlanFlags {
   std::vector<CircuitId> circuits;
   std::vector<uint64_t> cards;
-  MemoryFlags memory;
+  SettingFlags settings;
   bool json = false;
 };
 
@@ -50,11 +51,7 @@ struct Turns {
 
 std::vector<uint64_t> parse_cards(const std::string& text) {
   std::vector<uint64_t> cards;
-  for (const auto part : std::views::split(text, ',')) {
-    std::optional<uint64_t> size;
-    take_size(size)({part.begin(), part.end()});
-    cards.push_back(*size);
-  }
+  for (const settings::Value& size : settings::Value{text}.list()) cards.push_back(size.size_above_zero());
   if (cards.empty() || cards.size() > machine::kMostLanes)
     fail(Fault::usage, "name 1 to {} cards", machine::kMostLanes);
   return cards;
@@ -62,8 +59,7 @@ std::vector<uint64_t> parse_cards(const std::string& text) {
 
 // Its cards have nothing else on them.
 Machine machine_of(const PlanFlags& flags, bool first_card_only) {
-  filecoin::EngineOptions options;
-  flags.memory.apply(options);
+  const machine::Budgets options = flags.settings.config().budgets();
   std::vector<uint64_t> cards = flags.cards;
   if (cards.empty() && options.vram_budget) cards = {*options.vram_budget + kGiB};  // a card with room to spare
   if (cards.empty()) {
@@ -263,7 +259,7 @@ Examples:
   command.option("ID|SIZE", "", kChoiceHelp, take).required().repeated();
   command.option("--cards", "SIZE,SIZE...", "Each card's VRAM. Default: this machine's cards",
                  [flags](const std::string& text) { flags->cards = parse_cards(text); });
-  flags->memory.declare(command);
+  flags->settings.declare(command, {"--vram", "--memory"});
   command.flag("--json", "Print JSON", flags->json);
   command.action([flags] {
     show(*flags);

@@ -34,7 +34,7 @@ void print_json(const Prove& flags, const Prover::Reply& reply, double seconds) 
 }
 
 Input read_input(const Prove& flags) {
-  ThreadPool pool(flags.prover.hardware.pool_size());
+  ThreadPool pool(flags.prover.threads());
   Input input = flags.request.read(pool);
   if (flags.prover.daemon.address) filecoin::wrap_as_curio_does(input.request, pool);
   return input;
@@ -44,7 +44,7 @@ int run(const Prove& flags) {
   const Clock::time_point start = Clock::now();
   check_output(flags.output, flags.request.files(), flags.json);
   Input input = read_input(flags);
-  const std::unique_ptr<Prover> prover = flags.prover.open(flags.prover.keys.folder());
+  const std::unique_ptr<Prover> prover = flags.prover.open(flags.prover.settings.keys());
   std::optional<filecoin::Request> kept;  // A daemon does not tell the public values.
   if (flags.json && flags.prover.daemon.address) kept = input.request;
   Prover::Reply reply;
@@ -55,7 +55,7 @@ int run(const Prove& flags) {
   }
   write_file(flags.output, reply.proof);
   if (kept) {
-    ThreadPool pool(flags.prover.hardware.pool_size());
+    ThreadPool pool(flags.prover.threads());
     reply.statement = filecoin::decode(*kept, pool)->statement();
   }
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/engine_flags.hpp"
 #include "cli/server_flags.hpp"
+#include "cli/setting_flags.hpp"
 #include "filecoin/engine.hpp"
 
 namespace filprove::cli {
@@ -49,18 +49,19 @@ class Prover {
 std::unique_ptr<Prover> local_prover(filecoin::EngineOptions options, machine::Hardware hardware);
 
 // Proves through a daemon, with the call that Curio uses. A daemon that is not there is a Fault::system here and now.
-std::unique_ptr<Prover> remote_prover(const server::Address& address, const std::optional<server::Tls>& tls);
+std::unique_ptr<Prover> remote_prover(const Address& address, const std::optional<server::Tls>& tls);
 
 // The flags that choose a prover.
 struct ProverFlags {
-  KeyFlags keys;
-  machine::HardwareOptions hardware;
-  MemoryFlags memory;
+  SettingFlags settings;
+  std::optional<uint64_t> link_speed;  // for `bench`
   ServerFlags daemon;
 
   void declare(Command& command);
 
-  // A local one uses `folder`, which the command derives from `keys`.
+  size_t threads() const { return settings.config().hardware.pool_size(); }
+
+  // A local one uses `folder`, which the command derives from the settings.
   std::unique_ptr<Prover> open(const filecoin::KeyFolder& folder) const;
 };
 

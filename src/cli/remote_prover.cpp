@@ -46,9 +46,7 @@ pb::SubmitProofRequest to_submit(const filecoin::Request& request) {
 
 class RemoteProver final : public Prover {
  public:
-  RemoteProver(const server::Address& address, const std::optional<server::Tls>& tls) : client_(address, tls) {
-    status();
-  }
+  RemoteProver(const Address& address, const std::optional<server::Tls>& tls) : client_(address, tls) { status(); }
 
   Reply prove(std::shared_ptr<const filecoin::Request> request) override {
     pb::ProveRequest message;
@@ -106,7 +104,7 @@ class RemoteProver final : public Prover {
 
 }  // namespace
 
-std::unique_ptr<Prover> remote_prover(const server::Address& address, const std::optional<server::Tls>& tls) {
+std::unique_ptr<Prover> remote_prover(const Address& address, const std::optional<server::Tls>& tls) {
   return std::make_unique<RemoteProver>(address, tls);
 }
 

@@ -18,7 +18,7 @@ struct ReplayFlags {
 
 int replay(const ReplayFlags& flags) {
   const auto request = std::make_shared<const filecoin::Request>(service::read_replay(flags.file));
-  const Prover::Reply reply = flags.prover.open(flags.prover.keys.folder())->prove(request);
+  const Prover::Reply reply = flags.prover.open(flags.prover.settings.keys())->prove(request);
   if (flags.output) write_file(*flags.output, reply.proof);
   fmt::println("this time the {} is proved and verified", names(request->kind).title);
   return 0;

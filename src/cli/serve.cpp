@@ -5,14 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <thread>
 
 #include "base/log.hpp"
 #include "base/log_queue.hpp"
 #include "cli/commands.hpp"
-#include "cli/daemon_flags.hpp"
+#include "cli/daemon_options.hpp"
 #include "cli/prover_signals.hpp"
+#include "cli/setting_flags.hpp"
 #include "server/daemon.hpp"
 #include "server/kernel_fallback.hpp"
 #include "server/supervisor.hpp"
@@ -22,12 +22,11 @@
 namespace filprove::cli {
 namespace {
 
-using server::Config;
 using server::Listener;
+using settings::Config;
 
-struct ServeFlags : DaemonFlags {
-  std::optional<server::Address> listen;
-  std::optional<log::Level> log_level;
+struct ServeFlags {
+  SettingFlags settings;
   bool timing = false;
   std::optional<std::filesystem::path> trace;
 };
@@ -35,22 +34,22 @@ struct ServeFlags : DaemonFlags {
 // What SIGHUP can change. The supervisor keeps it up to date, so that a prover that it restarts has the access list of
 // the one before, whatever has become of the files since.
 struct LiveSettings {
-  Config config;
-  std::optional<server::Tls> tls = config.tls.read();
+  LiveSettings(const ServeFlags& flags, settings::ConfigFile its_file)
+      : file(std::move(its_file)), config(file.resolve(flags.settings.arguments())), tls(read_tls(config)) {}
 
-  LiveSettings read_again(const ServeFlags& flags) const { return {config.load_again(flags.config())}; }
+  LiveSettings read_again(const ServeFlags& flags) const {
+    return {flags, file.load_again(flags.settings.config_path())};
+  }
+
+  settings::ConfigFile file;
+  Config config;
+  std::optional<server::Tls> tls;
 };
 
-// RUST_LOG is often set for the provider's other programs, so one that we cannot read is no error.
-void set_up_log(const ServeFlags& flags, const Config& config) {
-  log::set_level(flags.log_level.value_or(config.log_level));
-  try {
-    const char* filter = std::getenv("RUST_LOG");
-    if (const auto level = server::parse_log_filter(filter == nullptr ? "" : filter)) log::set_level(*level);
-  } catch (const Error& error) {
-    log::warn("RUST_LOG is ignored: {}", error.what());
-  }
+void set_up_log(const Config& config) {
+  log::set_level(config.log_level);
   for (const std::string& note : config.notes) log::info("{}", note);
+  for (const std::string& variable : config.overruled) log::warn("{}", variable);
   for (const std::string& warning : config.warnings) log::warn("{}", warning);
 }
 
@@ -64,8 +63,8 @@ struct Sockets {
 };
 
 // The prover of a daemon that was killed holds its sockets for a moment longer.
-void wait_until_free(const std::vector<server::Address>& addresses) {
-  const auto is_taken = [](const server::Address& address) {
+void wait_until_free(const std::vector<Address>& addresses) {
+  const auto is_taken = [](const Address& address) {
     try {
       return Listener::is_taken(address);
     } catch (const Error&) {
@@ -78,39 +77,40 @@ void wait_until_free(const std::vector<server::Address>& addresses) {
   }
 }
 
-Sockets open_sockets(const ServeFlags& flags, const Config& config) {
-  const server::Address address = flags.listen.value_or(config.listen);
+Sockets open_sockets(const Config& config) {
+  const Address address = config.listen;
   Sockets sockets{Listener::from_systemd()};
   sockets.are_from_systemd = !sockets.calls.empty();
 
-  std::vector<server::Address> own;
+  std::vector<Address> own;
   if (!sockets.are_from_systemd) own.push_back(address);
   if (config.status_listen) own.push_back(*config.status_listen);
-  if (config.lotus) own.push_back(config.lotus->listen);
+  if (config.lotus.is_on()) own.push_back(config.lotus.listen);
   wait_until_free(own);
 
   try {
     if (!sockets.are_from_systemd) sockets.calls.push_back(Listener::bind(address));
   } catch (const Error& error) {
-    if (flags.listen || !config.can_do_without_listen()) throw;
+    if (config.needs_listen) throw;
     sockets.why_only_lotus = error.what();
   }
   if (config.status_listen) sockets.status.emplace(Listener::bind(*config.status_listen));
-  if (config.lotus) sockets.lotus.emplace(server::lotus::Premises::open(*config.lotus));
+  if (config.lotus.is_on())
+    sockets.lotus.emplace(server::lotus::Premises::open(server::lotus::Settings::from(config.lotus)));
   return sockets;
 }
 
-void announce(const Sockets& sockets, const ServeFlags& flags, const Config& config) {
-  std::vector<server::Address> calls;
+void announce(const Sockets& sockets, const Config& config) {
+  std::vector<Address> calls;
   if (!sockets.why_only_lotus.empty()) {
     log::warn("only Lotus is served, and `filprove status` needs daemon.listen: {}", sockets.why_only_lotus);
   }
   for (const Listener& listener : sockets.calls) {
     log::info("listening on {}{}{}", calls.emplace_back(listener.address()).text(),
               sockets.are_from_systemd ? ", a socket from systemd" : "",
-              config.tls.certificate && !listener.address().is_unix() ? ", with TLS" : "");
+              config.tls_certificate && !listener.address().is_unix() ? ", with TLS" : "");
   }
-  const server::Address wanted = flags.listen.value_or(config.listen);
+  const Address wanted = config.listen;
   if (const auto unused = sockets.are_from_systemd ? find_unused(wanted, calls) : std::nullopt) {
     log::warn("{}. {}", unused->text, unused->mend);
   }
@@ -131,8 +131,8 @@ machine::Hardware open_hardware(machine::HardwareOptions options, const OpenHard
   return hardware;
 }
 
-filecoin::EngineOptions engine_options(const ServeFlags& flags, const Config& config) {
-  filecoin::EngineOptions options = flags.engine_options(config);
+filecoin::EngineOptions engine_options(const Config& config) {
+  filecoin::EngineOptions options = daemon_engine_options(config);
   options.on_no_lane_left = prover_signals::give_up;
   return options;
 }
@@ -145,7 +145,7 @@ service::Journal::TimingLines timing_lines(const ServeFlags& flags, const Config
 
 service::Options service_options(const ServeFlags& flags, const Config& config) {
   return {
-      .engine = engine_options(flags, config),
+      .engine = engine_options(config),
       .limits = {.queue_bytes = config.max_queue_size, .result_ttl = config.result_ttl},
       .journal = {.timing_lines = timing_lines(flags, config),
                   .trace = flags.trace,
@@ -160,14 +160,16 @@ service::Options service_options(const ServeFlags& flags, const Config& config) 
 }
 
 // All that can fail comes before the first change.
-void read_config_again(const ServeFlags& flags, const Config& at_start, LiveSettings& live, server::Daemon& daemon) {
+void read_config_again(const ServeFlags& flags, const LiveSettings& at_start, LiveSettings& live,
+                       server::Daemon& daemon) {
   try {
     live = live.read_again(flags);
-    const auto& [config, tls] = live;
-    daemon.change_access(config.allowed_networks, tls);
-    set_up_log(flags, config);
-    for (const std::string& key : at_start.keys_needing_restart(config)) log::warn("{} needs a restart to change", key);
-    log::info("read {} again, and reloaded the access list, the TLS files and the log level", flags.config().string());
+    daemon.change_access(live.config.allowed_networks, live.tls);
+    set_up_log(live.config);
+    for (const std::string_view key : at_start.file.keys_needing_restart(live.file))
+      log::warn("{} needs a restart to change", key);
+    log::info("read {} again, and reloaded the access list, the TLS files and the log level",
+              flags.settings.config_path().string());
   } catch (const std::exception& error) {
     log::error("nothing has changed, because the config cannot be read again: {}", error.what());
   }
@@ -194,29 +196,29 @@ void exit_soon(int status) {
   }).detach();
 }
 
-int run_prover(const ServeFlags& flags, const Config& config, LiveSettings live, Sockets sockets,
+int run_prover(const ServeFlags& flags, const LiveSettings& at_start, LiveSettings live, Sockets sockets,
                const server::Restarts& restarts, server::KernelFallback& fallback, const OpenHardware& open) {
+  const Config& config = at_start.config;
   const Clock::time_point started = Clock::now();
   prover_signals::install();
   log::write_in_background();
   const absl::Cleanup flushes_at_the_end = log::flush;
-  set_up_log(flags, live.config);
+  set_up_log(live.config);
   if (restarts.last()) log::error("restart {}: the last prover {}", restarts.count(), restarts.last()->text());
-  announce(sockets, flags, live.config);
+  announce(sockets, live.config);
 
   server::Daemon::Options options{service_options(flags, config), live.config.allowed_networks, live.tls};
   options.restarts = restarts.count();
   log::info("filprove {}; keys from {}; memory budget {}", service::version(), options.engine.keys.path.string(),
             format_size(options.engine.memory_budget));
-  if (flags.keys.test_keys) log::warn("--test-keys: the chain rejects proofs made under a test key");
-  server::Daemon daemon(std::move(sockets.calls), options,
-                        open_hardware(flags.hardware_options(config), open, fallback), std::move(sockets.status),
-                        std::move(sockets.lotus));
+  if (config.test_keys) log::warn("--test-keys: the chain rejects proofs made under a test key");
+  server::Daemon daemon(std::move(sockets.calls), options, open_hardware(config.hardware, open, fallback),
+                        std::move(sockets.status), std::move(sockets.lotus));
   if (const auto concern = fallback.concern()) daemon.service().report("kernels", {*concern});
   const auto note_kernels = [&] { fallback.note_kernels(daemon.service().engine().status(false).lanes); };
   const service::Ticker notes_kernels(std::chrono::seconds(1), note_kernels);
 
-  while (prover_signals::wait_for_hang_up()) read_config_again(flags, config, live, daemon);
+  while (prover_signals::wait_for_hang_up()) read_config_again(flags, at_start, live, daemon);
   hold_window_posts(daemon.service(), restarts.time_to_hold(Clock::now() - started));
   log::info("finishing the calls received so far{}",
             prover_signals::is_told_to_stop() ? "; a second signal exits at once" : "");
@@ -234,17 +236,11 @@ int run_prover(const ServeFlags& flags, const Config& config, LiveSettings live,
 }
 
 int serve(const ServeFlags& flags, const OpenHardware& open) {
-  const Config config = Config::load(flags.config());
-  log::set_format(config.log_format);
-  LiveSettings live{config};
+  const LiveSettings at_start(flags, settings::ConfigFile::load(flags.settings.config_path()));
+  log::set_format(at_start.config.log_format);
+  LiveSettings live = at_start;
   const server::Supervisor supervisor;
-  std::optional<Sockets> sockets;
-  try {
-    sockets.emplace(open_sockets(flags, config));
-  } catch (const Error&) {
-    set_up_log(flags, config);  // A misspelt key may be the cause.
-    throw;
-  }
+  std::optional<Sockets> sockets = open_sockets(at_start.config);
 
   server::KernelFallback fallback(service::state_folder());
   const auto keep_new_settings = [&] {
@@ -257,7 +253,7 @@ int serve(const ServeFlags& flags, const OpenHardware& open) {
   return supervisor.run({
       .prove =
           [&](const server::Restarts& restarts) {
-            return run_prover(flags, config, live, std::move(*sockets), restarts, fallback, open);
+            return run_prover(flags, at_start, live, std::move(*sockets), restarts, fallback, open);
           },
       .on_hang_up = keep_new_settings,
       .on_stop = [&] { sockets.reset(); },  // When the prover closes its copies too, the next daemon can listen.
@@ -274,11 +270,7 @@ void add_serve(Command& program) {
 void add_serve(Command& program, const OpenHardware& open) {
   Command command = program.subcommand("serve", "Run the proving daemon, for Curio, Lotus or Venus");
   const auto flags = std::make_shared<ServeFlags>();
-  flags->declare(command);
-  command.option("-l,--listen", "ADDR", "unix://PATH or HOST:PORT, in place of the config's",
-                 [flags](const std::string& text) { flags->listen = server::Address::parse(text); });
-  command.option("--log-level", "LEVEL", "A level, or a filter such as info,h2=warn; RUST_LOG overrides it",
-                 [flags](const std::string& text) { flags->log_level = server::parse_log_filter(text); });
+  flags->settings.declare_for_daemon(command);
   command.flag("--timing", "Print CUZK_TIMING lines for each job and partition", flags->timing);
   command.option("--trace", "FILE", "Write a waterfall of the jobs, which Perfetto opens", flags->trace);
   command.footer(

@@ -1,12 +1,30 @@
 #include "cli/server_flags.hpp"
 
 #include "base/error.hpp"
+#include "server/listener.hpp"
 
 namespace filprove::cli {
+namespace {
+
+bool is_listened_on(const Address& address) {
+  try {
+    return server::Listener::is_taken(address);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// Under systemd a daemon listens on the usual socket, whatever its config says.
+Address find_daemon(const SettingFlags& flags) {
+  const Address usual = Address::parse(kDefaultAddress), configured = flags.config().listen;
+  return !flags.names_config() && configured != usual && is_listened_on(usual) ? usual : configured.for_dialling();
+}
+
+}  // namespace
 
 void ServerFlags::declare(Command& command, const std::string& server_help) {
   command.option("--server", "ADDR", server_help,
-                 [this](const std::string& text) { address = server::Address::parse(text); });
+                 [this](const std::string& text) { address = settings::Value{text}.address(); });
   command.option("--tls-ca", "FILE", "Speak TLS to the daemon, and trust this authority", tls_files.authority);
   command.option("--tls-certificate", "FILE", "A client certificate, for a daemon that asks", tls_files.certificate);
   command.option("--tls-key", "FILE", "That certificate's key", tls_files.key);
@@ -20,13 +38,13 @@ std::optional<server::Tls> ServerFlags::tls() const {
 }
 
 void DaemonAddressFlags::declare(Command& command) {
-  given.declare(command, "unix://PATH or HOST:PORT. Default: the config's, or " + std::string(server::kDefaultAddress));
-  config.declare(command);
+  given.declare(command, "unix://PATH or HOST:PORT. Default: the config's, or " + std::string(kDefaultAddress));
+  settings.declare(command, {});
 }
 
 server::Client DaemonAddressFlags::connect() const {
   ServerFlags flags = given;
-  if (!flags.address) flags.address = config.daemon_address();
+  if (!flags.address) flags.address = find_daemon(settings);
   return server::Client(*flags.address, flags.tls());
 }
 

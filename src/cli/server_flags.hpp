@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "cli/config_flag.hpp"
-#include "server/address.hpp"
+#include "base/address.hpp"
+#include "cli/setting_flags.hpp"
 #include "server/curio/client.hpp"
 #include "server/tls.hpp"
 
@@ -13,7 +13,7 @@ namespace filprove::cli {
 
 // --server, --tls-ca, --tls-certificate and --tls-key.
 struct ServerFlags {
-  std::optional<server::Address> address;
+  std::optional<Address> address;
   server::TlsFiles tls_files;
 
   void declare(Command& command, const std::string& server_help);
@@ -25,7 +25,7 @@ struct ServerFlags {
 // For a command that always calls a daemon, and finds it in the config unless --server says otherwise.
 struct DaemonAddressFlags {
   ServerFlags given;
-  ConfigFlag config;
+  SettingFlags settings;
 
   void declare(Command& command);
   server::Client connect() const;

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "cli/engine_flags.hpp"
 #include "cli/proof_files.hpp"
 #include "cli/request_flags.hpp"
+#include "cli/setting_flags.hpp"
 #include "cli/statements.hpp"
 #include "filecoin/forms/pasted.hpp"
 #include "filecoin/porep/porep.hpp"
@@ -24,8 +24,7 @@ struct Verify {
 
   RequestFlags request;
   std::filesystem::path proof;
-  KeyFlags keys;
-  machine::HardwareOptions hardware;
+  SettingFlags settings;
   bool json = false;
 
   // In place of the vanilla proofs.
@@ -131,7 +130,7 @@ filecoin::PublicInputs check(const Verify& flags, const Input& input, ByteView p
     fail(Fault::input, "the proof has {} bytes: {:?} follows the {} that this {} proof takes", proof.size(),
          as_text(proof).substr(expected, 8), expected, inputs.circuit.name());
   }
-  filecoin::require_valid(inputs, proof, flags.keys.folder());
+  filecoin::require_valid(inputs, proof, flags.settings.keys());
   return inputs;
 }
 
@@ -163,7 +162,7 @@ int run(const Verify& flags) {
       (flags.comm_r || flags.comm_d || flags.ticket || flags.seed || !flags.sectors.empty())) {
     fail(Fault::usage, "give the vanilla proofs or the public values that replace them, not both");
   }
-  ThreadPool pool(flags.hardware.pool_size());
+  ThreadPool pool(flags.settings.config().hardware.pool_size());
   std::optional<Input> input;
   if (!flags.request.has_paths()) {  // A missing flag is named before any file is read.
     input = flags.request.read(pool);
@@ -202,8 +201,7 @@ Examples:
     flags->request.declare(command);
     declare_public_values(command, *flags);
     command.option("--proof", "PROOF", "The proof: raw, in hex or in base64", flags->proof).required();
-    flags->keys.declare(command);
-    declare_hardware_flags(command, flags->hardware);
+    flags->settings.declare(command, {"--params", "--test-keys", "--threads"});
     command.flag("--json", "Print the verdict as JSON", flags->json);
     command.action([flags] { return run(*flags); });
   }

@@ -11,6 +11,12 @@
 namespace filprove::filecoin {
 namespace {
 
+constexpr std::array<KindNames, kKinds.size()> kKindNames{{
+    {"PoRep", "porep", "porep", "porep_c2"},
+    {"SnapDeals", "snap", "snap", "snap_update"},
+    {"WindowPoSt", "window-post", "wpost", "window_post"},
+    {"WinningPoSt", "winning-post", "winning", "winning_post"},
+}};
 constexpr std::array<std::string_view, kSectorSizes.size()> kSizeNames{"2k", "8m", "512m", "32g", "64g"};
 
 size_t size_index(CircuitId id) {
@@ -23,7 +29,7 @@ const Scheme::AtSize& entry(CircuitId id) { return scheme(id.kind).sizes[size_in
 
 }  // namespace
 
-const KindNames& names(Kind kind) { return scheme(kind).names; }
+const KindNames& names(Kind kind) { return kKindNames.at(size_t(kind)); }
 
 CircuitId CircuitId::parse(std::string_view name) {
   for (const CircuitId id : all()) {

@@ -1,7 +1,5 @@
 #include "filecoin/key_folder.hpp"
 
-#include <cstdlib>
-
 #include "base/error.hpp"
 #include "base/links.hpp"
 
@@ -21,15 +19,6 @@ std::string advice(std::string_view words, std::string_view setting) {
 }
 
 }  // namespace
-
-fs::path KeyFolder::choose(const std::optional<fs::path>& configured) {
-  if (configured) return *configured;
-  const char* const named = std::getenv("FIL_PROOFS_PARAMETER_CACHE");
-  if (named != nullptr && *named != '\0') return named;
-  const fs::path cuzk = "/data/zk/params";
-  std::error_code ignored;
-  return fs::exists(cuzk, ignored) ? cuzk : "/var/tmp/filecoin-proof-parameters";
-}
 
 bool KeyFolder::has_params(CircuitId id) const { return may_exist(params_path(id)); }
 

@@ -1,8 +1,7 @@
-// Where keys are found, and which of them may be used.
+// The folder of keys, and which of them may be used.
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string_view>
 
 #include "filecoin/circuit_id.hpp"
@@ -23,9 +22,6 @@ struct KeySettings {
 };
 
 struct KeyFolder {
-  // `configured`, else $FIL_PROOFS_PARAMETER_CACHE, else /data/zk/params if it exists, else Lotus's folder.
-  static std::filesystem::path choose(const std::optional<std::filesystem::path>& configured = {});
-
   std::filesystem::path path;
   TestKeys test_keys = TestKeys::refuse;
   KeySettings settings;

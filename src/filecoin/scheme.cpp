@@ -18,7 +18,7 @@ const Scheme& scheme(Kind kind) {
 ProofType resolve_type(Kind kind, std::optional<uint64_t> number, uint64_t sector_size) {
   constexpr uint64_t kRun = kSectorSizes.size();
   const Scheme& rules = scheme(kind);
-  const std::string_view title = rules.names.title;
+  const std::string_view title = names(kind).title;
   const uint64_t size_index = std::ranges::find(kSectorSizes, sector_size) - kSectorSizes.begin();
   if (sector_size != 0 && size_index == kRun) fail(Fault::input, "Filecoin has no sectors of {} bytes", sector_size);
 

@@ -32,7 +32,6 @@ struct Scheme {
     std::string_view vk_digest, params_digest;
   };
 
-  KindNames names;
   uint64_t first_version, last_version, mainnet_version;
   std::string_view file_prefix;
   std::array<AtSize, kSectorSizes.size()> sizes;

@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "base/numbers.hpp"
 #include "base/resources.hpp"
 #include "cpu/backend.hpp"
 #include "machine/cards.hpp"
@@ -15,7 +13,7 @@
 namespace filprove::machine {
 namespace {
 
-constexpr size_t kMostThreads = 1024, kMostUrgentThreads = 4;
+constexpr size_t kMostUrgentThreads = 4;
 
 Hardware with_pools(size_t threads) {
   return {std::make_unique<ThreadPool>(threads), std::make_unique<ThreadPool>(std::min(threads, kMostUrgentThreads))};
@@ -66,15 +64,6 @@ BackendChoice parse_backend(std::string_view text) {
   if (text == "cpu") return BackendChoice::cpu;
   fail(Fault::usage, "\"{}\" is not auto, cuda or cpu", text);
 }
-
-std::vector<std::string> parse_devices(std::string_view text) {
-  std::vector<std::string> devices;
-  for (const auto part : std::views::split(text, ',')) devices.push_back(parse_card_name({part.begin(), part.end()}));
-  if (devices.empty() || devices.size() > kMostLanes) fail(Fault::usage, "name 1 to {} devices", kMostLanes);
-  return devices;
-}
-
-size_t parse_threads(std::string_view text) { return parse_number(text, 0, kMostThreads); }
 
 uint64_t automatic_memory_budget(uint64_t margin) {
   const uint64_t memory = usable_memory();

@@ -33,10 +33,7 @@ struct HardwareOptions {
   size_t pool_size() const;
 };
 
-// Each reads a setting's text, or fails with Fault::usage.
-BackendChoice parse_backend(std::string_view text);
-std::vector<std::string> parse_devices(std::string_view text);
-size_t parse_threads(std::string_view text);
+BackendChoice parse_backend(std::string_view text);  // Fails with Fault::usage.
 
 // usable_memory() less the margin, but at least half of it.
 uint64_t automatic_memory_budget(uint64_t margin = 5 * kGiB);

@@ -4,14 +4,13 @@ find_package(gRPC CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(simdjson REQUIRED)
-find_package(tomlplusplus REQUIRED)
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)  # Its own package would switch on TLS and compression.
 
 add_subdirectory(curio)
 
 filprove_layer(server
-  PUBLIC filprove_service filprove_proving_messages CURL::libcurl
-  PRIVATE gRPC::grpc++ gRPC::grpc++_reflection nlohmann_json::nlohmann_json simdjson::simdjson tomlplusplus::tomlplusplus
+  PUBLIC filprove_service filprove_settings filprove_proving_messages CURL::libcurl
+  PRIVATE gRPC::grpc++ gRPC::grpc++_reflection nlohmann_json::nlohmann_json simdjson::simdjson
           absl::log_globals absl::log_initialize absl::log_sink_registry absl::strings OpenSSL::Crypto)
 target_include_directories(filprove_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -15,9 +15,9 @@
 #include <span>
 #include <string>
 
+#include "base/address.hpp"
 #include "base/clock.hpp"
-#include "server/address.hpp"
-#include "server/network.hpp"
+#include "base/network.hpp"
 
 namespace filprove::server {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "base/address.hpp"
 #include "base/file.hpp"
-#include "server/address.hpp"
 
 namespace filprove::server {
 

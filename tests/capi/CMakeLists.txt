@@ -12,7 +12,7 @@ target_include_directories(filprove_capi_asan PUBLIC ${PROJECT_SOURCE_DIR}/inclu
 target_compile_definitions(filprove_capi_asan PRIVATE FILPROVE_VERSION="${PROJECT_VERSION}")
 target_compile_options(filprove_capi_asan PUBLIC -fsanitize=address -g1 PRIVATE -O0)
 target_link_options(filprove_capi_asan PUBLIC -fsanitize=address)
-target_link_libraries(filprove_capi_asan PUBLIC filprove_filecoin)
+target_link_libraries(filprove_capi_asan PUBLIC filprove_settings)
 set_target_properties(filprove_capi_asan PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # or clang-tidy reads each file twice
 
 filprove_tests(capi filprove_capi_asan filprove_test_cases filprove_cpu)

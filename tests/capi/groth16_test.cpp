@@ -227,7 +227,7 @@ TEST_F(Groth16Calls, Settings) {
     return filprove_prover_open(std::array<const char*, 3>{"backend=cpu", setting}.data(), &prover);
   };
   for (const char* bad : {"", "threads", "threads=", "threads=-1", "backend=gpu", "devices=0,,1", "vram_budget=0",
-                          "idle_release=10m", "params=/", "Threads=1", "kernels=fast"}) {
+                          "idle_release=soon", "params=/", "Threads=1", "kernels=fast"}) {
     EXPECT_TRUE(misused(reopen_with(bad), "cannot set")) << bad;
     EXPECT_EQ(prover, nullptr);
   }

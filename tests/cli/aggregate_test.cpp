@@ -16,6 +16,8 @@ using nlohmann::json;
 
 class Aggregate : public testing::Test {
  protected:
+  Ran generate(const char* key) const { return filprove({"params", "generate", key, "--params", dir.path()}); }
+
   void list_seals(uint64_t type, size_t count) {
     seals = simulated_seals(dir.path(), type, count, pool);
     spill(list, to_list(seals));
@@ -92,7 +94,7 @@ TEST_F(Aggregate, ProveAsksForTheSrsOnlyIfItWillAggregate) {
 TEST_F(Aggregate, OnAGpuASealedSectorIsProvedInBothForms) {
   const cuda::Devices devices = cuda::find_devices();
   if (devices.usable.empty()) GTEST_SKIP() << "no GPU: " << devices.why_none;
-  for (const char* key : {"porep-2k", "srs"}) ASSERT_TRUE(succeeds(run({"params", "generate", key})));
+  for (const char* key : {"porep-2k", "srs"}) ASSERT_TRUE(succeeds(generate(key)));
   const Words prove = Words{"prove"} + sealed + Words{"-o", proof};
   ASSERT_TRUE(succeeds(run(prove)));
   EXPECT_TRUE(succeeds(verify(sealed)));
@@ -116,8 +118,8 @@ TEST_F(Aggregate, TheSrsIsAKeyLikeTheOthers) {
   EXPECT_EQ(state(), "absent");
   EXPECT_TRUE(fails_doctor({}, "no SRS"));
 
-  ASSERT_TRUE(succeeds(run({"params", "generate", "srs"})));
-  EXPECT_TRUE(exits(run({"params", "generate", "srs"}), 2, {"exists"}));
+  ASSERT_TRUE(succeeds(generate("srs")));
+  EXPECT_TRUE(exits(generate("srs"), 2, {"exists"}));
   EXPECT_EQ(state(), "unofficial");
   EXPECT_EQ(doctor({"--test-keys"})["text"], "a test SRS");
   EXPECT_TRUE(fails_doctor({}, "not the ceremony's"));

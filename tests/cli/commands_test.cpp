@@ -104,6 +104,8 @@ TEST_F(Commands, PlanNeedsNoGpuAndKeepsToItsBudgets) {
   EXPECT_LE(tight["host_bytes"].get<uint64_t>() + tight["witness_bytes"].get<uint64_t>(), 16 * kMiB);
   EXPECT_GT(tight["key_bytes"]["reread"], 0);
   EXPECT_TRUE(exits(plan("900MiB", "1GiB"), 1, {"needs", "VRAM"}));
+  spill(dir / "cuzk.toml", "gpus.vram_budget = '1GiB'\nmemory.total_budget = '2GiB'");
+  EXPECT_EQ(filprove({"plan", "wpost-512m", "-c", dir / "cuzk.toml", "--json"}, no_gpu).out, plan("1GiB", "2GiB").out);
   EXPECT_TRUE(exits(plan("lots", "1GiB"), 2, {"--vram", "lots"}));
   EXPECT_TRUE(exits(filprove({"plan", "wpost-2k"}, no_gpu), 2, {"--vram"}));
   EXPECT_TRUE(exits(prove(window_post() + with_keys() + Words{"--memory", "1MiB"}), 1, {"does not fit", "1 MiB"}));
@@ -135,6 +137,9 @@ TEST_F(Commands, MisuseExitsWithTwo) {
   EXPECT_EQ(filprove({"prove"}).status, 2);
   EXPECT_TRUE(exits(filprove({"frobnicate"}), 2, {"frobnicate"}));
   EXPECT_TRUE(exits(filprove({"circuit", "porep-31g"}), 2, {"porep-31g", "32g"}));
+  EXPECT_TRUE(
+      exits(filprove({"params", "fetch", "wpost-2k"}, {"FIL_PROOFS_PARAMETER_CACHE=~/params", "IPFS_GATEWAY=none"}), 2,
+            {"FIL_PROOFS_PARAMETER_CACHE", "only a shell expands ~"}));
   EXPECT_TRUE(exits(filprove({"params", "generate", "wpost-2k"}), 2, {"--params", "required"}));
   EXPECT_TRUE(exits(filprove({"bench", "wpost-2k", "--count", "0"}), 2, {"--count", "from 1"}));
   EXPECT_TRUE(exits(filprove({"bench", "wpost-2k", "--backend", "fpga"}), 2, {"--backend", "fpga"}));

@@ -116,13 +116,20 @@ TEST_F(Doctor, FindsAKeyThatIsADanglingLink) {
 
 TEST_F(Doctor, FindsABadConfigAndNoKeys) {
   configure("prelod = []\n");
-  EXPECT_TRUE(finds(doctor(test_keys), "warning", "config", {"srs.preload"}));
+  EXPECT_TRUE(finds(doctor(test_keys), "failure", "config", {"did you mean srs.preload?"}));
   configure("[access]\ntls_certificate = 'absent.pem'\ntls_key = 'absent.key'\n");
   EXPECT_TRUE(finds(doctor(test_keys), "failure", "config", {"absent.pem"}));
   configure("preload = 7\n");
   const Ran ran = doctor(test_keys + Words{"--params", dir / "absent"});
   EXPECT_TRUE(finds(ran, "failure", "config", {"cuzk.toml:6"}));
   EXPECT_TRUE(finds(ran, "failure", "keys", {"absent", "params fetch"}));
+}
+
+TEST_F(Doctor, NamesAVariableThatTheConfigOverrules) {
+  const Ran ran = filprove(Words{"doctor", "--json", "-c", config} + kCpu + Words{"wpost-2k"},
+                           {"FIL_PROOFS_PARAMETER_CACHE=/elsewhere"});
+  EXPECT_TRUE(
+      finds(ran, "warning", "config", {"srs.param_cache", "FIL_PROOFS_PARAMETER_CACHE=/elsewhere is not used"}));
 }
 
 TEST_F(Doctor, SaysWhatADaemonsReadinessWouldBeAndWhatARunningOnesIs) {

@@ -7,9 +7,9 @@
 #include "derive/derived_key.hpp"
 #include "groth16/prover.hpp"
 #include "groth16/verifier.hpp"
-#include "server/config.hpp"
 #include "service/metrics.hpp"
 #include "service/replay.hpp"
+#include "settings/config_file.hpp"
 #include "support/process.hpp"
 #include "toy_circuit.hpp"
 
@@ -49,24 +49,24 @@ TEST(Released, EveryDeclarationOfItsHeaderStands) {
 }
 
 TEST(Released, EveryKeyOfItsConfigKeepsItsMeaning) {
-  const auto config = server::Config::load(released("cuzk.toml"));
+  const auto config = settings::ConfigFile::load(released("cuzk.toml")).resolve();
   EXPECT_EQ(config.warnings, Strings());
   EXPECT_EQ(config.listen.text(), "0.0.0.0:9820");
   EXPECT_EQ(config.status_listen.value().text(), "127.0.0.1:9821");
   EXPECT_EQ(config.max_queue_size, 2 * kGiB);
   EXPECT_EQ(config.result_ttl, 10min);
   EXPECT_TRUE(config.allowed_networks.lists("10.20.3.4"));
-  EXPECT_EQ(config.tls.certificate, "/etc/filprove/daemon.pem");
-  EXPECT_EQ(config.tls.key, "/etc/filprove/daemon.key");
-  EXPECT_EQ(config.tls.authority, "/etc/filprove/ca.pem");
+  EXPECT_EQ(config.tls_certificate, "/etc/filprove/daemon.pem");
+  EXPECT_EQ(config.tls_key, "/etc/filprove/daemon.key");
+  EXPECT_EQ(config.tls_client_ca, "/etc/filprove/ca.pem");
   EXPECT_EQ(config.total_budget, 100 * kGiB);
   EXPECT_EQ(config.safety_margin, 7 * kGiB);
   EXPECT_EQ(config.eviction_min_idle, 90s);
-  EXPECT_EQ(config.devices, (Strings{"1", "0"}));
+  EXPECT_EQ(config.hardware.devices, (Strings{"1", "0"}));
   EXPECT_EQ(config.vram_budget, 20 * kGiB);
   EXPECT_EQ(config.vram_reserve, 3 * kGiB);
   EXPECT_EQ(config.idle_release, 20min);
-  EXPECT_EQ(config.threads, 12);
+  EXPECT_EQ(config.hardware.threads, 12);
   EXPECT_EQ(config.param_cache, "/keys");
   EXPECT_EQ(config.preload.at(0).name(), "porep-32g");
   EXPECT_EQ(config.log_level, log::Level::debug);

@@ -5,11 +5,11 @@
 
 #include "base/hash.hpp"
 #include "groth16/proof.hpp"
-#include "server/config.hpp"
 #include "server/lotus/call_store.hpp"
 #include "server/lotus/route.hpp"
 #include "server/lotus/wire.hpp"
 #include "server/lotus/worker.hpp"
+#include "settings/config_file.hpp"
 #include "support/expect.hpp"
 #include "support/paths.hpp"
 #include "support/saved_ways.hpp"
@@ -71,22 +71,22 @@ TEST(LotusApiInfo, NamesEachMistakeAndNeverTheToken) {
 
 TEST(LotusConfig, NeedsThreeKeysAndAnAddressThatCanBeCalled) {
   const auto parse = [](const std::string& more) {
-    return Config::parse("\n[lotus]\napi_info_file = '/api'\nstate_dir = '/state'\n" + more, "c");
+    const std::string toml = "\n[lotus]\napi_info_file = '/api'\nstate_dir = '/state'\n" + more;
+    return Settings::from(settings::ConfigFile::parse(toml, "c").resolve().lotus);
   };
-  EXPECT_FALSE(Config::parse("", "c").lotus);
-  EXPECT_EQ(parse("listen = '10.0.0.7:3456'").lotus->roles.size(), 3);
+  EXPECT_FALSE(settings::Config().lotus.is_on());
+  EXPECT_EQ(parse("listen = '10.0.0.7:3456'").roles.size(), 3);
 
-  const Settings all = *parse(
-                            "listen = ':3456'\nadvertise = 'gpu1:80'\nworkers = ['winning']\nmax_concurrent = 9\n"
-                            "parallel_reads = 7\nread_timeout = '2m'\ntest_miner = true")
-                            .lotus;
+  const Settings all = parse(
+      "listen = ':3456'\nadvertise = 'gpu1:80'\nworkers = ['winning']\nmax_concurrent = 9\n"
+      "parallel_reads = 7\nread_timeout = '2m'\ntest_miner = true");
   EXPECT_EQ(all.called_at(all.listen).text(), "gpu1:80");
   EXPECT_EQ(all.roles, std::set{Role::winning});
   EXPECT_EQ(std::tuple(all.max_concurrent, all.parallel_reads, all.rules.read_timeout), std::tuple(9, 7, 2min));
   EXPECT_TRUE(all.is_test_miner);
 
   for (const auto& [more, words] : std::vector<std::pair<std::string, std::string>>{
-           {"", "c:2: to join a Lotus miner, set lotus.listen too"},
+           {"", "c:3: lotus.api_info_file: to join a Lotus miner, set lotus.listen too"},
            {"listen = '0.0.0.0:3456'", "set lotus.advertise"},
            {"listen = 'gpu1:1'\nadvertise = 'gpu1:0'", "set lotus.advertise"},
            {"listen = '/run/lotus.sock'", "expected HOST:PORT"},

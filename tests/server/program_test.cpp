@@ -70,8 +70,7 @@ TEST_F(Program, ANonInteractiveRequestReachesTheDaemonInEitherForm) {
 }
 
 TEST_F(Program, SettingsRankAsDocumented) {
-  configure(
-      "logging.level = 'error'\nmemory.total_budget = '1.5GiB'\nmemory.pinned_budget = '1MiB'\ngpus.device = [0]");
+  configure("logging.level = 'error'\nmemory.total_budget = '1.5GiB'\nmemory.pinned_budget = '1MiB'");
   const auto log_of = [&](Strings flags, const Strings& environment) {
     flags.emplace_back("--test-keys");
     Process served(serve(flags), environment);
@@ -79,15 +78,13 @@ TEST_F(Program, SettingsRankAsDocumented) {
     EXPECT_EQ(served.end(SIGINT), 0);
     return served.log();
   };
-  EXPECT_EQ(log_of({}, {"RUST_LOG=filecoin_proofs=info"}), "");
-  EXPECT_EQ(log_of({"--log-level=info"}, {"RUST_LOG=cuzk_core=error"}), "");
-  EXPECT_TRUE(holds(log_of({"--log-level=info"}, {"FIL_PROOFS_PARAMETER_CACHE=" + (folder / "env").string()}),
+  const std::string variable = "FIL_PROOFS_PARAMETER_CACHE=" + (folder / "env").string();
+  EXPECT_EQ(log_of({}, {"RUST_LOG=info"}), "");
+  EXPECT_TRUE(holds(log_of({"--log-level=info"}, {"RUST_LOG=error", variable}),
                     {"keys from " + (folder / "keys").string(), "memory budget 1.5 GiB", "pinned_budget is not needed",
-                     "did you mean gpus.devices?"}));
-  EXPECT_TRUE(
-      holds(log_of({"--params", folder / "flag"}, {"RUST_LOG=info"}), {"keys from " + (folder / "flag").string()}));
-
-  EXPECT_TRUE(holds(log_of({"--memory=3GiB"}, {"RUST_LOG=info"}), {"memory budget 3 GiB"}));
+                     variable + " is not used"}));
+  EXPECT_TRUE(holds(log_of({"--log-level=info", "--params", folder / "flag", "--memory=3GiB"}, {variable}),
+                    {"keys from " + (folder / "flag").string(), "memory budget 3 GiB"}));
 
   configure("memory.total_budget = 'half'");
   Process refused(serve());
@@ -168,7 +165,7 @@ TEST_F(Program, AFailedRequestCanBeReplayed) {
   EXPECT_TRUE(proves(result, to_message(read_replay(kept), "")));
 }
 
-TEST_F(Program, TheOtherCommandsFindTheSocketAndTheKeysInTheConfigBelowFlagsAndVariables) {
+TEST_F(Program, TheOtherCommandsFindTheSocketAndTheKeysWhereTheDaemonDoes) {
   start();
   ASSERT_TRUE(comes_to_be("degraded"));
   Process found({"status", "-c", config});
@@ -187,7 +184,7 @@ TEST_F(Program, TheOtherCommandsFindTheSocketAndTheKeysInTheConfigBelowFlagsAndV
   };
   const std::string variable = "FIL_PROOFS_PARAMETER_CACHE=" + (folder / "variable").string();
   EXPECT_TRUE(holds(listing({}, {}), {(folder / "keys").string()}));
-  EXPECT_TRUE(holds(listing({}, {variable}), {(folder / "variable").string()}));
+  EXPECT_TRUE(holds(listing({}, {variable}), {(folder / "keys").string()}));
   EXPECT_TRUE(holds(listing({"--params", folder / "flag"}, {variable}), {(folder / "flag").string()}));
 
   service::write_replay(folder / "kept", request_from(window_post(1)), "");

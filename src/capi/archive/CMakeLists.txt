@@ -8,7 +8,8 @@ target_include_directories(filprove_archive_extras PRIVATE ${PROJECT_SOURCE_DIR}
 target_compile_options(filprove_archive_extras PRIVATE -O1)
 target_link_libraries(filprove_archive_extras PRIVATE spdlog::spdlog_header_only)
 
-set(layers assignments engine machine cuda cpu groth16 r1cs math base)
+# The table of settings names circuits, and that is all that is left of filecoin/ once the archive is sealed.
+set(layers settings filecoin assignments engine machine cuda cpu groth16 r1cs math base)
 list(TRANSFORM layers PREPEND filprove_)
 list(TRANSFORM layers REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE inputs)
 list(PREPEND inputs

@@ -107,26 +107,21 @@ void measure(Prover& prover, Report& report, ProgressDisplay& display) {
 
 // A figure would seem to have been measured with these settings.
 void refuse_what_a_daemon_ignores(const ProverFlags& flags) {
-  const machine::HardwareOptions& hardware = flags.hardware;
-  for (const auto& [flag, is_given] : {std::pair("--vram", flags.memory.vram.has_value()),
-                                       {"--memory", flags.memory.memory.has_value()},
-                                       {"--link-speed", hardware.link_speed.has_value()},
-                                       {"--kernels", hardware.kernels.has_value()},
-                                       {"--devices", !hardware.devices.empty()},
-                                       {"--backend", hardware.backend != machine::BackendChoice::automatic}}) {
-    if (!is_given) continue;
+  for (const std::string_view flag : {"--vram", "--memory", "--link-speed", "--kernels", "--devices", "--backend"}) {
+    if (flag == "--link-speed" ? !flags.link_speed : !flags.settings.has(flag)) continue;
     fail(Fault::usage, "{} cannot be used with --server, because the daemon proves with its own settings", flag);
   }
 }
 
 Report benchmark(const Bench& flags) {
   if (flags.prover.daemon.address) refuse_what_a_daemon_ignores(flags.prover);
-  filecoin::KeyFolder keys = flags.prover.keys.folder();
-  keys.test_keys = flags.prover.keys.test_keys ? filecoin::TestKeys::make_missing : filecoin::TestKeys::make_only;
+  filecoin::KeyFolder keys = flags.prover.settings.keys();
+  keys.test_keys =
+      flags.prover.settings.config().test_keys ? filecoin::TestKeys::make_missing : filecoin::TestKeys::make_only;
   const std::unique_ptr<Prover> prover = flags.prover.open(keys);
 
   ProgressDisplay display;
-  ThreadPool pool(flags.prover.hardware.pool_size());
+  ThreadPool pool(flags.prover.threads());
   Report report{.samples = make_samples(flags, pool, display), .concurrency = flags.concurrency};
   if (flags.save) save_inputs(*flags.save, report.samples, keys, pool);
   load_keys(flags, *prover, report, display);
@@ -162,8 +157,9 @@ Examples:
   command.option("--proof-type", "N", "The registered proof type. Default: mainnet's", flags->synthetic.proof_type);
   command.option("--seed", "N", "Decides the first sector; the next ones count up. Default: 0", flags->synthetic.seed);
   command.option("--save", "DIR", "Write each input, its public values, its proof and the verifying key", flags->save);
-  command.option("--link-speed", "SIZE", "Emulate a slower bus: the most that is streamed in a second, such as 12GB",
-                 take_size(flags->prover.hardware.link_speed));
+  command.option(
+      "--link-speed", "SIZE", "Emulate a slower bus: the most that is streamed in a second, such as 12GB",
+      [flags](const std::string& text) { flags->prover.link_speed = settings::Value{text}.size_above_zero(); });
   flags->prover.declare(command);
   command.flag("--json", "Print JSON", flags->json);
   command.action([flags] {

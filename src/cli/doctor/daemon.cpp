@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdio>
 
-#include "cli/daemon_flags.hpp"
+#include "cli/daemon_options.hpp"
 #include "cli/doctor/upgrade.hpp"
 #include "server/curio/client.hpp"
 #include "server/curio/wire.hpp"
@@ -21,7 +21,6 @@ namespace {
 
 namespace fs = std::filesystem;
 namespace pb = server::pb;
-using server::Address;
 
 // None, unless the unit is enabled or running. systemctl prints "Listen=/run/curio/cuzk.sock (Stream)".
 std::vector<Address> sockets_of_systemd() {
@@ -90,7 +89,7 @@ std::string why_unwritable(const fs::path& folder) {
 }  // namespace
 
 // A call to systemd's socket would start the daemon, so that is left alone.
-std::vector<Finding> examine_ports(const server::Config& config) {
+std::vector<Finding> examine_ports(const settings::Config& config) {
   std::vector<Finding> findings;
   const std::vector<Address> held = sockets_of_systemd();
   bool may_be_running = !held.empty();
@@ -104,11 +103,10 @@ std::vector<Finding> examine_ports(const server::Config& config) {
     may_be_running = true;
     describe_daemon(config.listen, *status, findings);
   } else {
-    may_be_running = config.tls.certificate && !config.listen.is_unix();  // It would not answer in plain text.
+    may_be_running = config.tls_certificate && !config.listen.is_unix();  // It would not answer in plain text.
     findings.push_back(busy(config.listen, "daemon.listen", may_be_running ? Grade::warning : Grade::failure));
   }
-  if (config.can_do_without_listen() && findings.front().grade == Grade::failure)
-    findings.front().grade = Grade::warning;
+  if (!config.needs_listen && findings.front().grade == Grade::failure) findings.front().grade = Grade::warning;
 
   if (const auto& status_port = config.status_listen) {
     const auto finding = examine_if_free(*status_port, "daemon.status_listen");
@@ -122,7 +120,7 @@ std::vector<Finding> examine_ports(const server::Config& config) {
   return findings;
 }
 
-Finding examine_replay_folder(const server::Config& config) {
+Finding examine_replay_folder(const settings::Config& config) {
   if (config.replay_max_size == 0) return {Grade::ok, "replay", "failed requests are not kept"};
   const char* const mend = "Set replay.dir to a folder that the daemon's user can write to";
   const std::optional<fs::path> folder = config.replay_dir ? config.replay_dir : service::ReplayFolder::default_path();
@@ -134,8 +132,8 @@ Finding examine_replay_folder(const server::Config& config) {
           mend};
 }
 
-std::vector<Finding> examine_lotus(const server::Config& config, const service::Readiness& readiness) {
-  const server::lotus::Settings& settings = *config.lotus;
+std::vector<Finding> examine_lotus(const settings::Config& config, const service::Readiness& readiness) {
+  const auto settings = server::lotus::Settings::from(config.lotus);
   const std::string folder = settings.state_dir.string(), why = why_unwritable(folder);
   std::vector findings{why.empty() ? Finding{Grade::ok, "lotus", "sealing calls are kept in " + folder}
                                    : Finding{Grade::failure, "lotus",

@@ -4,18 +4,18 @@
 #include <vector>
 
 #include "cli/doctor/finding.hpp"
-#include "server/config.hpp"
 #include "service/readiness.hpp"
+#include "settings/config.hpp"
 
 namespace filprove::cli {
 
 // It asks systemctl for the sockets of filprove.socket, and whatever listens on the daemon's address for its readiness.
-std::vector<Finding> examine_ports(const server::Config& config);
+std::vector<Finding> examine_ports(const settings::Config& config);
 
 // The config must have a [lotus] section. `readiness` is that of a daemon that started now.
-std::vector<Finding> examine_lotus(const server::Config& config, const service::Readiness& readiness);
+std::vector<Finding> examine_lotus(const settings::Config& config, const service::Readiness& readiness);
 
-Finding examine_replay_folder(const server::Config& config);
+Finding examine_replay_folder(const settings::Config& config);
 
 Finding finding_of(const std::string& subject, const service::Concern& concern);
 

@@ -9,12 +9,14 @@
 #include "base/links.hpp"
 #include "base/log.hpp"
 #include "cli/commands.hpp"
-#include "cli/daemon_flags.hpp"
+#include "cli/daemon_options.hpp"
 #include "cli/doctor/daemon.hpp"
 #include "cli/doctor/gpu.hpp"
 #include "cli/doctor/host.hpp"
+#include "cli/doctor/upgrade.hpp"
 #include "cli/keys/catalog.hpp"
 #include "cli/progress_display.hpp"
+#include "cli/setting_flags.hpp"
 #include "cli/statements.hpp"
 #include "filecoin/engine.hpp"
 #include "filecoin/srs.hpp"
@@ -35,7 +37,7 @@ constexpr const char* kMendCard =
     "Look for Xid errors in `dmesg`, and for other processes in `nvidia-smi`. Leave a bad card out of gpus.devices";
 
 struct DoctorFlags {
-  DaemonFlags daemon;
+  SettingFlags settings;
   KeyChoice named;
   bool full = false;
   bool json = false;
@@ -79,19 +81,16 @@ class Findings {
 };
 
 // Empty if it is bad.
-std::optional<server::Config> examine_config(const fs::path& path, Findings& report) {
-  std::error_code unreadable;
-  if (path == server::kDefaultConfigPath && !fs::exists(path, unreadable) && !unreadable) {
-    report.add({Grade::ok, "config", fmt::format("there is no {}, so the defaults apply", path.string())});
-    return server::Config();
-  }
+std::optional<settings::Config> examine_config(const SettingFlags& flags, Findings& report) {
   try {
-    server::Config config = server::Config::load(path);
-    config.tls.read();
-    if (config.warnings.empty()) report.add({Grade::ok, "config", path.string()});
+    const fs::path path = flags.config_path();
+    settings::Config config = settings::ConfigFile::load(path).resolve(flags.arguments());
+    read_tls(config);
+    if (config.warnings.empty() && fs::exists(path)) report.add({Grade::ok, "config", path.string()});
+    for (const Finding& finding : examine_variables(config)) report.add(finding);
     for (const std::string& note : config.notes) report.add({Grade::ok, "config", note});
     for (const std::string& warning : config.warnings) {
-      report.add({Grade::warning, "config", warning, "Correct the name, or remove it"});
+      report.add({Grade::warning, "config", warning, "Correct the value, or remove it"});
     }
     return config;
   } catch (const Error& error) {
@@ -103,13 +102,15 @@ std::optional<server::Config> examine_config(const fs::path& path, Findings& rep
 class Doctor {
  public:
   Doctor(const DoctorFlags& flags, Findings& report) : flags_(flags), report_(report) {
-    if (const std::optional<server::Config> config = examine_config(flags.daemon.config(), report)) {
+    if (const std::optional<settings::Config> config = examine_config(flags.settings, report)) {
       config_ = *config;
       for (const Finding& finding : examine_ports(config_)) report.add(finding);
       report.add(examine_replay_folder(config_));
+    } else {
+      config_ = flags.settings.arguments().resolve();
     }
-    hardware_ = flags.daemon.hardware_options(config_);
-    options_ = flags.daemon.engine_options(config_);
+    hardware_ = config_.hardware;
+    options_ = daemon_engine_options(config_);
   }
 
   void run() {
@@ -125,7 +126,7 @@ class Doctor {
       if (attempt(id.name(), mend_key(id), [&] { return examine_key(id); })) sound.push_back(id);
     }
     if (flags_.named.srs || flags_.named.empty()) report_.add(examine_srs());
-    if (config_.lotus) {
+    if (config_.lotus.is_on()) {
       for (const Finding& finding : examine_lotus(config_, assess())) report_.add(finding);
     }
     if (flags_.named.empty()) examine_readiness();
@@ -284,7 +285,7 @@ class Doctor {
     facts_.folder = options_.keys.path.string();
     if (std::error_code unreadable; !fs::exists(facts_.folder, unreadable))
       facts_.why_no_folder = why_absent(facts_.folder);
-    facts_.allows_test_keys = flags_.daemon.keys.test_keys;
+    facts_.allows_test_keys = config_.test_keys;
     facts_.required = config_.required;
     for (const CircuitId id : CircuitId::all()) {
       if (!facts_.circuits.contains(id))
@@ -324,7 +325,7 @@ class Doctor {
   Findings& report_;
   machine::HardwareOptions hardware_;
   filecoin::EngineOptions options_;
-  server::Config config_;
+  settings::Config config_;
   service::Facts facts_;
   std::vector<uint64_t> cards_;  // the VRAM of each that has made a good proof; 0 for the CPU
 };
@@ -344,7 +345,7 @@ Examples:
   const auto take = [flags](const std::string& text) { flags->named.add(text); };
   command.option("ID|SIZE", "", KeyChoice::kHelp, take).repeated();
   command.flag("--full", "Also prove and verify a full-size synthetic input under each key", flags->full);
-  flags->daemon.declare(command);
+  flags->settings.declare_for_daemon(command);
   command.flag("--json", "Print JSON", flags->json);
   command.action([flags] {
     Findings report(flags->json);

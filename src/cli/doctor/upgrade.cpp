@@ -39,10 +39,9 @@ std::set<std::string> hosts_connected_to(uint16_t port) {
   return hosts;
 }
 
-std::optional<Finding> examine_clients(const server::Address& address, server::Port port,
-                                       const server::AccessRules& rules) {
-  if (address.is_unix() || server::is_loopback(address.host) || address.host == "localhost") return {};
-  const std::vector<server::Interface> own = server::own_interfaces();
+std::optional<Finding> examine_clients(const Address& address, server::Port port, const server::AccessRules& rules) {
+  if (address.is_unix() || is_loopback(address.host) || address.host == "localhost") return {};
+  const std::vector<Interface> own = own_interfaces();
   std::vector<std::string> refused;
   for (const std::string& host : hosts_connected_to(address.port)) {
     if (!rules.lets_in(host, port, own)) refused.push_back(host);
@@ -62,14 +61,23 @@ std::optional<Finding> examine_clients(const server::Address& address, server::P
 
 }  // namespace
 
-std::vector<Finding> examine_access(const server::Config& config, const std::vector<server::Address>& grpc_ports) {
-  const server::AccessRules rules{config.allowed_networks, config.tls.authority.has_value()};
+std::vector<Finding> examine_access(const settings::Config& config, const std::vector<Address>& grpc_ports) {
+  const server::AccessRules rules{config.allowed_networks, config.tls_client_ca.has_value()};
   std::vector<Finding> findings;
-  const auto examine = [&](const server::Address& address, server::Port port) {
+  const auto examine = [&](const Address& address, server::Port port) {
     if (const std::optional<Finding> finding = examine_clients(address, port, rules)) findings.push_back(*finding);
   };
-  for (const server::Address& address : grpc_ports) examine(address, server::Port::grpc);
+  for (const Address& address : grpc_ports) examine(address, server::Port::grpc);
   if (config.status_listen) examine(*config.status_listen, server::Port::status);
+  return findings;
+}
+
+std::vector<Finding> examine_variables(const settings::Config& config) {
+  std::vector<Finding> findings;
+  for (const std::string& variable : config.overruled) {
+    findings.push_back(
+        {Grade::warning, "config", variable, "If the variable is right, remove that key from the config"});
+  }
   return findings;
 }
 

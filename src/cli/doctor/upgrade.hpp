@@ -4,11 +4,14 @@
 #include <vector>
 
 #include "cli/doctor/finding.hpp"
-#include "server/config.hpp"
+#include "settings/config.hpp"
 
 namespace filprove::cli {
 
 // Who would be let in on the gRPC ports and the status port, and which of the clients that are connected now would not.
-std::vector<Finding> examine_access(const server::Config& config, const std::vector<server::Address>& grpc_ports);
+std::vector<Finding> examine_access(const settings::Config& config, const std::vector<Address>& grpc_ports);
+
+// The variables that the config file overrules, which once came first.
+std::vector<Finding> examine_variables(const settings::Config& config);
 
 }  // namespace filprove::cli

@@ -11,6 +11,7 @@
 #include "cli/keys/download.hpp"
 #include "cli/params.hpp"
 #include "cli/progress_display.hpp"
+#include "cli/setting_flags.hpp"
 #include "filecoin/srs.hpp"
 
 namespace filprove::cli {
@@ -21,12 +22,11 @@ using filecoin::CircuitId;
 
 struct ParamsFlags {
   KeyChoice named;
-  std::optional<fs::path> params;
-  ConfigFlag config;
+  SettingFlags settings;
   bool vk_only = false;
   bool json = false;
 
-  fs::path folder() const { return config.key_folder(params); }
+  fs::path folder() const { return settings.config().param_cache; }
   std::vector<CircuitId> circuits() const { return named.empty() ? CircuitId::all() : named.circuits; }
   bool wants_srs() const { return named.empty() || named.srs; }
 
@@ -174,8 +174,7 @@ Argument declare(Command command, int (*run)(const ParamsFlags&), const std::str
   const auto flags = std::make_shared<ParamsFlags>();
   const auto take = [flags](const std::string& text) { flags->named.add(text); };
   const Argument choice = command.option("ID|SIZE", "", KeyChoice::kHelp, take).repeated();
-  command.option("--params", "DIR", kParamsHelp, flags->params);
-  flags->config.declare(command);
+  flags->settings.declare(command, {"--params"});
   if (run != list) command.flag("--vk-only", "Only the .vk files, which are all that `verify` needs", flags->vk_only);
   command.flag("--json", "Print JSON", flags->json);
   command.footer(footer);

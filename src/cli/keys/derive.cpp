@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
-#include "cli/engine_flags.hpp"
 #include "cli/json.hpp"
 #include "cli/params.hpp"
 #include "cli/progress_display.hpp"
+#include "cli/setting_flags.hpp"
 #include "cpu/group_arithmetic.hpp"
 #include "cuda/group_arithmetic.hpp"
 #include "derive/derivation.hpp"
@@ -15,9 +15,7 @@ namespace {
 
 struct Derive {
   filecoin::CircuitId id{};
-  KeyFlags keys;
-  MemoryFlags memory;
-  machine::HardwareOptions hardware{.first_only = true};
+  SettingFlags settings;
   bool from_trapdoor = false;
   bool json = false;
 };
@@ -28,12 +26,13 @@ std::unique_ptr<groth16::GroupArithmetic> open_arithmetic(const Derive& flags, c
   const groth16::Backend::Memory vram = device.backend->memory();
   if (vram.total == 0) return cpu::make_group_arithmetic(*hardware.pool);
   const uint64_t available = vram.free + groth16::kContextBytes;
-  const size_t capacity = cuda::group_capacity_within(std::min(flags.memory.vram.value_or(available), available));
+  const size_t capacity =
+      cuda::group_capacity_within(std::min(flags.settings.config().vram_budget.value_or(available), available));
   return cuda::make_group_arithmetic(device.ordinal, *hardware.pool, capacity);
 }
 
 void require_ram(const Derive& flags, uint64_t needed) {
-  const uint64_t budget = flags.memory.memory.value_or(machine::automatic_memory_budget());
+  const uint64_t budget = flags.settings.config().budgets().memory_budget;
   if (needed <= budget) return;
   fail(Fault::memory, "deriving the key for {} takes {} of RAM, and the memory budget is {}", flags.id.name(),
        format_size(needed), format_size(budget));
@@ -46,7 +45,9 @@ bool derive_unless_there(const Derive& flags, const filecoin::KeyFolder& folder)
   const groth16::KeyFile official(folder.params_path(flags.id), *circuit);
   folder.require_trusted(flags.id, official.verifying_key(), folder.params_path(flags.id));
 
-  const machine::Hardware hardware = machine::Hardware::open(flags.hardware);
+  machine::HardwareOptions options = flags.settings.config().hardware;
+  options.first_only = true;
+  const machine::Hardware hardware = machine::Hardware::open(options);
   const std::filesystem::path output = folder.derived_path(flags.id);
   if (derive::is_derived(output, official, *circuit, *hardware.pool)) return false;
 
@@ -67,7 +68,7 @@ bool derive_unless_there(const Derive& flags, const filecoin::KeyFolder& folder)
 
 int run(const Derive& flags) {
   const Clock::time_point start = Clock::now();
-  const filecoin::KeyFolder folder = flags.keys.folder();
+  const filecoin::KeyFolder folder = flags.settings.keys();
   const bool made = derive_unless_there(flags, folder);
   const double seconds = seconds_between(start, Clock::now());
 
@@ -104,9 +105,8 @@ Example:
   const auto flags = std::make_shared<Derive>();
   const auto take_id = [flags](const std::string& text) { flags->id = filecoin::CircuitId::parse(text); };
   command.option("ID", "", kCircuitIdHelp, take_id).required();
-  flags->keys.declare(command);
-  flags->memory.declare(command);
-  declare_hardware_flags(command, flags->hardware);
+  flags->settings.declare(command,
+                          {"--params", "--test-keys", "--backend", "--devices", "--threads", "--vram", "--memory"});
   command.flag("--from-trapdoor", "For benchmarks: the quick way, which only a test key allows", flags->from_trapdoor);
   command.flag("--json", "Print JSON", flags->json);
   command.action([flags] { return run(*flags); });

@@ -3,7 +3,6 @@
 namespace filprove::filecoin::porep {
 
 constinit const Scheme kScheme{
-    .names = {"PoRep", "porep", "porep", "porep_c2"},
     .first_version = kV1,
     .last_version = kNonInteractive,
     .mainnet_version = kV1_1,

@@ -10,7 +10,6 @@ void synthesize_blank(r1cs::Composer& composer, CircuitId id) {
 }  // namespace
 
 constinit const Scheme kWindowScheme{
-    .names = {"WindowPoSt", "window-post", "wpost", "window_post"},
     .first_version = kWindowV1,
     .last_version = kWindowV1_2,
     .mainnet_version = kWindowV1_2,
@@ -35,7 +34,6 @@ constinit const Scheme kWindowScheme{
 };
 
 constinit const Scheme kWinningScheme{
-    .names = {"WinningPoSt", "winning-post", "winning", "winning_post"},
     .first_version = 0,
     .last_version = 0,
     .mainnet_version = 0,

@@ -10,7 +10,6 @@ void synthesize_blank(r1cs::Composer& composer, CircuitId id) {
 }  // namespace
 
 constinit const Scheme kScheme{
-    .names = {"SnapDeals", "snap", "snap", "snap_update"},
     .first_version = 0,
     .last_version = 0,
     .mainnet_version = 0,

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "server/address.hpp"
+#include "base/address.hpp"
 #include "server/curio/call.hpp"
 #include "server/tls.hpp"
 

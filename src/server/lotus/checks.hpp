@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "base/network.hpp"
 #include "server/lotus/api_info.hpp"
 #include "server/lotus/settings.hpp"
-#include "server/network.hpp"
 #include "service/readiness.hpp"
 
 namespace filprove::server::lotus {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "server/network.hpp"
+#include "base/network.hpp"
 
 namespace filprove::server::lotus {
 namespace {

@@ -9,10 +9,11 @@
 #include <set>
 #include <string_view>
 
+#include "base/address.hpp"
 #include "base/sizes.hpp"
-#include "server/address.hpp"
 #include "server/lotus/own_address.hpp"
 #include "service/sector_policy.hpp"
+#include "settings/config.hpp"
 
 namespace filprove::server::lotus {
 
@@ -45,6 +46,14 @@ struct Settings {
   Clock::duration look_at_storage_every = std::chrono::seconds(30);
   Clock::duration hand_over_within = std::chrono::seconds(20);  // see hand_over.hpp
   std::function<bool(const std::string&)> is_own_address = lotus::is_own_address;
+
+  static Settings from(const settings::Lotus& config) {
+    Settings settings{config.listen,         config.advertise,      config.api_info_file, config.state_dir, {},
+                      config.max_concurrent, config.parallel_reads, config.is_test_miner};
+    for (const std::string& worker : config.workers) settings.roles.insert(role_named(worker).value());
+    settings.rules.read_timeout = config.read_timeout;
+    return settings;
+  }
 
   bool offers_post() const { return roles.contains(Role::window) || roles.contains(Role::winning); }
 

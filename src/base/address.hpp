@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace filprove::server {
+namespace filprove {
 
 inline constexpr std::string_view kDefaultAddress = "unix:///run/curio/cuzk.sock";
 
@@ -32,4 +32,4 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
-}  // namespace filprove::server
+}  // namespace filprove

@@ -1,4 +1,4 @@
-#include "server/network.hpp"
+#include "base/network.hpp"
 
 #include <arpa/inet.h>
 #include <fmt/format.h>
@@ -14,7 +14,7 @@
 
 #include "base/error.hpp"
 
-namespace filprove::server {
+namespace filprove {
 namespace {
 
 using Ip = std::array<uint8_t, 16>;
@@ -118,4 +118,4 @@ bool AllowedNetworks::lists(std::string_view host) const {
   return std::ranges::any_of(listed, [&](const Network& network) { return network.contains(host); });
 }
 
-}  // namespace filprove::server
+}  // namespace filprove

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace filprove::server {
+namespace filprove {
 
 struct Interface;
 
@@ -50,4 +50,4 @@ struct AllowedNetworks {
   bool lists(std::string_view host) const;
 };
 
-}  // namespace filprove::server
+}  // namespace filprove

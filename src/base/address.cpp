@@ -1,4 +1,4 @@
-#include "server/address.hpp"
+#include "base/address.hpp"
 
 #include <fmt/format.h>
 #include <netdb.h>
@@ -11,7 +11,7 @@
 
 #include "base/error.hpp"
 
-namespace filprove::server {
+namespace filprove {
 namespace {
 
 [[noreturn]] void not_an_address(std::string_view text) {
@@ -77,4 +77,4 @@ std::string Address::text() const {
   return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port) : fmt::format("[{}]:{}", host, port);
 }
 
-}  // namespace filprove::server
+}  // namespace filprove

@@ -1,0 +1,3 @@
+find_package(tomlplusplus REQUIRED)
+
+filprove_layer(settings PUBLIC filprove_filecoin PRIVATE tomlplusplus::tomlplusplus)

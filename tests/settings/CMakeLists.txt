@@ -1,0 +1,1 @@
+filprove_tests(settings filprove_settings)
