@@ -27,14 +27,21 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} cannot prove. /healthz has the cause and the mend"
+          summary: "{{ $labels.instance }} cannot prove. /healthz has the cause and the fix"
+
+      - alert: FilproveCannotProvePoSt
+        expr: filprove_cannot_prove{proof_kind=~"window_post|winning_post"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot prove {{ $labels.proof_kind }} any more. /healthz has the cause and the fix"
 
       - alert: FilproveDegraded
         expr: filprove_readiness == 1
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} has trouble with a card, a key or a miner. /healthz has the cause and the mend"
+          summary: "{{ $labels.instance }} has trouble with a GPU, a key or a miner. /healthz has the cause and the fix"
 
       - alert: FilproveMinerRefusesToken
         expr: filprove_miner_token_refused == 1
@@ -54,6 +61,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} could not fetch the vanilla proofs of a PoSt for Lotus. The log has the cause"
+
+      - alert: FilprovePoStReadsSlowly
+        expr: filprove_oldest_post_read_seconds > 600
+        labels: {severity: critical}
+        annotations:
+          summary: "A WindowPoSt on {{ $labels.instance }} has spent 10 of its 30 minutes reading sectors. Check the miner's storage hosts"
 
       - alert: FilproveSectorsSkipped
         expr: increase(filprove_sectors_skipped_total[30m]) > 0
@@ -85,7 +98,7 @@ groups:
         expr: increase(filprove_lane_failed_checks_total[1h]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.lane }} on {{ $labels.instance }} made a wrong proof, which was not returned. Check the card and the key"
+          summary: "{{ $labels.lane }} on {{ $labels.instance }} made a wrong proof, which was not returned. Check the GPU and the key"
 
       - alert: FilproveSealingFails
         expr: increase(cuzk_proofs_failed{proof_kind=~"porep_c2|snap_update"}[30m]) >= 3
@@ -97,7 +110,7 @@ groups:
         expr: increase(filprove_queue_refusals_total[10m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} refuses calls. Raise daemon.max_queue_size, or send fewer"
+          summary: "A queue on {{ $labels.instance }} is full, so calls wait for room. Raise daemon.max_queue_size, or send fewer calls at once"
 
       - alert: FilproveStalled
         expr: >-

@@ -46,7 +46,7 @@ func TestThePageOpensWithWhyTheDaemonCannotProve(t *testing.T) {
 	page := openBrowser(t, s.status)
 	page.waitFor(`text("#state") == "unable" && text("main > :first-child").includes("cannot prove") &&
 		text("#concerns li").includes("there is no key folder") && text("#concerns li").includes("srs.param_cache") &&
-		text("#concerns").includes("the CPU stands in") && text("#circuits").includes("wpost-32g")`)
+		text("#concerns").includes("runs on the CPU") && text("#circuits").includes("wpost-32g")`)
 	page.waitFor(`text("#machine").startsWith(` + quoted(must(os.Hostname())) + `) && /version \d/.test(text("#machine"))`)
 
 	s.prover().Signal(syscall.SIGSTOP)

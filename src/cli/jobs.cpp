@@ -25,6 +25,11 @@ std::string_view priority_of(const pb::Job& job) {
   return kNames[pb::Priority_IsValid(job.priority()) ? job.priority() : 0];
 }
 
+std::string state_of(const pb::Job& job) {
+  if (!job.why_held().empty()) return "held";
+  return job.running() ? fmt::format("running {}/{}", job.partitions_done(), job.partitions()) : "waiting";
+}
+
 Json job_json(const pb::Job& job) {
   return Json::object()
       .set("job_id", job.job_id())
@@ -32,6 +37,7 @@ Json job_json(const pb::Job& job) {
       .set("proof_kind", job.proof_kind())
       .set("priority", priority_of(job))
       .set("running", job.running())
+      .set("why_held", job.why_held().empty() ? Json() : Json(job.why_held()))
       .set("miner_id", job.miner_id())
       .set("sector_number", job.has_sector_number() ? Json(job.sector_number()) : Json())
       .set("seconds", double(job.age_ms()) / 1e3)
@@ -44,11 +50,11 @@ void print_table(const pb::GetStatusResponse& status) {
   constexpr std::string_view kRow = "{:<16} {:<13} {:<9} {:<14} {:>8} {:<11} {:<8} {}";
   fmt::println(kRow, "JOB", "KIND", "PRIORITY", "STATE", "AGE", "MINER", "SECTOR", "REQUEST");
   for (const pb::Job& job : status.jobs()) {
-    fmt::println(kRow, log::escape(job.job_id()), log::escape(job.proof_kind()), priority_of(job),
-                 job.running() ? fmt::format("running {}/{}", job.partitions_done(), job.partitions()) : "waiting",
-                 fmt::format("{} s", job.age_ms() / 1000),
+    fmt::println(kRow, job.job_id().empty() ? "-" : log::escape(job.job_id()), log::escape(job.proof_kind()),
+                 priority_of(job), state_of(job), fmt::format("{} s", job.age_ms() / 1000),
                  job.miner_id() == 0 ? "-" : fmt::format("f0{}", job.miner_id()),
                  job.has_sector_number() ? std::to_string(job.sector_number()) : "-", log::escape(job.request_id()));
+    if (!job.why_held().empty()) fmt::println("{:<16} -> {}", "", log::escape(job.why_held()));
   }
 }
 
@@ -56,13 +62,15 @@ void print_table(const pb::GetStatusResponse& status) {
 void cancel(const JobsFlags& flags, const server::Client& client, const pb::GetStatusResponse& status) {
   for (const std::string& id : flags.to_cancel) {
     if (std::ranges::any_of(status.jobs(), [&](const pb::Job& job) { return job.job_id() == id; })) continue;
-    fail(Fault::input, "no job {:?} is waiting or running, so none is cancelled. `filprove jobs` lists them", id);
+    fail(Fault::input, "no job {:?} is waiting, running or held, so none is cancelled. `filprove jobs` lists them", id);
   }
   Json cancelled = Json::array();
   for (const std::string& id : flags.to_cancel) {
     pb::CancelProofRequest request;
     request.set_job_id(id);
-    client.call<pb::CancelProofResponse>("CancelProof", request, kBrief);
+    pb::CancelProofResponse response;
+    const server::CallStatus ended = client.try_call("CancelProof", request, response, kBrief);
+    if (ended.code != server::Code::ok) fail(Fault::system, "job {} is not cancelled: {}", id, ended.reason);
     cancelled.push(id);
     if (!flags.json) fmt::println("cancelled {}", id);
   }
@@ -89,7 +97,7 @@ int jobs(const JobsFlags& flags) {
 }  // namespace
 
 void add_jobs(Command& program) {
-  Command command = program.subcommand("jobs", "List a daemon's unfinished jobs, or cancel some");
+  Command command = program.subcommand("jobs", "List a daemon's unfinished jobs and held calls, or cancel some");
   const auto flags = std::make_shared<JobsFlags>();
   const auto take = [flags](const std::string& id) { flags->to_cancel.push_back(id); };
   command.option("--cancel", "JOB", "Stop this job. Its callers get CANCELLED, and Curio tries again", take).repeated();

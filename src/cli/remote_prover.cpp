@@ -9,7 +9,6 @@
 #include "filecoin/forms/files.hpp"
 #include "server/curio/client.hpp"
 #include "server/curio/wire.hpp"
-#include "service/metrics.hpp"
 
 namespace filprove::cli {
 namespace {
@@ -20,11 +19,6 @@ namespace pb = server::pb;
 const server::CallOptions kPatient{.deadline = std::chrono::days(7)};
 
 double seconds(uint64_t milliseconds) { return double(milliseconds) / 1e3; }
-
-std::optional<double> total(const std::vector<double>& values) {
-  if (values.empty()) return {};
-  return std::reduce(values.begin(), values.end());
-}
 
 Fault fault_of(const pb::AwaitProofResponse& failed) {
   const std::optional<service::FailureClass> its_class = server::failure_class(failed);
@@ -82,15 +76,14 @@ class RemoteProver final : public Prover {
       if (gpu.vram_total_bytes() == 0) continue;
       reading.vram_used = std::max(reading.vram_used.value_or(0), gpu.vram_total_bytes() - gpu.vram_free_bytes());
     }
-    const std::string metrics =
-        client_.call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest()).prometheus_text();
-    if (const std::vector<double> cards = service::samples(metrics, service::kBusySeconds); !cards.empty()) {
-      reading.busy_seconds = *total(cards) / double(cards.size());
-    }
-    reading.bytes_moved = total(service::samples(metrics, service::kBusBytes));
-    reading.peak_ram = total(service::samples(metrics, service::kPeakResidentBytes));
-    reading.cpu_seconds = total(service::samples(metrics, service::kCpuSeconds));
-    reading.key_host_bytes = total(service::samples(metrics, service::kMemoryBytes, R"(use="keys")"));
+    if (!now.has_usage()) return reading;
+    const pb::Usage& usage = now.usage();
+    const auto& busy = usage.gpu_busy_seconds();
+    reading.busy_seconds = std::reduce(busy.begin(), busy.end()) / std::max(busy.size(), 1);
+    if (usage.has_bus_bytes()) reading.bytes_moved = usage.bus_bytes();
+    reading.peak_ram = usage.peak_resident_bytes();
+    reading.cpu_seconds = usage.cpu_seconds();
+    reading.key_host_bytes = usage.key_host_bytes();
     return reading;
   }
 

@@ -59,7 +59,7 @@ struct Sockets {
   bool are_from_systemd = false;
   std::string why_only_lotus;
   std::optional<Listener> status;
-  std::optional<server::lotus::Premises> lotus;
+  std::optional<server::lotus::Resources> lotus;
 };
 
 // The prover of a daemon that was killed holds its sockets for a moment longer.
@@ -96,7 +96,7 @@ Sockets open_sockets(const Config& config) {
   }
   if (config.status_listen) sockets.status.emplace(Listener::bind(*config.status_listen));
   if (config.lotus.is_on())
-    sockets.lotus.emplace(server::lotus::Premises::open(server::lotus::Settings::from(config.lotus)));
+    sockets.lotus.emplace(server::lotus::Resources::open(server::lotus::Settings::from(config.lotus)));
   return sockets;
 }
 
@@ -188,10 +188,11 @@ void hold_window_posts(const service::Service& service, std::chrono::minutes tim
   while (must_wait()) std::this_thread::sleep_for(std::chrono::milliseconds(100));
 }
 
-// Closing a faulty GPU may never return, and callers are waiting for the next prover. The replay files need 2 s.
+// Closing a GPU or a file may never return, and callers are waiting for the next prover. The replay files need 2 s.
 void exit_soon(int status) {
   std::thread([status] {
     std::this_thread::sleep_for(std::chrono::seconds(2));
+    log::flush();
     ::_exit(status);
   }).detach();
 }
@@ -226,13 +227,9 @@ int run_prover(const ServeFlags& flags, const LiveSettings& at_start, LiveSettin
   note_kernels();
   log::info("every call is answered");
   const int status = prover_signals::has_given_up() ? server::kNoGpuLeft : 0;
-  if (status != 0) {
-    log::error("no GPU is left in service; a restart may bring one back");
-    exit_soon(status);
-  }
-  if (!daemon.service().may_hang()) return status;
-  log::flush();
-  ::_exit(status);
+  if (status != 0) log::error("no GPU is left in service; a restart may bring one back");
+  exit_soon(status);
+  return status;
 }
 
 int serve(const ServeFlags& flags, const OpenHardware& open) {

@@ -54,12 +54,13 @@ std::string row_of(const pb::Readiness::Circuit& circuit) {
   if (circuit.required()) text += ", required";
   if (!circuit.rehearsal().empty()) {
     const std::chrono::sys_seconds time{std::chrono::seconds(circuit.rehearsal_time())};
-    text += fmt::format(", rehearsal {} at {:%F %T} UTC", circuit.rehearsal(), time);
+    text += fmt::format(", self-test {} at {:%F %T} UTC", circuit.rehearsal(), time);
   }
   return circuit.concern().cause().empty() ? text : fmt::format("{} ({})", text, circuit.concern().cause());
 }
 
 void print_readiness(const pb::Readiness& readiness) {
+  if (!readiness.headline().empty()) fmt::println("{}.", log::escape(readiness.headline()));
   print_row("state", readiness.state() + (readiness.draining() ? ", and draining" : ""));
   for (const pb::Readiness::Concern& concern : readiness.concerns()) {
     print_row(concern.state(), concern.cause());
@@ -103,7 +104,7 @@ int status(const StatusFlags& flags) {
 }  // namespace
 
 void add_status(Command& program) {
-  Command command = program.subcommand("status", "Show whether a daemon can prove, and its cards, keys and queue");
+  Command command = program.subcommand("status", "Show whether a daemon can prove, and its GPUs, keys and queue");
   const auto flags = std::make_shared<StatusFlags>();
   flags->daemon.declare(command);
   command.flag("--json", "Print JSON, with the field names of GetStatusResponse", flags->json);

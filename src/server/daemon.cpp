@@ -3,10 +3,10 @@
 namespace filprove::server {
 
 Daemon::Daemon(std::vector<Listener> listeners, const Options& options, machine::Hardware hardware,
-               std::optional<Listener> status_listener, std::optional<lotus::Premises> lotus)
+               std::optional<Listener> status_listener, std::optional<lotus::Resources> lotus)
     : service_(options, std::move(hardware)),
       access_({options.allowed_networks, asks_for_certificates(options.tls)},
-              [this] { service_.metrics().count_refused_connection(); }),
+              [this] { service_.journal().count(&service::Totals::refused_connections); }),
       curio_(std::move(listeners), access_, options.tls, service_) {
   if (lotus) lotus_.emplace(std::move(*lotus), access_, service_);
   if (status_listener) status_port_.emplace(std::move(*status_listener), access_, service_);

@@ -25,7 +25,7 @@ class Daemon {
   };
 
   Daemon(std::vector<Listener> listeners, const Options& options, machine::Hardware hardware,
-         std::optional<Listener> status_listener = {}, std::optional<lotus::Premises> lotus = {});
+         std::optional<Listener> status_listener = {}, std::optional<lotus::Resources> lotus = {});
 
   // Reports that it is not serving, and returns when it owes nobody an answer and its listeners are closed. Until then
   // it still proves new PoSts. A new sealing call is held, and refused only when its retry cannot come here again.

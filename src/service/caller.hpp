@@ -12,6 +12,19 @@ namespace filprove::service {
 
 enum class Refusal { queue_full, restarting };
 
+// Who asks to stop a job.
+struct Peer {
+  std::string name;                 // as Submission::peer: "ipv4:10.0.0.5:41234"
+  bool is_local_or_listed = false;  // on this machine, in a network that the provider has listed, or with a certificate
+
+  // Three cancelled C2s make Lotus seal a sector again, so any other peer may stop only what its own host has asked
+  // for.
+  static std::string host_of(const std::string& peer) { return peer.substr(0, peer.rfind(':')); }
+  bool may_stop_job_of(const std::string& host) const { return is_local_or_listed || host_of(name) == host; }
+};
+
+enum class Cancellation { unknown_job, not_allowed, was_not_running, was_running };
+
 // Any thread may call any method, and none waits. An answer to one who no longer waits is dropped.
 class Caller {
  public:
@@ -19,10 +32,6 @@ class Caller {
 
   // Until it has an answer or has hung up. The service may hold a lock, so this must not call back.
   virtual bool is_waiting() const = 0;
-
-  // Whether it is on this machine, or the provider has listed its network or given it a certificate. Only such a caller
-  // may act on the jobs and keys of others. It asks the system for this machine's addresses, so it is not free.
-  virtual bool is_local_or_listed() const { return false; }
 
   // Runs `action` if it hangs up before it has an answer: here and now, if it already has.
   virtual void on_hang_up(std::function<void()> action) = 0;

@@ -2,13 +2,12 @@
 // them.
 #pragma once
 
-#include <array>
 #include <chrono>
-#include <functional>
 
 #include "service/caller.hpp"
 #include "service/queue_space.hpp"
-#include "service/submission.hpp"
+#include "service/read_clock.hpp"
+#include "service/status.hpp"
 
 namespace filprove::service {
 
@@ -25,7 +24,12 @@ constexpr std::chrono::seconds longest_hold(filecoin::Kind kind) {
   return std::chrono::minutes(kind == filecoin::Kind::window_post ? 5 : 10);
 }
 
-using CountByKind = std::array<size_t, filecoin::kKinds.size()>;
-using ReadClock = std::function<Clock::time_point()>;
+inline JobStatus held_status(JobStatus call, Clock::duration held_for, engine::Failure cause) {
+  call.state = JobStatus::State::held;
+  call.timings.ended = Clock::now();
+  call.timings.submitted = call.timings.ended - held_for;
+  call.failure = std::move(cause);
+  return call;
+}
 
 }  // namespace filprove::service

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <random>
 
 namespace filprove::service {
@@ -9,12 +10,33 @@ namespace filprove::service {
 JobTable::JobTable(filecoin::Engine& engine, QueueSpace& space, Limits limits, Record record)
     : engine_(engine), space_(space), limits_(limits), record_(std::move(record)), id_prefix_(std::random_device()()) {}
 
-std::string JobTable::job_id(engine::JobId id) const { return fmt::format("{:08x}-{}", id_prefix_, id); }
+bool JobTable::Job::may_be_stopped_by(const Peer& peer) const {
+  return std::ranges::all_of(hosts, [&](const std::string& host) { return peer.may_stop_job_of(host); });
+}
 
-std::optional<Submission> JobTable::submission(const std::string& job_id) const {
+std::string JobTable::job_id(engine::JobId id) const {
   const std::lock_guard lock(mutex_);
-  const auto job = jobs_.find(job_id);
-  return job == jobs_.end() ? std::nullopt : std::optional(job->second.submission);
+  return name_of(id);
+}
+
+std::string JobTable::name_of(engine::JobId id) const {
+  const auto name = names_.find(id);
+  return name != names_.end() ? name->second : fmt::format("{:08x}-{}", id_prefix_, id);
+}
+
+std::vector<JobStatus> JobTable::describe(const std::vector<filecoin::JobStatus>& jobs) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<JobStatus> described;
+  for (const filecoin::JobStatus& job : jobs) {
+    const auto name = names_.find(job.id);
+    if (name == names_.end()) continue;
+    JobStatus& status = described.emplace_back(job_status(name->second, jobs_.at(name->second).submission));
+    status.state = job.running ? JobStatus::State::running : JobStatus::State::waiting;
+    status.serial = job.id;
+    status.timings = job.timings;
+    status.partitions = job.partitions;
+  }
+  return described;
 }
 
 size_t JobTable::position(const std::string& job_id) const {
@@ -36,8 +58,11 @@ JobTable::Admission JobTable::admit(Submission submission, const Drain::Ticket& 
     if (!reservation) return {Verdict::queue_full};
   }
 
+  const std::string host = Peer::host_of(submission.peer);
   Job& job = joins ? jobs_.at(same->second) : start(std::move(submission), ticket, std::move(reservation), content);
   const engine::JobId id = job.id;
+  const std::string name = name_of(id);
+  job.hosts.insert(host);
   if (waiter) {
     job.waiters.add(waiter);
   } else {
@@ -45,15 +70,17 @@ JobTable::Admission JobTable::admit(Submission submission, const Drain::Ticket& 
   }
   lock.unlock();
 
-  if (waiter) waiter->on_hang_up([this, id] { hang_up(job_id(id), false); });
-  return {Verdict::accepted, job_id(id)};
+  if (waiter) waiter->on_hang_up([this, id] { hang_up(id, false); });
+  return {Verdict::accepted, name};
 }
 
 JobTable::Job& JobTable::start(Submission submission, const Drain::Ticket& ticket, QueueSpace::Reservation reservation,
                                const Content& content) {
   const engine::JobId id = engine_.submit(submission.request, submission.priority,
                                           [this](filecoin::Outcome outcome) { finish(std::move(outcome)); });
-  const std::string name = job_id(id);
+  const bool keeps_its_id = !submission.job_id.empty() && !jobs_.contains(submission.job_id);
+  const std::string name = keeps_its_id ? submission.job_id : name_of(id);
+  names_[id] = name;
   joinable_[content] = name;
   return jobs_[name] = {.id = id,
                         .submission = std::move(submission),
@@ -62,12 +89,15 @@ JobTable::Job& JobTable::start(Submission submission, const Drain::Ticket& ticke
                         .content = content};
 }
 
-bool JobTable::await(const std::string& job_id, const CallerPtr& waiter) {
+bool JobTable::await(const std::string& job_id, const CallerPtr& waiter, const Peer& peer) {
   std::unique_lock lock(mutex_);
   if (const auto job = jobs_.find(job_id); job != jobs_.end()) {
     job->second.waiters.add(waiter);
+    const auto leave = [this, id = job->second.id, is_its_own = job->second.may_be_stopped_by(peer)] {
+      hang_up(id, is_its_own);
+    };
     lock.unlock();
-    waiter->on_hang_up([this, job_id] { hang_up(job_id, true); });
+    waiter->on_hang_up(leave);
     return true;
   }
 
@@ -80,18 +110,21 @@ bool JobTable::await(const std::string& job_id, const CallerPtr& waiter) {
   return true;
 }
 
-std::optional<bool> JobTable::cancel(const std::string& job_id) {
+Cancellation JobTable::cancel(const std::string& job_id, const Peer& peer) {
   const std::lock_guard lock(mutex_);
-  if (const auto job = jobs_.find(job_id); job != jobs_.end()) return stop(job->second);
+  if (const auto job = jobs_.find(job_id); job != jobs_.end()) {
+    if (!job->second.may_be_stopped_by(peer)) return Cancellation::not_allowed;
+    return stop(job->second) ? Cancellation::was_running : Cancellation::was_not_running;
+  }
   expire_results();
-  return results_.contains(job_id) ? std::optional(false) : std::nullopt;
+  return results_.contains(job_id) ? Cancellation::was_not_running : Cancellation::unknown_job;
 }
 
-void JobTable::hang_up(const std::string& job_id, bool gives_up_claim) {
+void JobTable::hang_up(engine::JobId id, bool gives_up_claim) {
   const std::lock_guard lock(mutex_);
-  const auto found = jobs_.find(job_id);
-  if (found == jobs_.end()) return;
-  Job& job = found->second;
+  const auto name = names_.find(id);
+  if (name == names_.end()) return;
+  Job& job = jobs_.at(name->second);
   if (gives_up_claim && job.claims > 0) --job.claims;
   if (!job.waiters.anyone_waits() && job.claims == 0) stop(job);
 }
@@ -110,8 +143,8 @@ void JobTable::close_to_joiners(Job& job) {
 // The record comes first, so that whoever has the result finds it in the metrics and the log. Neither that nor the
 // answers nor freeing the request happens under the lock.
 void JobTable::finish(filecoin::Outcome outcome) {
-  const std::string name = job_id(outcome.id);
   std::unique_lock lock(mutex_);
+  const std::string name = names_.at(outcome.id);
   close_to_joiners(jobs_.at(name));
   const Submission submission = jobs_.at(name).submission;
   lock.unlock();
@@ -122,6 +155,7 @@ void JobTable::finish(filecoin::Outcome outcome) {
 
   lock.lock();
   const auto job = jobs_.extract(name);
+  names_.erase(result->id);
   job.mapped().reservation.reset();
   results_[name] = result;
   expiries_.emplace_back(Clock::now() + limits_.result_ttl, name);

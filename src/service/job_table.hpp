@@ -6,13 +6,14 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "filecoin/engine.hpp"
 #include "service/caller.hpp"
 #include "service/drain.hpp"
 #include "service/queue_space.hpp"
-#include "service/submission.hpp"
+#include "service/status.hpp"
 
 namespace filprove::service {
 
@@ -22,7 +23,7 @@ class JobTable {
   struct Limits {
     uint64_t queue_bytes = 0;  // of the requests of unfinished sealing jobs
     std::chrono::milliseconds result_ttl{};
-    uint64_t post_bytes = 4 * kGiB;  // the same for each kind of PoSt: 70 full partitions
+    uint64_t window_post_bytes = QueueSpace::kWindowPostBytes;
   };
   static constexpr size_t kMaxResults = 10'000;
 
@@ -48,17 +49,16 @@ class JobTable {
   Admission admit(Submission submission, const Drain::Ticket& ticket, const CallerPtr& waiter,
                   QueueSpace::Reservation reservation);
 
-  // False if there is no such job, or its result has expired.
-  bool await(const std::string& job_id, const CallerPtr& waiter);
+  // False if there is no such job, or its result has expired. A peer that may not stop the job gives up no claim.
+  bool await(const std::string& job_id, const CallerPtr& waiter, const Peer& peer);
 
-  // Whether it was running; empty if there is no such job.
-  std::optional<bool> cancel(const std::string& job_id);
+  Cancellation cancel(const std::string& job_id, const Peer& peer);
 
   // How many jobs are served before it; 0 once it has ended.
   size_t position(const std::string& job_id) const;
 
   std::string job_id(engine::JobId id) const;  // unlike the engine's, it never recurs after a restart
-  std::optional<Submission> submission(const std::string& job_id) const;  // empty once the job has ended
+  std::vector<JobStatus> describe(const std::vector<filecoin::JobStatus>& jobs) const;  // but those that have ended
   const Limits& limits() const { return limits_; }
 
  private:
@@ -72,12 +72,16 @@ class JobTable {
     std::optional<Content> content;  // while others may join it
     WaitingList waiters;
     size_t claims = 0;
+    std::set<std::string> hosts;  // of all who have asked for it
+
+    bool may_be_stopped_by(const Peer& peer) const;
   };
 
-  void hang_up(const std::string& job_id, bool gives_up_claim);
+  void hang_up(engine::JobId id, bool gives_up_claim);
   void finish(filecoin::Outcome outcome);
 
   // Under the lock.
+  std::string name_of(engine::JobId id) const;
   Job& start(Submission submission, const Drain::Ticket& ticket, QueueSpace::Reservation reservation,
              const Content& content);
   bool stop(Job& job);
@@ -92,6 +96,7 @@ class JobTable {
 
   mutable std::mutex mutex_;
   std::map<std::string, Job> jobs_;
+  std::map<engine::JobId, std::string> names_;  // of those
   std::map<Content, std::string> joinable_;
   std::map<std::string, std::shared_ptr<const filecoin::Outcome>> results_;
   std::deque<std::pair<Clock::time_point, std::string>> expiries_;

@@ -82,6 +82,37 @@ std::vector<std::string> timing_lines(const std::string& job_id, filecoin::Kind 
   return lines;
 }
 
+void add_to_totals(const JobStatus& job, Totals& all) {
+  Totals::OfKind& totals = all.kinds[size_t(job.kind)];
+  if (job.failure && job.failure->fault == Fault::cancelled) {
+    ++all.cancelled;
+    return;
+  }
+  ++(job.failure ? totals.failed : totals.completed);
+  if (job.is_sold) ++(job.failure ? totals.sold_failed : totals.sold_completed);
+  if (job.failure) return;
+
+  totals.duration.add(job.timings.total_seconds());
+  totals.waiting.add(job.timings.waiting_seconds());
+  for (const Stage stage : engine::kStages) {
+    if (std::ranges::count(job.timings.spans, stage, &engine::Span::stage) == 0) continue;
+    totals.stages[size_t(stage)].add(job.timings.seconds(stage));
+  }
+}
+
+JobStatus ended_as(JobStatus job, const filecoin::Outcome& outcome) {
+  job.state = JobStatus::State::ended;
+  job.serial = outcome.id;
+  job.timings = outcome.timings;
+  job.failure = outcome.failure;
+  return job;
+}
+
+void keep_newest(History::Jobs& jobs, size_t most, std::shared_ptr<const JobStatus> job) {
+  if (jobs.size() == most) jobs.erase(jobs.begin());
+  jobs.push_back(std::move(job));
+}
+
 }  // namespace
 
 Journal::Journal(const Options& options) : timing_lines_(options.timing_lines) {
@@ -95,21 +126,63 @@ void Journal::record(const std::string& job_id, const Submission& submission, co
       return log::debug("{} failed again: {}", describe(job_id, submission, outcome), outcome.failure->message);
     }
     const filecoin::Request& request = *submission.request;
-    metrics_.count(request.kind, outcome, submission.is_sold());
     write_log(describe(job_id, submission, outcome), outcome);
     if (timing_lines_ != TimingLines::none) {
       for (const std::string& line : timing_lines(job_id, request.kind, outcome.timings)) {
         timing_lines_ == TimingLines::logged ? log::info("{}", line) : log::write_bare(line);
       }
     }
-    const bool is_kept = replays_ && outcome.failure && outcome.failure->fault != Fault::cancelled;
-    history_.add({job_id, submission.label, request.kind, outcome.failure, outcome.timings, request.miner,
-                  all_sectors_of(request, outcome.statement), submission.is_sold(),
-                  is_kept ? replays_->keep(job_id, submission.request, submission.label) : ""});
+    JobStatus job = ended_as(job_status(job_id, submission), outcome);
+    job.sectors = all_sectors_of(request, outcome.statement);
+    if (replays_ && outcome.failure && outcome.failure->fault != Fault::cancelled) {
+      job.replay = replays_->keep(job_id, submission.request, submission.label);
+    }
+    add_to_history(job);
     if (trace_) trace_->add(job_id, submission.label, outcome.timings);
   } catch (const std::exception& error) {
     log::warn("job {} is not fully recorded: {}", job_id, error.what());
   }
+}
+
+void Journal::add_to_history(const JobStatus& job) {
+  const auto shared = std::make_shared<const JobStatus>(job);
+  const std::lock_guard lock(mutex_);
+  add_to_totals(job, history_.totals);
+  keep_newest(history_.ended, History::kMostEnded, shared);
+  if (job.failure && job.failure->fault != Fault::cancelled)
+    keep_newest(history_.failures, History::kMostFailures, shared);
+}
+
+void Journal::record_own_work(const std::string& name, filecoin::CircuitId circuit, const filecoin::Outcome& outcome) {
+  if (outcome.timings.spans.empty()) return;
+  const JobStatus work = ended_as({.id = name, .label = circuit.name(), .kind = circuit.kind}, outcome);
+  const std::lock_guard lock(mutex_);
+  keep_newest(history_.own_work, History::kMostOwnWork, std::make_shared<const JobStatus>(work));
+}
+
+void Journal::count(uint64_t Totals::* total, uint64_t more) {
+  const std::lock_guard lock(mutex_);
+  history_.totals.*total += more;
+}
+
+void Journal::note_token(const std::string& miner, bool is_refused) {
+  const std::lock_guard lock(mutex_);
+  history_.token_is_refused[miner] = is_refused;
+}
+
+Clock::time_point Journal::begin_post_read() {
+  const std::lock_guard lock(mutex_);
+  return *history_.post_reads.insert(Clock::now());
+}
+
+void Journal::end_post_read(Clock::time_point began) {
+  const std::lock_guard lock(mutex_);
+  history_.post_reads.extract(began);
+}
+
+History Journal::history() const {
+  const std::lock_guard lock(mutex_);
+  return history_;
 }
 
 }  // namespace filprove::service

@@ -1,19 +1,18 @@
-// Where the end of a job is recorded: the log, the metrics, the history, the timing lines, the trace and the replay
-// folder.
+// Where the end of a job is recorded: the log, the history, the timing lines, the trace and the replay folder.
 #pragma once
 
 #include <filesystem>
+#include <mutex>
 #include <optional>
 #include <string>
 
-#include "service/history.hpp"
-#include "service/metrics.hpp"
 #include "service/replay.hpp"
-#include "service/submission.hpp"
+#include "service/status.hpp"
 #include "service/trace.hpp"
 
 namespace filprove::service {
 
+// Any thread may call any method.
 class Journal {
  public:
   // CUZK_TIMING. Bare lines go to standard error at any log level, and would spoil a log in JSON.
@@ -28,24 +27,29 @@ class Journal {
 
   explicit Journal(const Options& options);
 
-  // Any thread may call it. It does not throw: a full disk must not cost a proof. Of a held call's passing failures it
-  // keeps only the first.
+  // It does not throw: a full disk must not cost a proof. Of a job's passing failures it keeps only the first.
   void record(const std::string& job_id, const Submission& submission, const filecoin::Outcome& outcome);
 
-  // Only the page shows it.
-  void record_chore(History::Chore chore, filecoin::CircuitId circuit, const engine::Outcome& outcome) {
-    if (!outcome.timings.spans.empty()) history_.add(chore, circuit, outcome);
-  }
+  void record_own_work(const std::string& name, filecoin::CircuitId circuit, const filecoin::Outcome& outcome);
 
-  Metrics& metrics() { return metrics_; }
-  const History& history() const { return history_; }
+  void count(uint64_t Totals::* total, uint64_t more = 1);
+  void note_token(const std::string& miner, bool is_refused);
+
+  // A PoSt is fetching its vanilla proofs between these two. The second takes what the first has returned.
+  Clock::time_point begin_post_read();
+  void end_post_read(Clock::time_point began);
+
+  History history() const;
 
  private:
+  void add_to_history(const JobStatus& job);
+
   const TimingLines timing_lines_;
-  Metrics metrics_;
-  History history_;
   std::optional<Trace> trace_;
   std::optional<ReplayFolder> replays_;
+
+  mutable std::mutex mutex_;
+  History history_;
 };
 
 }  // namespace filprove::service

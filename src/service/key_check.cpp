@@ -21,7 +21,7 @@ uint64_t bytes_reread(CircuitId id, const machine::Budgets& budgets, std::span<c
   const size_t largest = std::ranges::max_element(cards) - cards.begin();
   const size_t site = id.kind == filecoin::Kind::winning_post ? sites.size() - 1 : largest;
   const bool on_cpu = cards[largest] == 0;
-  sites[site].name = on_cpu ? "the CPU" : "a card of " + format_size(sites[site].card.total);
+  sites[site].name = on_cpu ? "the CPU" : "a GPU with " + format_size(sites[site].card.total);
 
   const machine::Place place = [&](uint32_t batch, groth16::Budget budget) {
     if (!on_cpu) return groth16::plan_for_gpu(*filecoin::circuit(id), batch, budget);
@@ -84,10 +84,10 @@ KeyReport check_srs(const filecoin::KeyFolder& folder) {
 std::string srs_stamp(const filecoin::KeyFolder& folder) { return file_stamp(srs_path(folder)); }
 
 std::string mend_for(Fault fault, const filecoin::KeyFolder& folder, std::string_view key_name) {
-  if (fault == Fault::memory) return "Free the card or some RAM, or raise the budgets: `filprove plan` shows what fits";
-  if (fault == Fault::system) return "See that the daemon's user can read the keys' folder and its files";
+  if (fault == Fault::memory) return "Free some VRAM or RAM, or raise the budgets: `filprove plan` shows what fits";
+  if (fault == Fault::system) return "See that the daemon's user can read the key folder and its files";
   return fmt::format("Run `filprove params fetch {} --params {}`, which replaces only what is wrong{}", key_name,
-                     folder.path.string(), fault == Fault::key ? "" : ". If the key is right, suspect the card");
+                     folder.path.string(), fault == Fault::key ? "" : ". If the key is right, suspect the GPU");
 }
 
 }  // namespace filprove::service

@@ -18,6 +18,11 @@ struct QueueSpace::Share {
   }
 };
 
+uint64_t QueueSpace::limit_for(filecoin::Kind kind) const {
+  if (!is_post(kind)) return sealing_limit_;
+  return kind == filecoin::Kind::window_post ? window_post_limit_ : kWinningPostBytes;
+}
+
 QueueSpace::Reservation QueueSpace::reserve(filecoin::Kind kind, uint64_t bytes) {
   const uint64_t weight = std::max(bytes, 16 * kKiB);  // A job costs some memory however small its request is.
   const size_t queue = queue_of(kind);

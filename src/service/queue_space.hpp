@@ -16,7 +16,11 @@ class QueueSpace {
   static constexpr size_t kQueues = filecoin::kKinds.size();
   static size_t queue_of(filecoin::Kind kind) { return size_t(is_post(kind) ? kind : filecoin::Kind::porep); }
 
-  QueueSpace(uint64_t sealing_bytes, uint64_t post_bytes) : sealing_limit_(sealing_bytes), post_limit_(post_bytes) {}
+  static constexpr uint64_t kWindowPostBytes = 1536 * kMiB;  // 26 full partitions
+  static constexpr uint64_t kWinningPostBytes = 64 * kMiB;   // 300 requests
+
+  explicit QueueSpace(uint64_t sealing_bytes, uint64_t window_post_bytes = kWindowPostBytes)
+      : sealing_limit_(sealing_bytes), window_post_limit_(window_post_bytes) {}
 
   // One request's bytes, which are free again once its last copy has ended. None may outlive this object.
   struct Share;
@@ -29,9 +33,9 @@ class QueueSpace {
   uint64_t reserved_bytes() const;
 
  private:
-  uint64_t limit_for(filecoin::Kind kind) const { return is_post(kind) ? post_limit_ : sealing_limit_; }
+  uint64_t limit_for(filecoin::Kind kind) const;
 
-  const uint64_t sealing_limit_, post_limit_;
+  const uint64_t sealing_limit_, window_post_limit_;
   mutable std::mutex mutex_;
   std::array<uint64_t, kQueues> reserved_{};
 };

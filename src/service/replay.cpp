@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kMagic = "filprove replay ";
 constexpr std::string_view kFirstLine = "filprove replay 1\n";
 constexpr size_t kHeaderBytes = kFirstLine.size() + sizeof(Bytes32);
-constexpr uint64_t kMaxFileBytes = 257 * kMiB;  // a little more than any door takes
+constexpr uint64_t kMaxFileBytes = filecoin::kMaxVanillaBytes + kMiB;  // for writing, as for reading
 constexpr std::string_view kPrefix = "failed-";
 constexpr std::string_view kExtension = ".replay";
 
@@ -81,6 +81,9 @@ void write_replay(const fs::path& path, const filecoin::Request& request, const 
   if (::fchmod(file.descriptor(), 0600) != 0) fail(Fault::system, "cannot make {} private", path.string());
 
   const std::string message = to_record(request, log::escape(label)).SerializeAsString();
+  if (kHeaderBytes + message.size() > kMaxFileBytes) {
+    fail(Fault::input, "a replay file holds at most {}", format_size(kMaxFileBytes));
+  }
   file.write_at(0, as_bytes(kFirstLine));
   file.write_at(kFirstLine.size(), sha256({as_bytes(message)}));
   file.write_at(kHeaderBytes, as_bytes(message));

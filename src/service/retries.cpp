@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/log.hpp"
-#include "service/failure_class.hpp"
 
 namespace filprove::service {
 
@@ -39,7 +38,7 @@ class Retries::Shield final : public Caller {
 HeldCall Retries::shield(HeldCall call) {
   const std::lock_guard lock(mutex_);
   const uint64_t serial = ++last_serial_;
-  const Entry& entry = calls_[serial] = {call, std::make_shared<Shield>(*this, serial, call.caller)};
+  const Entry& entry = calls_[serial] = {call, std::make_shared<Shield>(*this, serial, call.caller), improvements_};
   call.caller = entry.shield;
   return call;
 }
@@ -54,12 +53,11 @@ void Retries::hold(uint64_t serial, const std::string& job_id, const filecoin::O
     log::warn("{} is held, and will be proved when the cause is gone", entry.call.submission.origin());
     entry.held_since = now;
     entry.call.submission.is_retry = true;
+    entry.call.submission.job_id = job_id;
     drain_.hold(entry.call.caller);
   }
-  entry.job_id = job_id;
   entry.failed = outcome;
-  entry.pause = std::clamp(2 * entry.pause, kFirstPause, kLongestPause);
-  entry.next_try = now + entry.pause;
+  entry.next_try = now + kPauses.after(++entry.failures);
 }
 
 // The request is freed outside the lock.
@@ -69,13 +67,14 @@ void Retries::forget(uint64_t serial) {
   lock.unlock();
 }
 
-std::vector<HeldCall> Retries::take_due() {
+std::vector<HeldCall> Retries::take_due(uint64_t improvements) {
   const Clock::time_point now = now_();
   std::vector<HeldCall> due;
   std::vector<Entry> ended;
   std::map<std::string, size_t> sealing_by_peer;
 
   std::unique_lock lock(mutex_);
+  improvements_ = improvements;
   for (auto next = calls_.begin(); next != calls_.end();) {
     const auto found = next++;
     Entry& entry = found->second;
@@ -86,7 +85,8 @@ std::vector<HeldCall> Retries::take_due() {
         waits && entry.failed && !is_post(kind) && ++sealing_by_peer[submission.peer] > kMostLongHolds;
     if (!waits || (entry.next_try && now >= entry.held_since + (is_brief ? kBriefHold : longest_hold(kind)))) {
       ended.push_back(std::move(calls_.extract(found).mapped()));
-    } else if (entry.next_try && now >= *entry.next_try) {
+    } else if (entry.next_try && (now >= *entry.next_try || entry.improvements != improvements)) {
+      entry.improvements = improvements;
       entry.next_try.reset();
       due.push_back({submission, entry.shield, entry.call.reservation});
     }
@@ -98,34 +98,46 @@ std::vector<HeldCall> Retries::take_due() {
     if (!entry.call.caller->is_waiting()) continue;
     log::error("{} was held for {:.0f} s, and now fails: {}", entry.call.submission.origin(),
                seconds_between(entry.held_since, now), entry.failed->failure->message);
-    entry.call.caller->deliver(entry.job_id, *entry.failed);
+    entry.call.caller->deliver(entry.call.submission.job_id, *entry.failed);
   }
   return due;
 }
 
-void Retries::end_pauses() {
-  const std::lock_guard lock(mutex_);
-  for (auto& [serial, entry] : calls_) {
-    if (entry.next_try) entry.next_try = entry.held_since;
+Cancellation Retries::cancel(const std::string& job_id, const Peer& peer) {
+  std::vector<CallerPtr> shields;
+  std::unique_lock lock(mutex_);
+  for (const auto& [serial, entry] : calls_) {
+    if (!entry.failed || entry.call.submission.job_id != job_id) continue;
+    if (!peer.may_stop_job_of(Peer::host_of(entry.call.submission.peer))) return Cancellation::not_allowed;
+    shields.push_back(entry.shield);
   }
+  lock.unlock();
+
+  filecoin::Outcome cancelled;
+  cancelled.failure = {Fault::cancelled, "the job was cancelled"};
+  for (const CallerPtr& shield : shields) shield->deliver(job_id, cancelled);
+  return shields.empty() ? Cancellation::unknown_job : Cancellation::was_not_running;
 }
 
-CountByKind Retries::held() const {
+void Retries::describe(std::vector<JobStatus>& jobs) const {
   const std::lock_guard lock(mutex_);
-  CountByKind counts{};
-  for (const auto& [serial, entry] : calls_)
-    counts[size_t(entry.call.submission.request->kind)] += entry.failed ? 1 : 0;
-  return counts;
+  for (const auto& [serial, entry] : calls_) {
+    const Submission& submission = entry.call.submission;
+    const auto is_its_try = [&](const JobStatus& job) { return job.is_in_the_engine() && job.id == submission.job_id; };
+    if (!entry.failed || std::ranges::any_of(jobs, is_its_try)) continue;
+    jobs.push_back(
+        held_status(job_status(submission.job_id, submission), now_() - entry.held_since, *entry.failed->failure));
+  }
 }
 
 // The oldest call of each kind speaks for the others.
 std::vector<Concern> Retries::concerns() const {
   const std::lock_guard lock(mutex_);
   std::vector<Concern> concerns;
-  CountByKind seen{};
+  std::set<filecoin::Kind> seen;
   for (const auto& [serial, entry] : calls_) {
     const filecoin::Kind kind = entry.call.submission.request->kind;
-    if (!entry.failed || seen[size_t(kind)]++ != 0) continue;
+    if (!entry.failed || !seen.insert(kind).second) continue;
     concerns.push_back(
         {Fitness::degraded,
          fmt::format("{} calls are held for another try: {}", names(kind).title, entry.failed->failure->message),

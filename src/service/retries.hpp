@@ -1,7 +1,8 @@
 // Holds a call whose job has failed for a passing cause, and says when to try it again.
 //
-// Each try is a job of its own. The call keeps its room in the queue from one to the next, and holds no ticket between
-// them, so a drain does not wait for the cause to pass: it sends the caller on to the next daemon.
+// Each try is a job of its own, with the id of the first. The call keeps its room in the queue from one to the next,
+// and holds no ticket between them, so a drain does not wait for the cause to pass: it sends the caller on to the next
+// daemon.
 #pragma once
 
 #include <map>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "service/drain.hpp"
+#include "service/failure_class.hpp"
 #include "service/held_call.hpp"
 #include "service/readiness.hpp"
 
@@ -17,7 +19,7 @@ namespace filprove::service {
 // It has no thread. Any thread may call any method. The jobs must end before this object does.
 class Retries {
  public:
-  static constexpr std::chrono::seconds kFirstPause{1}, kLongestPause{16};
+  static constexpr Backoff kPauses{std::chrono::seconds(1), std::chrono::seconds(16)};
 
   // A Curio process with 10 calls under way starts no PoSt. So only this many of a peer's sealing calls get their
   // longest_hold(), and the others end about as often as proofs would.
@@ -30,11 +32,15 @@ class Retries {
   HeldCall shield(HeldCall call);
 
   // The calls to try again now. Those that have been held for long enough get their last failure instead.
-  std::vector<HeldCall> take_due();
-  void end_pauses();  // because a cause may have gone
+  // All are due if readiness's count of improvements has grown since their last try began.
+  std::vector<HeldCall> take_due(uint64_t improvements = 0);
 
-  CountByKind held() const;  // those that have failed at least once
+  Cancellation cancel(const std::string& job_id, const Peer& peer);
+
+  // Of the calls that have failed at least once. One whose try is among `jobs` already is not added again.
+  void describe(std::vector<JobStatus>& jobs) const;
   std::vector<Concern> concerns() const;
+
   bool has_call(filecoin::Kind kind) const;  // failed or not
 
  private:
@@ -43,12 +49,12 @@ class Retries {
   struct Entry {
     HeldCall call;
     CallerPtr shield;
+    uint64_t improvements = 0;
 
     // From its first failure on.
-    std::string job_id;
     std::optional<filecoin::Outcome> failed;
     Clock::time_point held_since;
-    std::chrono::seconds pause{0};
+    unsigned failures = 0;
     std::optional<Clock::time_point> next_try;  // empty while it has a job
   };
 
@@ -60,7 +66,7 @@ class Retries {
 
   mutable std::mutex mutex_;
   std::map<uint64_t, Entry> calls_;  // in order of arrival
-  uint64_t last_serial_ = 0;
+  uint64_t last_serial_ = 0, improvements_ = 0;
 };
 
 }  // namespace filprove::service

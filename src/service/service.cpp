@@ -1,56 +1,89 @@
 #include "service/service.hpp"
 
-#include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "base/log.hpp"
-#include "service/key_check.hpp"
+#include "service/version.hpp"
 
 namespace filprove::service {
+namespace {
 
+using namespace std::chrono_literals;
 using filecoin::CircuitId;
 
-constexpr auto kLongestSurvey = std::chrono::minutes(2);
-constexpr auto kTendHeldCallsEvery = std::chrono::milliseconds(100);
+constexpr auto kTendHeldCallsEvery = 100ms;
+constexpr auto kLongSilence = 2min;  // of the driver, or of the keys' disk
+
+Facts facts_of(const Options& options, const machine::Hardware& hardware) {
+  Facts facts{.required = options.required,
+              .self_test_interval = options.rehearsal_interval,
+              .on_cpu = hardware.is_cpu(),
+              .fallback = hardware.fallback,
+              .missing_cards = hardware.missing};
+  for (const machine::Device& lane : hardware.lanes) {
+    facts.cards.push_back({lane.name, lane.backend->name(), lane.identity});
+  }
+  for (const machine::AbsentCard& card : hardware.absent) facts.cards.push_back({card.name});
+  return facts;
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+}  // namespace
 
 Service::Service(const Options& options, machine::Hardware hardware)
     : options_(options),
-      space_(options.limits.queue_bytes, options.limits.post_bytes),
+      space_(options.limits.queue_bytes, options.limits.window_post_bytes),
       line_(space_, options.now),
       retries_(drain_, options.now),
       journal_(options.journal),
-      lookout_(options.engine, options.required, hardware),
+      monitor_(options.engine, facts_of(options, hardware), options.now),
       watchdog_({options.step_timeout, hardware.is_cpu(), options.engine.eviction_min_idle}),
-      rehearsals_(engine_, options.rehearsal_interval, hardware.is_cpu(),
-                  [this](CircuitId circuit, const Rehearsal& rehearsal, const filecoin::Outcome& outcome) {
-                    journal_.record_chore(History::Chore::rehearsal, circuit, outcome);
-                    lookout_.note(circuit, rehearsal, outcome);
-                  }),
+      self_tests_(engine_, monitor_, journal_, options.now),
       jobs_(engine_, space_, options.limits,
             [this](const std::string& job_id, const Submission& submission, const filecoin::Outcome& outcome) {
               journal_.record(job_id, submission, outcome);
-              lookout_.note(outcome);
+              monitor_.note(outcome);
             }),
-      engine_(options.engine, std::move(hardware)) {
+      engine_(with_admission(options.engine), std::move(hardware)) {
   for (const uint64_t size : filecoin::kSectorSizes) {
     const CircuitId winning{filecoin::Kind::winning_post, size};
-    winning_keys_[winning] = key_stamp(options.engine.keys, winning);
     if (options.engine.keys.has_params(winning)) preload_if_it_fits(winning);
   }
   for (const CircuitId circuit : options.preload) preload_if_it_fits(circuit);
   tending_.emplace(kTendHeldCallsEvery, [this] { tend_held_calls(); });
-  watching_.emplace(options.look_every, [this] { watch_steps(); });
-  surveying_.emplace(options.look_every, [this] { survey(); });
+  watching_.emplace(options.look_every, [this] { watch_gpus(); });
+  checking_keys_.emplace(options.look_every, [this] { check_keys(); });
+}
+
+// A request's circuit is certain only once it is decoded, and bad input should be named as such first.
+filecoin::EngineOptions Service::with_admission(filecoin::EngineOptions options) {
+  options.decode = [this, decode = options.decode](const filecoin::Request& request, ThreadPool& pool) {
+    auto task = decode(request, pool);
+    monitor_.require_admission(request.kind, task->circuit_id());
+    return task;
+  };
+  return options;
 }
 
 engine::JobId Service::preload(CircuitId circuit, engine::Displace displace, filecoin::Completion done) {
-  auto end = [this, circuit, done = std::move(done), way = rehearsals_.make_way()](filecoin::Outcome outcome) {
-    journal_.record_chore(History::Chore::preload, circuit, outcome);
-    if (outcome.failure) lookout_.note(outcome);
+  ++preloads_;
+  return engine_.preload(circuit, displace, [this, circuit, done = std::move(done)](filecoin::Outcome outcome) {
+    journal_.record_own_work("preload", circuit, outcome);
+    monitor_.note(outcome);
+    --preloads_;
     done(std::move(outcome));
-  };
-  return engine_.preload(circuit, displace, std::move(end));
+  });
+}
+
+bool Service::is_kept_loaded(CircuitId circuit) const {
+  return circuit.kind == filecoin::Kind::winning_post || std::ranges::count(options_.preload, circuit) != 0;
 }
 
 void Service::preload_if_it_fits(CircuitId circuit) {
@@ -60,59 +93,39 @@ void Service::preload_if_it_fits(CircuitId circuit) {
   });
 }
 
-// The fault may have been the disk's. Nobody sends jobs to a daemon that is unable, so no job would show that it has
-// passed. A sealing key that may well be damaged is not worth a PoSt key's place.
-void Service::try_failed_keys_again() {
-  for (const CircuitId circuit : lookout_.keys_to_try_again(options_.reload_after)) {
-    const auto displace = is_post(circuit.kind) ? engine::Displace::idle_keys : engine::Displace::nothing;
-    preload(circuit, displace,
-            [this, circuit](const filecoin::Outcome& outcome) { lookout_.note_reload(circuit, !outcome.failure); });
-  }
+// Time is counted in looks, so that a process that was stopped or swapped out does not blame its GPUs.
+void Service::watch_gpus() {
+  const Watchdog::Look look{std::chrono::duration<double>(options_.look_every).count(), is_draining()};
+  for (const auto& [card, cause] : watchdog_.look(engine_.status(false), look)) engine_.give_up(card, cause);
+  ++looks_since_key_check_;
+  publish_readiness();
 }
 
-// Time is counted in looks, so that a process that was stopped or swapped out does not blame its cards.
-void Service::watch_steps() {
-  const double seconds = std::chrono::duration<double>(options_.look_every).count();
-  for (const auto& [card, cause] : watchdog_.look(engine_.status(false), seconds)) {
-    has_given_up_a_card_ = true;
-    engine_.give_up(card, cause);
+void Service::check_keys() {
+  std::vector<uint64_t> vram;
+  for (const engine::LaneStatus& lane : engine_.status().lanes) {
+    if (lane.lost) engine_.give_up(lane.ordinal, "it has met an error that only a new process can recover from");
+    if (!lane.urgent && !lane.retired && !lane.lost) vram.push_back(lane.vram_total);
   }
-  is_stuck_ = ++looks_since_survey_ * options_.look_every > kLongestSurvey;
-  publish();
-}
-
-void Service::survey() {
-  const filecoin::Status status = engine_.status();
-  for (const engine::LaneStatus& lane : status.lanes) {
-    if (!lane.lost) continue;
-    has_given_up_a_card_ = has_given_up_a_card_ || lane.step;
-    engine_.give_up(lane.ordinal, "it has met an error that only a new process can recover from");
-  }
-  std::map<CircuitId, std::string> stamps = lookout_.look_at_keys(status);
-  looks_since_survey_ = 0;
-  publish();
-  if (std::exchange(usable_keys_, stamps) != stamps) retries_.end_pauses();
+  const std::vector<CircuitId> renewed = monitor_.look_at_keys(vram);
+  looks_since_key_check_ = 0;
+  publish_readiness();
   if (is_draining()) return;
 
-  try_failed_keys_again();
-  std::erase_if(stamps, [](const auto& key) { return !is_post(key.first.kind); });
-  for (auto& [circuit, known] : winning_keys_) {
-    const auto key = stamps.find(circuit);
-    if (key != stamps.end() && std::exchange(known, key->second) != key->second) preload_if_it_fits(circuit);
+  for (const CircuitId circuit : renewed) {
+    if (is_kept_loaded(circuit)) preload_if_it_fits(circuit);
   }
-  rehearsals_.tend(stamps);
+  for (const CircuitId displaced : self_tests_.tend(preloads_ != 0)) preload_if_it_fits(displaced);
 }
 
-void Service::publish() {
+void Service::publish_readiness() {
   std::vector<Concern> others = retries_.concerns();
-  if (is_stuck_) {
-    others.push_back({Fitness::degraded, "the keys' disk or the cards' driver has not answered for minutes",
-                      "Try `ls` in the keys' folder, and `nvidia-smi`"});
+  if (looks_since_key_check_.load() * options_.look_every > kLongSilence) {
+    others.push_back({Fitness::degraded, "the keys' disk has not answered for minutes", "Try `ls` in the key folder"});
   }
-  std::unique_lock lock(reported_mutex_);
+  const std::lock_guard lock(reported_mutex_);
   for (const auto& [subject, concerns] : reported_) others.insert(others.end(), concerns.begin(), concerns.end());
-  lock.unlock();
-  lookout_.publish(engine_.status(false), std::move(others));
+  monitor_.publish(engine_.status(false), std::move(others));
 }
 
 void Service::report(const std::string& subject, std::vector<Concern> concerns) {
@@ -137,13 +150,13 @@ void Service::prove_or_hold(Submission submission, const Drain::Ticket& ticket, 
     admit(retries_.shield({std::move(submission), caller, std::move(reservation)}), ticket);
   } else {
     log::warn("{} is held: {}", submission.origin(), space_.why_full(kind, submission.bytes));
-    metrics().count_full_queue();
+    journal_.count(&Totals::full_queues);
     drain_.hold(caller);
   }
 }
 
 void Service::tend_held_calls() {
-  for (HeldCall& call : retries_.take_due()) admit(std::move(call), enter());
+  for (HeldCall& call : retries_.take_due(monitor_.improvements())) admit(std::move(call), enter());
   for (HeldCall& call : line_.advance()) admit(retries_.shield(std::move(call)), enter());
 }
 
@@ -157,7 +170,7 @@ std::optional<std::string> Service::admit(Submission submission, const Drain::Ti
   const uint64_t bytes = submission.bytes;
   const filecoin::Kind kind = submission.request->kind;
   if (submission.is_sold()) submission.priority = std::min(submission.priority, options_.market_priority);
-  const Rehearsals::Way way = rehearsals_.make_way();
+  self_tests_.note_work();
   const auto [verdict, job_id] =
       jobs_.admit(std::move(submission), ticket, waits ? caller : nullptr, std::move(reservation));
   if (verdict == JobTable::Verdict::accepted) {
@@ -171,16 +184,46 @@ std::optional<std::string> Service::admit(Submission submission, const Drain::Ti
   }
   const std::string reason = space_.why_full(kind, bytes);
   log::warn("{} is refused: {}", who, reason);
-  metrics().count_full_queue();
+  journal_.count(&Totals::full_queues);
   caller->refuse(Refusal::queue_full, reason);
   return {};
 }
 
-std::string Service::metrics_text() {
-  CountByKind held = retries_.held();
-  std::ranges::transform(held, line_.waiting(), held.begin(), std::plus());
-  const uint64_t requests = space_.reserved_bytes() + line_.kept_bytes();
-  return metrics().text(engine_.status(), {requests, is_draining(), readiness(), held, options_.restarts});
+// A held call may have a try under way, which has the same id.
+Cancellation Service::cancel(const std::string& job_id, const Peer& peer) {
+  const Cancellation of_job = jobs_.cancel(job_id, peer);
+  if (of_job == Cancellation::not_allowed) return of_job;
+  const Cancellation of_call = retries_.cancel(job_id, peer);
+  return of_job == Cancellation::was_running || of_call == Cancellation::unknown_job ? of_job : of_call;
+}
+
+Status Service::status() {
+  Status status{journal_.history()};  // first, so that no job is listed twice
+  const filecoin::Status engine = engine_.status();
+  status.version = version();
+  status.host = host_name();
+  status.now = Clock::now();
+  status.date = std::chrono::system_clock::now();
+  status.start_date = start_date_;
+  status.uptime_seconds = seconds_between(started_, status.now);
+  status.restarts = options_.restarts;
+  status.is_draining = is_draining();
+  status.readiness = *readiness();
+
+  status.jobs = jobs_.describe(engine.jobs);
+  retries_.describe(status.jobs);
+  line_.describe(status.jobs);
+  for (const engine::LaneStatus& lane : engine.lanes) {
+    const auto card = std::ranges::find(status.readiness.cards, lane.name, &Card::lane);
+    status.lanes.push_back({lane, card == status.readiness.cards.end() ? "" : card->identity,
+                            lane.step ? jobs_.job_id(lane.step->job) : ""});
+  }
+  status.card_busy_seconds = engine.card_busy_seconds;
+  status.keys = engine.keys;
+  status.memory = engine.memory;
+  status.request_bytes = space_.reserved_bytes() + line_.kept_bytes();
+  status.process = ProcessStatus::read();
+  return status;
 }
 
 }  // namespace filprove::service

@@ -7,12 +7,9 @@
 
 #include "filecoin/engine.hpp"
 #include "filecoin/request.hpp"
+#include "service/readiness.hpp"
 
 namespace filprove::service {
-
-constexpr bool is_post(filecoin::Kind kind) {
-  return kind == filecoin::Kind::window_post || kind == filecoin::Kind::winning_post;
-}
 
 // A request, and where it came from.
 struct Submission {
@@ -21,7 +18,17 @@ struct Submission {
   std::string label;  // the caller's own text, such as the start of a request_id. It is not unique
   std::string peer;
   uint64_t bytes = 0;     // on the wire
-  bool is_retry = false;  // the daemon's own, of a call that it holds
+  bool is_retry = false;  // the daemon's own, after a passing failure
+  std::string job_id;     // of a held call's first try. The later ones have it too
+
+  // At its kind's usual priority.
+  static Submission of(filecoin::Request request, std::string label, std::string peer) {
+    Submission made{
+        .priority = filecoin::default_priority(request.kind), .label = std::move(label), .peer = std::move(peer)};
+    for (const Bytes& proof : request.vanilla) made.bytes += proof.size();
+    made.request = std::make_shared<const filecoin::Request>(std::move(request));
+    return made;
+  }
 
   std::string origin() const { return fmt::format("request={:?} peer={}", label, peer); }  // for the log
 

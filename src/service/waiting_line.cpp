@@ -11,7 +11,7 @@ QueueSpace::Reservation WaitingLine::reserve_or_wait(const Submission& submissio
   if (auto kept = kept_rooms_.extract({kind, submission.label})) return std::move(kept.mapped().reservation);
   if (auto reservation = line.empty() ? space_.reserve(kind, submission.bytes) : nullptr) return reservation;
 
-  Entry& entry = line.emplace_back(Entry{{submission, caller}, kind, now_() + longest_hold(kind)});
+  Entry& entry = line.emplace_back(Entry{{submission, caller}, job_status("", submission), now_()});
   if (kept_bytes_ + submission.bytes <= kMostKeptBytes) {
     kept_bytes_ += submission.bytes;
   } else {
@@ -29,13 +29,14 @@ std::vector<HeldCall> WaitingLine::advance() {
     for (auto next = line.begin(); next != line.end();) {
       const auto entry = next++;
       auto& [submission, caller, reservation] = entry->call;
+      const filecoin::Kind kind = entry->status.kind;
       const bool waits = caller->is_waiting();
-      if (waits && entry == line.begin()) reservation = space_.reserve(entry->kind, submission.bytes);
-      if (waits && !reservation && now < entry->until) continue;
+      if (waits && entry == line.begin()) reservation = space_.reserve(kind, submission.bytes);
+      if (waits && !reservation && now < entry->since + longest_hold(kind)) continue;
       if (submission.request) {
         kept_bytes_ -= submission.bytes;
       } else if (reservation) {
-        kept_rooms_.insert({{entry->kind, submission.label}, {reservation, now + kTimeToRetry}});
+        kept_rooms_.insert({{kind, submission.label}, {reservation, now + kTimeToRetry}});
       }
       leaving.splice(leaving.end(), line, entry);
     }
@@ -43,27 +44,27 @@ std::vector<HeldCall> WaitingLine::advance() {
   lock.unlock();
 
   std::vector<HeldCall> admitted;
-  for (auto& [call, kind, until] : leaving) {
+  for (auto& [call, status, since] : leaving) {
     if (!call.caller->is_waiting()) continue;
     if (call.reservation && call.submission.request) {
       admitted.push_back(std::move(call));
       continue;
     }
     const std::string reason = call.reservation ? "the queue was full, and has room now: send the request again"
-                                                : space_.why_full(kind, call.submission.bytes);
+                                                : space_.why_full(status.kind, call.submission.bytes);
     log::warn("{} is refused: {}", call.submission.origin(), reason);
     call.caller->refuse(Refusal::queue_full, reason);
   }
   return admitted;
 }
 
-CountByKind WaitingLine::waiting() const {
+void WaitingLine::describe(std::vector<JobStatus>& jobs) const {
   const std::lock_guard lock(mutex_);
-  CountByKind counts{};
   for (const std::list<Entry>& line : lines_) {
-    for (const Entry& entry : line) ++counts[size_t(entry.kind)];
+    for (const Entry& entry : line) {
+      jobs.push_back(held_status(entry.status, now_() - entry.since, {Fault::memory, "its queue is full"}));
+    }
   }
-  return counts;
 }
 
 uint64_t WaitingLine::kept_bytes() const {

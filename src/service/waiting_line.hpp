@@ -27,14 +27,14 @@ class WaitingLine {
   // The calls that have room now. It refuses those that have waited for their longest_hold().
   std::vector<HeldCall> advance();
 
-  CountByKind waiting() const;
+  void describe(std::vector<JobStatus>& jobs) const;  // It adds its calls.
   uint64_t kept_bytes() const;
 
  private:
   struct Entry {
     HeldCall call;  // with no request, if that was dropped
-    filecoin::Kind kind;
-    Clock::time_point until;
+    JobStatus status;
+    Clock::time_point since;
   };
   struct KeptRoom {
     QueueSpace::Reservation reservation;

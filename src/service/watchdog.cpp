@@ -33,22 +33,29 @@ double Watchdog::limit_for(uint64_t rows, uint64_t reread_bytes) const {
   return options_.step_timeout ? seconds_of(*options_.step_timeout) : step_limit(rows, reread_bytes, options_.on_cpu);
 }
 
-std::map<int, std::string> Watchdog::look(const filecoin::Status& status, double seconds) {
+std::map<int, std::string> Watchdog::look(const filecoin::Status& status, const Look& look) {
   if (options_.step_timeout == std::chrono::milliseconds(0)) return {};
   const std::map<std::string, double> before = std::exchange(ages_, {});
   const auto outlasts = [&](const std::string& state, double limit) {
     const auto known = before.find(state);
-    return (ages_[state] = known == before.end() ? 0 : known->second + seconds) > limit;
+    return (ages_[state] = known == before.end() ? 0 : known->second + look.seconds) > limit;
   };
 
   std::map<int, std::string> hung;
-  double busy_seconds = 0;
+  const auto give_up_all = [&](const std::string& cause) {
+    for (const engine::LaneStatus& lane : status.lanes) {
+      if (!lane.retired) hung.try_emplace(lane.ordinal, cause);
+    }
+  };
+
+  double progress = 0;
   for (const engine::LaneStatus& lane : status.lanes) {
     if (lane.retired) continue;
-    busy_seconds += lane.busy_seconds;
+    progress += lane.busy_seconds;
     const auto& step = lane.step;
     for (const filecoin::KeyStatus& key : status.keys) {
       if (key.lane != lane.name) continue;
+      progress += key.loaded_share;
       const double limit = limit_for(filecoin::circuit(key.circuit)->rows(), key.reread_bytes);
       if (step && step->key == key.id &&
           outlasts(fmt::format("{} {} {} {}", lane.name, step->job, name(step->stage), lane.busy_seconds), limit)) {
@@ -56,7 +63,7 @@ std::map<int, std::string> Watchdog::look(const filecoin::Status& status, double
       }
       const double load_limit = std::max(limit_for(filecoin::circuit(key.circuit)->rows(), 0), kLeastLoadLimit);
       if (!key.loaded && outlasts(fmt::format("{} {} {}", lane.name, key.id, key.loaded_share), load_limit) &&
-          has_other_card(status, lane)) {
+          (look.is_draining || has_other_card(status, lane))) {
         hung[lane.ordinal] = fmt::format("the load of {} has stood still for {:.0f} s, so it or the keys' disk hangs",
                                          key.circuit.name(), load_limit);
       }
@@ -68,12 +75,8 @@ std::map<int, std::string> Watchdog::look(const filecoin::Status& status, double
 
   // The key of a hung step is never freed, and the other cards may need its RAM.
   const double stall_limit = kStallLimit + seconds_of(options_.eviction_min_idle);
-  if (has_given_up_ && ages_.empty() && !status.jobs.empty()) {
-    outlasts(fmt::format("{}", busy_seconds), stall_limit);
-    for (const engine::LaneStatus& lane : status.lanes) {
-      if (lane.retired || ages_.begin()->second <= stall_limit) continue;
-      hung[lane.ordinal] = fmt::format("no job has moved for {:.0f} s, since another card hung", stall_limit);
-    }
+  if (has_given_up_ && ages_.empty() && !status.jobs.empty() && outlasts(fmt::format("{}", progress), stall_limit)) {
+    give_up_all(fmt::format("no job has moved for {:.0f} s, since another GPU hung", stall_limit));
   }
   has_given_up_ = has_given_up_ || !hung.empty();
   return hung;

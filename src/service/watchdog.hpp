@@ -24,8 +24,13 @@ class Watchdog {
   // disk.
   static double step_limit(uint64_t rows, uint64_t reread_bytes, bool on_cpu);
 
-  // The cards to give up, by ordinal, each with the cause. `seconds` have passed since the last look.
-  std::map<int, std::string> look(const filecoin::Status& status, double seconds);
+  struct Look {
+    double seconds = 0;  // since the last
+    bool is_draining = false;
+  };
+
+  // The cards to give up, by ordinal, each with the cause.
+  std::map<int, std::string> look(const filecoin::Status& status, const Look& look);
 
  private:
   double limit_for(uint64_t rows, uint64_t reread_bytes) const;

@@ -77,10 +77,10 @@ TEST(Released, EveryKeyOfItsConfigKeepsItsMeaning) {
 
 // A line of metrics.txt is a metric with its type, or a series with the names of its labels.
 TEST(Released, EveryMetricKeepsItsTypeAndLabels) {
-  filecoin::Status one_card;
-  one_card.lanes.push_back({.name = "gpu0", .vram_total = kGiB});
+  service::Status one_card;
+  one_card.lanes.push_back({{.name = "gpu0", .vram_total = kGiB}});
   one_card.card_busy_seconds[0] = 1;
-  const std::string text = service::Metrics().text(one_card, {});
+  const std::string text = service::metrics_text(one_card);
   std::set<std::string> now = matches(text, R"(# TYPE (.*))", 1);
   now.merge(matches(std::regex_replace(text, std::regex(R"(="[^"]*")"), ""), R"(\n(\w+\{.*\}))", 1));
 

@@ -152,7 +152,7 @@ pb::GetStatusResponse Harness::status() const {
 
 double Harness::metric(std::string_view name, std::string_view label) const {
   const auto response = client.call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest());
-  const std::vector<double> values = service::samples(response.prometheus_text(), name, label);
+  const std::vector<double> values = test::metric_values(response.prometheus_text(), name, label);
   EXPECT_FALSE(values.empty()) << name << ' ' << label;
   return std::reduce(values.begin(), values.end());
 }

@@ -9,13 +9,13 @@
 #include "server/curio/wire.hpp"
 #include "server/daemon.hpp"
 #include "support/gated_backend.hpp"
+#include "support/metric_values.hpp"
 #include "support/paths.hpp"
 
 namespace filprove::server {
 
-using service::kBusySeconds;
-using service::kMemoryBytes;
 using service::read_replay;
+using test::kMemoryBytes;
 using Result = pb::AwaitProofResponse;
 
 inline constexpr filecoin::CircuitId kWindow{filecoin::Kind::window_post, 2048};

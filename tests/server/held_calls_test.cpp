@@ -20,7 +20,7 @@ class HeldCalls : public Harness {
 
   [[nodiscard]] bool passes_time_until(const std::function<bool()>& condition) {
     return test::eventually([&] {
-      if (status().jobs().empty()) time = time.load() + 10ms;
+      if (metric("cuzk_running_jobs") + metric("cuzk_queue_depth") == 0) time = time.load() + 10ms;
       return condition();
     });
   }
@@ -78,6 +78,25 @@ TEST_F(HeldCalls, FailWithTheirCauseInTheEnd) {
   EXPECT_EQ(post.result().status(), Result::FAILED);
   EXPECT_EQ(post.result().failure_class(), Result::PASSING);
   EXPECT_TRUE(holds(post.result().error_message(), {"no key"}));
+}
+
+TEST_F(HeldCalls, AreListedUnderOneIdAndCanBeCancelled) {
+  remove_key();
+  start();
+  const Pending post(client, window_post(1));
+  ASSERT_TRUE(come_to_number(1));
+  const pb::Job first = status().jobs(0);
+  EXPECT_TRUE(holds(first.why_held(), {"no key"}));
+
+  shared.loads.close();
+  install_key(kWindow, folder / "keys");
+  ASSERT_TRUE(shared.loads.reached());
+  ASSERT_EQ(status().jobs_size(), 1);
+  EXPECT_EQ(status().jobs(0).job_id(), first.job_id());
+  pb::CancelProofRequest cancel;
+  cancel.set_job_id(first.job_id());
+  client.call<pb::CancelProofResponse>("CancelProof", cancel);
+  EXPECT_EQ(post.result().failure_class(), Result::CANCELLATION);
 }
 
 TEST_F(HeldCalls, DoNotDelayADrain) {

@@ -139,7 +139,7 @@ TEST_F(DaemonJobs, AFullQueueRefusesSealingButNotAPoSt) {
 }
 
 TEST_F(DaemonJobs, EachKindOfPoStHasABoundOfItsOwnAndTakesNoneOfSealings) {
-  options.limits.queue_bytes = options.limits.post_bytes = 32 * kKiB;
+  options.limits.queue_bytes = options.limits.window_post_bytes = 32 * kKiB;
   install_key(kWinning, folder / "keys");
   start();
   shared.loads.close();

@@ -11,7 +11,7 @@ TEST_F(LotusCalls, ACardsFaultIsWaitedOutAndOnlyBadInputIsAnError) {
   open();
   const json id = seal(9);
   const json proved = await_returns(1);
-  EXPECT_EQ(service->metrics().failed(), 1);
+  EXPECT_EQ(service->status().totals.failed(), 1);
   EXPECT_EQ(proved[0], id);
   EXPECT_EQ(proved[1].get<std::string>().size(), 256);
   EXPECT_EQ(proved[2], nullptr);
@@ -46,7 +46,7 @@ TEST_F(LotusCalls, AResultReachesAMinerThatHasMoved) {
   EXPECT_TRUE(eventually([&] { return stored() == 0; }));
   EXPECT_EQ(moved.heard("ReturnSealCommit2").at(0)[0], id);
   EXPECT_TRUE(moved.heard("WorkerConnect").empty());
-  EXPECT_EQ(service->metrics().completed(), 0);
+  EXPECT_EQ(service->status().totals.completed(), 0);
   close();
 }
 
@@ -85,7 +85,7 @@ TEST_F(LotusCalls, AStoredProofThatHasChangedIsProvedAgain) {
   miner.takes_returns = true;
   open();
   EXPECT_EQ(await_returns(1)[1].get<std::string>().size(), 256);
-  EXPECT_EQ(service->metrics().completed(), 1);
+  EXPECT_EQ(service->status().totals.completed(), 1);
 }
 
 TEST_F(LotusCalls, WithoutItsStateFolderItServesPoStsAndSealsOnceThatIsFixed) {

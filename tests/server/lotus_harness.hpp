@@ -74,7 +74,7 @@ class LotusCalls : public Harness {
 
   void open() {
     service.emplace(options, test::gated_hardware(shared, urgent));
-    door.emplace(Premises::open(settings), access, *service);
+    door.emplace(Resources::open(settings), access, *service);
   }
 
   void close() {

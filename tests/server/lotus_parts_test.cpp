@@ -167,8 +167,9 @@ TEST(LotusOffer, FollowsTheMinersSectorSize) {
 }
 
 TEST(LotusOffer, HasNothingThatMainnetWouldRejectOrGetTooLate) {
-  service::Facts facts;
-  for (const filecoin::CircuitId id : filecoin::CircuitId::all()) facts.circuits[id].key.has_file = true;
+  service::Facts facts{.has_looked_at_keys = true};
+  for (const filecoin::CircuitId id : filecoin::CircuitId::all())
+    facts.circuits[id].note_file("", {.has_file = true}, {});
   const auto roles = [&](std::optional<uint64_t> size, bool is_test_miner = false) {
     std::set<Role> offered;
     for (const Role role : kRoles) {
@@ -187,7 +188,7 @@ TEST(LotusOffer, HasNothingThatMainnetWouldRejectOrGetTooLate) {
 
   facts.on_cpu = false;
   facts.fallback = "";
-  for (auto& [id, circuit] : facts.circuits) circuit.key.is_test_key = true;
+  for (auto& [id, circuit] : facts.circuits) circuit.file.is_test_key = true;
   EXPECT_TRUE(roles(32 * kGiB).empty());
   EXPECT_TRUE(roles({}).empty());
   EXPECT_EQ(roles(32 * kGiB, true), all);

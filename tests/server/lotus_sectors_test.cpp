@@ -35,13 +35,13 @@ class RawServer {
 class LotusSectors : public testing::Test {
  protected:
   Vanillas read(const Sectors& sectors, filecoin::CircuitId id = kWindow) {
-    return reader->read({miner.url(), ScriptedMiner::kToken}, sectors.call, id, care, {});
+    return reader->read({miner.url(), ScriptedMiner::kToken}, sectors.call, id, paths, {});
   }
   void begin_another_deadline() { reader.emplace(settings); }
 
   Settings settings{.rules = kRulesWithoutWaiting};
   std::optional<SectorReader> reader{settings};
-  Care care = Care::thorough;
+  PathCheck paths = PathCheck::hash;
   const Sectors two{kWindow, 2};
   std::atomic<size_t> asked = 0;
   ScriptedMiner miner;
@@ -80,7 +80,7 @@ TEST_F(LotusSectors, EachKindOfBadSectorIsNamed) {
 }
 
 TEST_F(LotusSectors, AQuickReadingHashesOnlyOnceASectorIsMissing) {
-  care = Care::quick;
+  paths = PathCheck::skip;
   bool has_second = true;
   miner.read = [&](const std::string&, uint64_t sector, const http::Request&) {
     return sector == two.number(0) ? two.serve_damaged(sector) : two.serve(sector);

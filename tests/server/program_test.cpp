@@ -223,7 +223,7 @@ TEST_F(Program, ANamedCardThatIsMissingIsNotExcusedByTestKeysButByChoosingTheCpu
     EXPECT_TRUE(served.comes_to_log("readiness: "));
     return served.log();
   };
-  EXPECT_TRUE(holds(state_with("", {}), {"readiness: unable", "the named card 0000:c1:00.0 is missing"}));
+  EXPECT_TRUE(holds(state_with("", {}), {"readiness: unable", "the GPU 0000:c1:00.0 in gpus.devices is missing"}));
   EXPECT_TRUE(holds(state_with("gpus.backend = 'cpu'", {}), {"readiness: degraded"}));
   EXPECT_TRUE(holds(state_with("gpus.backend = 'cpu'", {"--backend=auto"}), {"readiness: unable"}));
 }

@@ -157,7 +157,8 @@ TEST_F(Protocol, StatusAndMetricsFollowAJob) {
 
   // The reply and the metrics come from one record.
   EXPECT_GT(result.gpu_compute_ms(), 0);
-  EXPECT_NEAR(metric(kBusySeconds) * 1e3, double(result.gpu_compute_ms()), 1);
+  EXPECT_NEAR(metric("filprove_lane_busy_seconds_total") * 1e3, double(result.gpu_compute_ms()), 1);
+  EXPECT_GE(metric("filprove_card_busy_seconds_total") * 1e3 + 1, double(result.gpu_compute_ms()));
   EXPECT_NEAR(metric("cuzk_proof_duration_seconds_sum") * 1e3, double(result.total_ms()), 1);
   EXPECT_GT(metric("cuzk_uptime_seconds"), 0);
 }

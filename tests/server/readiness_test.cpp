@@ -1,4 +1,4 @@
-// What a running daemon finds out about itself: from its keys, its rehearsals and its watchdog.
+// What a running daemon finds out about itself: from its keys, its self-tests and its watchdog.
 #include "cpu/backend.hpp"
 #include "filecoin/srs.hpp"
 #include "groth16/key_file.hpp"
@@ -13,6 +13,9 @@ using test::eventually;
 
 class Readiness : public Harness {
  protected:
+  Readiness() {
+    options.now = [this] { return Clock::now() + skipped.load(); };
+  }
   ~Readiness() override {
     second.steps.open();
     stop();
@@ -26,7 +29,7 @@ class Readiness : public Harness {
     return {};
   }
 
-  bool comes_to_rehearse(std::string_view name, std::string_view result) const {
+  bool comes_to_self_test(std::string_view name, std::string_view result) const {
     return eventually([&] { return circuit(name).rehearsal() == result; });
   }
 
@@ -69,6 +72,17 @@ class Readiness : public Harness {
     test::spill(path, bytes);
   }
 
+  // Only a proof shows that.
+  void replace_key_by_one_with_two_points_swapped() {
+    shared.remember = false;
+    const fs::path path = options.engine.keys.params_path(kWindow);
+    std::string bytes = test::slurp(path);
+    char* const first = &bytes[groth16::KeyLayout(*filecoin::circuit(kWindow)).point_offset(groth16::List::h, 0)];
+    std::swap_ranges(first, first + G1Affine::kEncodedBytes, first + G1Affine::kEncodedBytes);
+    fs::remove(path);
+    test::spill(path, bytes);
+  }
+
   void restore_key() const {
     fs::remove(options.engine.keys.params_path(kWindow));
     install_key(kWindow, folder / "keys");
@@ -76,6 +90,7 @@ class Readiness : public Harness {
 
   static constexpr filecoin::CircuitId kOther{filecoin::Kind::window_post, 8 * kMiB};
   test::Controls second;
+  std::atomic<std::chrono::seconds> skipped{};  // on the daemon's clock
 };
 
 TEST_F(Readiness, UnofficialKeysAloneMakeItUnable) {
@@ -102,7 +117,7 @@ TEST_F(Readiness, AnSrsCountsOnceItHasBeenThereAndNeverMakesItUnable) {
 
   ThreadPool pool(1);
   write_file(path, snarkpack::test_srs(256, pool));
-  EXPECT_TRUE(comes_to_be("degraded", "aggregates under the test SRS"));
+  EXPECT_TRUE(comes_to_be("degraded", "aggregates made with the test"));
   fs::resize_file(path, 1000);
   EXPECT_TRUE(comes_to_be("degraded", "cut short"));
   fs::remove(path);
@@ -115,7 +130,7 @@ TEST_F(Readiness, AKeyThatCanNeverFitIsKnownBeforeTheFirstJob) {
   EXPECT_TRUE(comes_to_be("unable", "wpost-2k can never fit"));
 }
 
-TEST_F(Readiness, AJobThatFindsItsKeyDamagedCountsUntilTheFileChangesButBadInputDoesNot) {
+TEST_F(Readiness, AJobThatFindsItsKeyDamagedCountsUntilAGoodFileHasPassedButBadInputDoesNot) {
   replace_key_by_a_damaged_one();
   start();
   ASSERT_TRUE(comes_to_be("degraded"));
@@ -132,40 +147,91 @@ TEST_F(Readiness, AJobThatFindsItsKeyDamagedCountsUntilTheFileChangesButBadInput
   EXPECT_EQ(circuit("wpost-2k").concern().state(), "degraded");
 }
 
-TEST_F(Readiness, AFaultOfTheKeysDiskPassesWithoutAJobButADamagedKeyDoesNot) {
-  options.reload_after = 1ms;
+TEST_F(Readiness, AFaultOfTheKeysDiskPassesWithoutAJob) {
   shared.failing_reads = 1;
   start();
-  ASSERT_TRUE(comes_to_be("degraded"));
   shared.loads.close();
   shared.loads.let_one_pass();
   EXPECT_EQ(prove(window_post(1)).status(), Result::FAILED);
   EXPECT_TRUE(comes_to_be("unable", "ends early"));
   shared.loads.open();
+  skipped = 30s;
   EXPECT_TRUE(comes_to_be("degraded"));
-  stop();
+}
 
-  replace_key_by_a_damaged_one();
+TEST_F(Readiness, AKeyWhoseProofsFailTheirCheckIsUnableThoughItsFileIsTouched) {
+  replace_key_by_one_with_two_points_swapped();
   start();
-  ASSERT_TRUE(comes_to_be("degraded"));
-  const size_t loads = shared.count("load");
-  EXPECT_EQ(prove(window_post(1)).status(), Result::FAILED);
-  ASSERT_TRUE(eventually([&] { return shared.count("load") >= loads + 3; }));
+  EXPECT_TRUE(holds(prove(sealing(1)).error_message(), {"failed its check"}));
+  EXPECT_TRUE(comes_to_be("unable", "failed its check"));
+
+  shared.loads.close();
+  const size_t loads = shared.loads.arrivals();
+  fs::last_write_time(options.engine.keys.params_path(kWindow), fs::file_time_type::clock::now() + 1h);
+  ASSERT_TRUE(shared.loads.reached(loads + 1));
   EXPECT_EQ(status().readiness().state(), "unable");
 }
 
-TEST_F(Readiness, ARehearsalFindsADamagedKeyCountsAsNoJobAndLeavesTheCardEmpty) {
+TEST_F(Readiness, NoSealingJobLoadsAKeyThatHasJustFailed) {
+  options.now = [] { return Clock::time_point(); };
+  replace_key_by_a_damaged_one();
+  start();
+  ASSERT_TRUE(comes_to_be("degraded"));
+  EXPECT_TRUE(holds(prove(sealing(1)).error_message(), {"point 777"}));
+  const Result refused = prove(sealing(2));
+  EXPECT_TRUE(holds(refused.error_message(), {"cannot be proved at present", "point 777"}));
+  EXPECT_EQ(refused.failure_class(), Result::PASSING);
+  EXPECT_EQ(shared.count("load"), 1);
+}
+
+TEST_F(Readiness, AFileThatIsDamagedBesideItsLoadedCopyIsFoundAndTheCopyGoesOnServing) {
+  start();
+  ASSERT_TRUE(proves(prove(window_post(1)), window_post(1)));
+  ASSERT_TRUE(eventually([&] { return daemon->service().monitor().facts().circuits.at(kWindow).is_loaded; }));
+  replace_key_by_a_damaged_one();
+  EXPECT_TRUE(comes_to_be("degraded", "only the loaded copy of its key is left: its self-test failed"));
+  EXPECT_TRUE(proves(prove(window_post(1)), window_post(1)));
+  EXPECT_TRUE(holds(circuit("wpost-2k").concern().cause(), {"point 777"}));
+  restore_key();
+  EXPECT_TRUE(eventually([&] { return circuit("wpost-2k").concern().cause() == "its key is a test key"; }));
+}
+
+TEST_F(Readiness, AKeyThatFailsBeforeTheFirstLookIsRemembered) {
+  service::ReadinessMonitor monitor(options.engine, {});
+  monitor.note({{.failure = engine::Failure{Fault::key, "point 777", engine::Stage::key}}, {}, kWindow});
+  monitor.look_at_keys({});
+  EXPECT_EQ(assess(monitor.facts()).headline, "WindowPoSt cannot be proved (wpost-2k)");
+}
+
+// A routine one would be skipped from then on, since it takes no key out of RAM.
+TEST_F(Readiness, ASelfTestThatFailedForAPassingCauseIsRepeatedThoughAnotherKeyHasTakenItsRoom) {
+  options.rehearsal_interval = 1h;
+  options.engine.keys.test_keys = filecoin::TestKeys::make_missing;
+  options.engine.memory_budget = 2 * kGiB;
+  options.now = [this] { return Clock::time_point(skipped.load()); };
+  shared.extra_host_bytes = kGiB;
+  shared.failing_loads = 3;
+  start();
+  ASSERT_TRUE(comes_to_self_test("wpost-2k", "failed"));
+  pb::PreloadSrsRequest other;
+  other.set_circuit_id(kOther.name());
+  client.call<pb::PreloadSrsResponse>("PreloadSRS", other);
+  skipped = 30s;
+  EXPECT_TRUE(comes_to_self_test("wpost-2k", "passed"));
+}
+
+TEST_F(Readiness, ASelfTestFindsADamagedKeyCountsAsNoJobAndLeavesTheCardEmpty) {
   options.rehearsal_interval = 1h;
   shared.vram = urgent.vram = 16 * kGiB;
   install_key(kWinning, folder / "keys");
   replace_key_by_a_damaged_one();
   start();
-  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "failed"));
-  EXPECT_TRUE(holds(circuit("wpost-2k").concern().cause(), {"its rehearsal failed", "point 777"}));
+  ASSERT_TRUE(comes_to_self_test("wpost-2k", "failed"));
+  EXPECT_TRUE(holds(circuit("wpost-2k").concern().cause(), {"its self-test failed", "point 777"}));
   EXPECT_EQ(circuit("winning-2k").rehearsal(), "passed");
 
   restore_key();
-  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "passed"));
+  ASSERT_TRUE(comes_to_self_test("wpost-2k", "passed"));
   EXPECT_EQ(circuit("wpost-2k").concern().state(), "degraded");
   EXPECT_NEAR(metric("filprove_rehearsal_timestamp_seconds", "wpost-2k"), double(std::time(nullptr)), 600);
   EXPECT_TRUE(eventually([&] { return shared.vram_used == 0; }));
@@ -176,7 +242,7 @@ TEST_F(Readiness, ARehearsalFindsADamagedKeyCountsAsNoJobAndLeavesTheCardEmpty) 
   }
 }
 
-TEST_F(Readiness, AJobDisplacesARehearsalWhichComesAgain) {
+TEST_F(Readiness, AJobDisplacesASelfTestWhichComesAgain) {
   options.rehearsal_interval = 200ms;
   shared.steps.close();
   start();
@@ -184,63 +250,66 @@ TEST_F(Readiness, AJobDisplacesARehearsalWhichComesAgain) {
   EXPECT_EQ(metric("cuzk_running_jobs") + metric("cuzk_queue_depth"), 0);
 
   const std::string job = submit(window_post(1, pb::LOW)).job_id();
-  for (int step = 0; step < 3; ++step) shared.steps.let_one_pass();  // the rehearsal's first, and the job's two
+  for (int step = 0; step < 3; ++step) shared.steps.let_one_pass();  // the self-test's first, and the job's two
   EXPECT_TRUE(proves(await(job), window_post(1)));
   EXPECT_EQ(circuit("wpost-2k").rehearsal(), "");
 
   shared.steps.open();
-  EXPECT_TRUE(comes_to_rehearse("wpost-2k", "passed"));
+  EXPECT_TRUE(comes_to_self_test("wpost-2k", "passed"));
   EXPECT_TRUE(eventually([&] { return shared.count("quotient") > 4; }));
 }
 
-TEST_F(Readiness, ARehearsalThatFailedComesAgainThoughTheDaemonIsNeverIdle) {
+TEST_F(Readiness, ASelfTestThatFailedComesAgainThoughTheDaemonIsNeverIdle) {
   options.rehearsal_interval = 100ms;
   shared.failing_steps = INT_MAX;
   sealing_decodes.close();
   start();
-  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "failed"));
+  ASSERT_TRUE(comes_to_self_test("wpost-2k", "failed"));
   submit(sealing(1));
   ASSERT_TRUE(sealing_decodes.reached());
   shared.failing_steps = 0;
-  EXPECT_TRUE(comes_to_rehearse("wpost-2k", "passed"));
+  EXPECT_TRUE(eventually([&] {
+    skipped = skipped.load() + 1s;
+    return circuit("wpost-2k").rehearsal() == "passed";
+  }));
 }
 
-TEST_F(Readiness, RehearsalsDoNotKeepAKeyOnAnIdleCard) {
+TEST_F(Readiness, SelfTestsDoNotKeepAKeyOnAnIdleCard) {
   options.rehearsal_interval = 20ms;
   options.engine.idle_release = 1s;
   options.preload = {kWindow};
   shared.vram = 16 * kGiB;
   start();
-  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "passed"));
+  ASSERT_TRUE(comes_to_self_test("wpost-2k", "passed"));
   EXPECT_TRUE(eventually([&] { return shared.count("free") > 0; }));
 }
 
-// With a budget that holds one key. The other has no file, so it is made in memory and not rehearsed.
-TEST_F(Readiness, ARehearsalTakesNoKeyOutOfRam) {
+// With a budget that holds one key. The other has no file, so it is made in memory and not tested.
+TEST_F(Readiness, ASelfTestTakesNoKeyOutOfRam) {
   options.rehearsal_interval = 1h;
   options.engine.keys.test_keys = filecoin::TestKeys::make_missing;
   options.preload = {kOther};
   options.engine.memory_budget = 2 * kGiB;
   shared.extra_host_bytes = kGiB;
   start();
-  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "skipped"));
+  ASSERT_TRUE(comes_to_self_test("wpost-2k", "skipped"));
   EXPECT_EQ(loaded(), std::vector<std::string>{"wpost-8m"});
   EXPECT_EQ(shared.count("free"), 0);
   EXPECT_EQ(circuit("wpost-2k").concern().state(), "degraded");
 }
 
 // A key that is made in memory has no host copy to outlast its turn on the card.
-TEST_F(Readiness, ARehearsalPushesNoKeyOffTheCardThatWouldLoseItsPinnedPoints) {
+TEST_F(Readiness, ASelfTestPushesNoKeyOffTheCardThatWouldLoseItsPinnedPoints) {
   shared.streams = true;
   start_with_the_card_taken();
-  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "skipped"));
+  ASSERT_TRUE(comes_to_self_test("wpost-2k", "skipped"));
   EXPECT_EQ(loaded(), std::vector<std::string>{"wpost-8m"});
   EXPECT_EQ(shared.count("free"), 0);
 }
 
-TEST_F(Readiness, AKeyThatARehearsalPushedOffTheCardComesBack) {
+TEST_F(Readiness, AKeyThatASelfTestPushedOffTheCardComesBack) {
   start_with_the_card_taken();
-  ASSERT_TRUE(comes_to_rehearse("wpost-2k", "passed"));
+  ASSERT_TRUE(comes_to_self_test("wpost-2k", "passed"));
   EXPECT_TRUE(eventually([&] { return loaded() == std::vector<std::string>{"wpost-8m"}; }));
   EXPECT_EQ(shared.count("load"), 3);
 }

@@ -85,7 +85,7 @@ class Supervised : public Program {
 
   static double restarts_at(const Address& daemon) {
     const auto metrics = Client(daemon).call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest());
-    return service::samples(metrics.prometheus_text(), "filprove_prover_restarts_total").at(0);
+    return test::metric_values(metrics.prometheus_text(), "filprove_prover_restarts_total").at(0);
   }
 
   // Returns once that prover can answer no call.

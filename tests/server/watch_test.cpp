@@ -136,6 +136,20 @@ TEST_F(Watch, EveryReportFollowsAKeyThatComesAndGoes) {
   EXPECT_EQ(metric("filprove_build_info", "version=\"0."), 1);
 }
 
+TEST_F(Watch, ALostWindowPoStLeadsEveryReportWhileHealthStaysUp) {
+  install_key(kWinning, folder / "keys");
+  start_watched();
+  ASSERT_TRUE(comes_to_be("degraded"));
+  EXPECT_EQ(metric("filprove_cannot_prove"), 0);
+  std::filesystem::remove(options.engine.keys.params_path(kWindow));
+  test::spill(options.engine.keys.params_path(kWindow), "damaged");
+  ASSERT_TRUE(comes_to_be("degraded", "cut short"));
+  EXPECT_EQ(metric("filprove_cannot_prove", "window_post"), 1);
+  EXPECT_EQ(status().readiness().headline(), "WindowPoSt cannot be proved (wpost-2k)");
+  EXPECT_EQ(get_json("/activity")["readiness"]["headline"], "WindowPoSt cannot be proved (wpost-2k)");
+  EXPECT_TRUE(get("/healthz").starts_with("HTTP/1.1 200"));
+}
+
 TEST_F(Watch, ARequestIdStaysTextAndNeverReachesTheMetrics) {
   options.journal.trace = folder / "trace.json";
   start_watched();

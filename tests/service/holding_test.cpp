@@ -63,7 +63,7 @@ class Holding : public testing::Test {
   }
 
   Clock::time_point now;
-  QueueSpace space{kSize, kSize};  // one request a queue
+  QueueSpace space{kSize};  // one sealing request
   Drain drain;
   Retries retries{drain, [this] { return now; }};
   WaitingLine line{space, [this] { return now; }};
@@ -81,8 +81,7 @@ TEST_F(Holding, ACallIsTriedLessAndLessOftenButAtOnceWhenItsCauseMayHaveGone) {
   EXPECT_EQ(space.reserved_bytes(), kSize);
   EXPECT_EQ(retries.concerns().at(0).cause, "WindowPoSt calls are held for another try: its cause");
 
-  retries.end_pauses();
-  end_job(retries.take_due().at(0), std::nullopt);
+  end_job(retries.take_due(1).at(0), std::nullopt);
   EXPECT_EQ(caller->end(), "proved");
   EXPECT_EQ(space.reserved_bytes(), 0);
   EXPECT_TRUE(retries.concerns().empty());
@@ -117,6 +116,24 @@ TEST_F(Holding, SealingCallsLeaveCurioRoomToStartAPoSt) {
   pass(30s);
   for (size_t i = 0; i < sealing.size(); ++i) EXPECT_EQ(sealing[i]->is_waiting(), i < 8) << i;
   EXPECT_TRUE(post->is_waiting() && other->is_waiting());
+}
+
+TEST_F(Holding, AHeldCallIsListedAndOnlyItsOwnHostOrATrustedOneCancelsIt) {
+  const Fake caller = fail_once(Kind::snap, Fault::key, "ipv4:10.0.0.5:1000");
+  join_line("next");
+  now += 7s;
+  std::vector<JobStatus> jobs;
+  retries.describe(jobs);
+  line.describe(jobs);
+  ASSERT_EQ(jobs.size(), 2);
+  EXPECT_EQ(jobs[0].id + ", " + jobs[0].failure->message, "a job, its cause");
+  EXPECT_EQ(jobs[0].timings.total_seconds(), 7);
+  EXPECT_EQ(jobs[1].label + ", " + jobs[1].failure->message, "next, its queue is full");
+
+  EXPECT_EQ(retries.cancel("a job", {"ipv4:10.0.0.6:1000"}), Cancellation::not_allowed);
+  EXPECT_TRUE(caller->is_waiting());
+  EXPECT_EQ(retries.cancel("a job", {"ipv4:10.0.0.5:2000"}), Cancellation::was_not_running);
+  EXPECT_EQ(caller->end(), "cancelled");
 }
 
 TEST_F(Holding, ACallerWhoHangsUpIsForgotten) {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "filecoin/key_origin.hpp"
-#include "service/rehearsals.hpp"
+#include "service/failure_class.hpp"
 #include "service/watchdog.hpp"
 
 namespace filprove::service {
@@ -22,9 +22,11 @@ const Concern kAbsent{unable, "there is no key", "fetch it"};
 
 // Two cards, and the ceremony's keys for these circuits.
 Facts machine_with(std::initializer_list<CircuitId> keys) {
-  Facts facts{.folder = "/keys", .cards = {{"gpu0", "H100", "GPU-a, PCI 1"}, {"gpu1", "H100", "GPU-b, PCI 2"}}};
-  for (const CircuitId id : CircuitId::all()) facts.circuits[id].key.concern = kAbsent;
-  for (const CircuitId id : keys) facts.circuits[id] = {.key = {.has_file = true}, .had_file = true};
+  Facts facts{.folder = "/keys",
+              .cards = {{"gpu0", "H100", "GPU-a, PCI 1"}, {"gpu1", "H100", "GPU-b, PCI 2"}},
+              .has_looked_at_keys = true};
+  for (const CircuitId id : CircuitId::all()) facts.circuits[id].file.concern = kAbsent;
+  for (const CircuitId id : keys) facts.circuits[id] = {.stamp = "first", .file = {.has_file = true}, .had_file = true};
   return facts;
 }
 
@@ -71,10 +73,10 @@ TEST(Readiness, ItIsUnableWithoutAKeyAndUntilItHasLooked) {
 TEST(Readiness, AKeyThatGoesIsMissedEvenWhileItsCopyServes) {
   Facts facts = machine_with({kWindow, kWinning});
   facts.required = {kWindow};
-  facts.circuits[kWindow].key = {.concern = kAbsent};
-  facts.circuits[kWindow].is_loaded = true;
+  facts.circuits[kWindow].note_loaded(true);
+  facts.circuits[kWindow].note_file("absent", {.concern = kAbsent}, {});
   EXPECT_TRUE(is(facts, degraded, "only the loaded copy"));
-  facts.circuits[kWindow].is_loaded = false;
+  facts.circuits[kWindow].note_loaded(false);
   EXPECT_TRUE(is(facts, unable, "wpost-32g"));
   facts.required = {};
   EXPECT_TRUE(is(facts, degraded, "wpost-32g: there is no key"));
@@ -87,7 +89,7 @@ TEST(Readiness, TheCpuFallbackIsFatalBesideLargeKeysUnlessTheyAreForTests) {
   facts.allows_test_keys = true;
   EXPECT_TRUE(is(facts, degraded, "no NVIDIA driver"));
   facts.missing_cards = {"GPU-a"};
-  EXPECT_TRUE(is(facts, unable, "the named card GPU-a is missing"));
+  EXPECT_TRUE(is(facts, unable, "the GPU GPU-a in gpus.devices is missing"));
 
   Facts chosen = fallen_back(machine_with({kWindow, kWinning}));
   chosen.fallback = "";
@@ -98,7 +100,7 @@ TEST(Readiness, TheCpuFallbackIsFatalBesideLargeKeysUnlessTheyAreForTests) {
 TEST(Readiness, TheOtherCardsServeUntilNoneIsLeft) {
   Facts facts = machine_with({kWindow});
   facts.missing_cards = {"2"};
-  EXPECT_TRUE(is(facts, degraded, "the named card 2 is missing"));
+  EXPECT_TRUE(is(facts, degraded, "the GPU 2 in gpus.devices is missing"));
   facts.missing_cards = {};
   facts.cards[1].why_retired = "it hung";
   EXPECT_TRUE(is(facts, degraded, "gpu1 (H100, GPU-b, PCI 2) is out of service: it hung"));
@@ -107,17 +109,124 @@ TEST(Readiness, TheOtherCardsServeUntilNoneIsLeft) {
   EXPECT_TRUE(is(facts, unable, "it is lost"));
 }
 
-TEST(Rehearsals, ACpuSkipsWhatWouldTakeItMinutesAndAnIntervalOfZeroAll) {
-  filecoin::Engine engine({}, machine::Hardware::open({.backend = machine::BackendChoice::cpu, .threads = 1}));
-  std::vector<Rehearsal> heard;
-  for (const auto interval : {0h, 1h}) {
-    Rehearsals rehearsals(engine, interval, true,
-                          [&](CircuitId, const Rehearsal& one, const auto&) { heard.push_back(one); });
-    for (int look = 0; look < 3; ++look) rehearsals.tend({{kWindow, "a stamp"}});
+TEST(Readiness, ALostWindowPoStLeadsAlthoughTheDaemonIsOnlyDegraded) {
+  Facts facts = machine_with({kPoRep, kWindow, kWinning});
+  facts.missing_cards = {"2"};
+  EXPECT_EQ(assess(facts).headline, "");
+  facts.circuits[kWindow].note_file("cut", {.has_file = true, .concern = {unable, "it is cut short", "fetch it"}}, {});
+  EXPECT_TRUE(is(facts, degraded, "wpost-32g: it is cut short"));
+  EXPECT_EQ(assess(facts).headline, "WindowPoSt cannot be proved (wpost-32g)");
+  facts.circuits[kPoRep].note_failure({unable, "a job failed", "fetch it"}, {});
+  EXPECT_EQ(assess(facts).headline, "WindowPoSt and PoRep cannot be proved (wpost-32g, porep-32g)");
+}
+
+// The records, on a clock that the test sets.
+class Records : public testing::Test {
+ protected:
+  using enum SelfTest::Result;
+
+  void fail_a_job(CircuitId id) { facts.circuits[id].note_failure({unable, "a job failed", "fetch it"}, now); }
+  void change_file(CircuitId id) { facts.circuits[id].note_file(facts.circuits[id].stamp + "+", {true}, now); }
+  void end_test(CircuitId id, SelfTest::Result result) { facts.note_self_test(id, {.result = result, .mend = "fetch it"}, now); }
+
+  // Empty if none comes within a day.
+  std::optional<std::chrono::seconds> wait_for_test(CircuitId id) {
+    for (auto waited = 0s; waited < 24h; waited += 10s, now += 10s) {
+      if (facts.is_self_test_due(id, now)) return waited;
+    }
+    return {};
   }
-  ASSERT_EQ(heard.size(), 1);
-  EXPECT_EQ(heard[0].result, Rehearsal::Result::skipped);
-  EXPECT_EQ(heard[0].why, "the CPU would need minutes for it");
+
+  bool admits(CircuitId id) const {
+    try {
+      require_admission(facts, id.kind, id, now);
+      return true;
+    } catch (const Error& error) {
+      EXPECT_EQ(classify(error), FailureClass::passing);
+      return false;
+    }
+  }
+
+  Facts facts = machine_with({kPoRep, kWindow, kWinning});
+  Clock::time_point now;
+};
+
+TEST_F(Records, OnlyPoStsHaveRoutineTestsAndOnlyIfTheyAreOn) {
+  EXPECT_EQ(wait_for_test(kWindow), std::nullopt);
+  facts.self_test_interval = 6h;
+  EXPECT_EQ(wait_for_test(kPoRep), std::nullopt);
+  EXPECT_EQ(wait_for_test(kWindow), 0s);
+  end_test(kWindow, passed);
+  EXPECT_EQ(wait_for_test(kWindow), 6h);
+  change_file(kWindow);
+  EXPECT_EQ(wait_for_test(kWindow), 0s);
+}
+
+TEST_F(Records, AFailureIsTestedEverLessOftenUntilItsCauseHasGone) {
+  fail_a_job(kWindow);
+  for (const auto pause : {30s, 60s, 120s, 240s, 300s, 300s}) {
+    EXPECT_EQ(wait_for_test(kWindow), pause);
+    EXPECT_EQ(fitness_of(facts, kWindow), unable);
+    end_test(kWindow, pause == 60s ? skipped : failed);
+  }
+  end_test(kWindow, passed);
+  EXPECT_EQ(assess(facts).fitness, ready);
+
+  fail_a_job(kPoRep);
+  facts.circuits[kPoRep].note_proof();
+  EXPECT_EQ(assess(facts).fitness, ready);
+}
+
+TEST_F(Records, AFailureThatCannotBeTestedHereDoesNotStandForEver) {
+  facts.on_cpu = true;
+  fail_a_job(kWindow);
+  EXPECT_EQ(wait_for_test(kWindow), 30s);
+  end_test(kWindow, skipped);
+  EXPECT_EQ(fitness_of(facts, kWindow), degraded);
+}
+
+TEST_F(Records, TouchingAFileThatHasFailedClearsNothing) {
+  fail_a_job(kPoRep);
+  change_file(kPoRep);
+  facts.circuits[kPoRep].note_loaded(true);
+  EXPECT_EQ(fitness_of(facts, kPoRep), unable);
+  EXPECT_EQ(wait_for_test(kPoRep), 0s);
+  end_test(kPoRep, passed);
+  EXPECT_EQ(fitness_of(facts, kPoRep), ready);
+}
+
+TEST_F(Records, ProofsWithTheLoadedCopySayNothingOfANewFile) {
+  KeyRecord& key = facts.circuits[kWindow];
+  key.note_loaded(true);
+  change_file(kWindow);
+  key.note_proof();
+  EXPECT_TRUE(is(facts, degraded, "its key file has changed"));
+  end_test(kWindow, failed);
+  key.note_proof();
+  EXPECT_TRUE(is(facts, degraded, "only the loaded copy"));
+  key.note_loaded(false);
+  EXPECT_EQ(fitness_of(facts, kWindow), unable);
+}
+
+TEST_F(Records, SealingWaitsForAFailedKeysNextCheckButAPoStIsAlwaysTried) {
+  fail_a_job(kPoRep);
+  fail_a_job(kWindow);
+  EXPECT_FALSE(admits(kPoRep));
+  EXPECT_TRUE(admits(kWindow));
+  wait_for_test(kPoRep);
+  EXPECT_TRUE(admits(kPoRep));
+  end_test(kPoRep, failed);
+  EXPECT_FALSE(admits(kPoRep));
+  change_file(kPoRep);
+  EXPECT_TRUE(admits(kPoRep));
+}
+
+TEST_F(Records, NoLargeSealingJobStartsOnACpuThatNobodyChose) {
+  facts = fallen_back(facts);
+  EXPECT_FALSE(admits(kPoRep));
+  for (const CircuitId id : {kWindow, kWinning, CircuitId::parse("porep-2k")}) EXPECT_TRUE(admits(id));
+  facts.fallback = "";
+  EXPECT_TRUE(admits(kPoRep));
 }
 
 class Watching : public testing::Test {
@@ -132,13 +241,14 @@ class Watching : public testing::Test {
   // How long it takes to give up a card, while `change` happens between looks. Empty if it stays quiet for a day.
   std::optional<int> patience(const std::function<void()>& change = [] {}) {
     for (int second = 0; second < 86'400; second += 10) {
-      if (hung = watchdog->look(status, 10); !hung.empty()) return second;
+      if (hung = watchdog->look(status, look); !hung.empty()) return second;
       change();
     }
     return {};
   }
 
   filecoin::Status status;
+  Watchdog::Look look{.seconds = 10};
   std::optional<Watchdog> watchdog{Watchdog::Options{}};
   std::map<int, std::string> hung;
 };
@@ -169,10 +279,12 @@ TEST_F(Watching, ALoadMayTakeAnyTimeWhileItMovesButATestMayNot) {
   EXPECT_TRUE(hung.contains(0));
 }
 
-TEST_F(Watching, ALoadThatHangsDoesNotCostTheLastCard) {
+TEST_F(Watching, ALoadThatHangsCostsTheLastCardOnlyInADrain) {
   status.keys[0].loaded = false;
   status.lanes[0].retired = true;
   EXPECT_EQ(patience(), std::nullopt);
+  look.is_draining = true;
+  EXPECT_EQ(patience(), 0);
 }
 
 TEST_F(Watching, AfterAHangJobsThatNeverMoveCostTheOtherCards) {

@@ -53,6 +53,15 @@ TEST(ReplayFolder, AFloodOfFailuresLeavesFewToWriteAtTheEndAndTheNewestAmongThem
   EXPECT_EQ(read_replay(newest).miner, 3000);
 }
 
+TEST(SlowReplayFile, OfARequestBeyondCuriosLimitCanBeReadAndALargerOneIsNotWritten) {
+  const test::TempDir folder;
+  write_replay(folder / "large", *request_of(300 * kMiB, 7), "label");
+  EXPECT_EQ(read_replay(folder / "large").vanilla.at(0).size(), 300 * kMiB);
+  const auto too_large = request_of(filecoin::kMaxVanillaBytes + kMiB, 7);
+  EXPECT_TRUE(fails([&] { write_replay(folder / "larger", *too_large, ""); }, Fault::input, {"holds at most"}));
+  EXPECT_FALSE(fs::exists(folder / "larger"));
+}
+
 TEST(ReplayFile, ThatIsCutDamagedOrNewerSaysSo) {
   const test::TempDir folder;
   write_replay(folder / "good", *request_of(100, 1), "label");

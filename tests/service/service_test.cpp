@@ -9,7 +9,10 @@
 
 #include "base/log.hpp"
 #include "fake_caller.hpp"
+#include "service/metrics.hpp"
+#include "service/stored_jobs.hpp"
 #include "support/gated_backend.hpp"
+#include "support/metric_values.hpp"
 #include "support/paths.hpp"
 
 namespace filprove::service {
@@ -43,6 +46,7 @@ class ServiceTest : public testing::Test {
   ServiceTest() {
     log::set_level(log::Level::off);
     options.limits = {.queue_bytes = kGiB, .result_ttl = 1h};
+    options.now = [this] { return Clock::time_point(time.load()); };
     options.engine.keys = {folder / "keys"};
     options.engine.decode = [this](const filecoin::Request& request, ThreadPool& threads) {
       if (request.kind == Kind::snap) sealing.pass();
@@ -83,13 +87,14 @@ class ServiceTest : public testing::Test {
     return call;
   }
 
-  Call await(const std::string& job) {
+  Call await(const std::string& job, const Peer& peer = {"a peer"}) {
     Call call;
-    if (service->jobs().await(job, call.caller)) call.job = job;
+    if (service->jobs().await(job, call.caller, peer)) call.job = job;
     return call;
   }
 
   const test::TempDir folder;
+  std::atomic<std::chrono::seconds> time{};
   Options options;
   test::Gate sealing;
   std::optional<Service> service;
@@ -130,6 +135,48 @@ TEST_F(ServiceTest, ASubmittedJobNeedsNoCallerUntilOneWhoAwaitsItHangsUp) {
   EXPECT_FALSE(await("nobody's").job);
 }
 
+TEST_F(ServiceTest, OnlyALocalOrListedPeerCanStopTheJobOfAnotherHost) {
+  start();
+  sealing.close();
+  const auto submit_from = [&](const std::string& peer, uint64_t content) {
+    Submission its = submission(Kind::snap, content);
+    its.peer = peer;
+    return service->submit(its, service->enter(), std::make_shared<FakeCaller>()).value();
+  };
+  const Peer owner{"ipv4:10.0.0.5:1"}, neighbour{"ipv4:10.0.0.6:1"}, listed{"ipv4:10.0.0.7:1", true};
+  const std::string kept = submit_from(owner.name, 1), own = submit_from(owner.name, 2),
+                    any = submit_from(owner.name, 3);
+  EXPECT_EQ(service->cancel(kept, neighbour), Cancellation::not_allowed);
+  await(kept, neighbour).caller->hang_up();
+  EXPECT_EQ(submit_from(neighbour.name, 2), own);
+  EXPECT_EQ(service->cancel(own, owner), Cancellation::not_allowed);  // now that another host has joined it
+  EXPECT_NE(service->cancel(any, listed), Cancellation::not_allowed);
+  const std::string alone = submit_from(owner.name, 4);
+  EXPECT_NE(service->cancel(alone, {"ipv4:10.0.0.5:2"}), Cancellation::not_allowed);
+
+  sealing.open();
+  for (const std::string& job : {kept, own}) EXPECT_EQ(await(job).caller->final_end(), "decoded");
+  for (const std::string& job : {any, alone}) EXPECT_EQ(await(job).caller->final_end(), "cancelled");
+}
+
+TEST_F(ServiceTest, AStoredJobIsTriedUntilItHasAResultAndOnlyItsFirstFailureCounts) {
+  std::atomic<int> reads = 0, failures = 0;
+  std::promise<std::string> error;
+  start();
+  StoredJobs stored(*service, 1);
+  stored.add({.read = [&] { return filecoin::Request{.kind = Kind::winning_post, .miner = ++reads <= 3 ? 2U : 1U}; },
+              .on_passing_failure = [&](const std::string&) { ++failures; },
+              .on_result = [&](const Bytes&, const std::string& why) { error.set_value(why); }});
+  ASSERT_TRUE(test::eventually([&] {
+    if (failures > 0) time = time.load() + 1s;
+    return reads == 4;
+  }));
+  EXPECT_NE(error.get_future().get(), "a cause that may pass");
+  EXPECT_EQ(failures, 3);
+  EXPECT_GE(time.load(), 2s + 4s + 8s);
+  EXPECT_EQ(service->status().totals.failed(), 2);  // the first passing failure, and the bad input
+}
+
 TEST_F(ServiceTest, AFullQueueRefusesOnlyNewSealing) {
   options.limits.queue_bytes = kMiB;
   start();
@@ -139,7 +186,7 @@ TEST_F(ServiceTest, AFullQueueRefusesOnlyNewSealing) {
   EXPECT_EQ(refused.caller->end(), "queue full");
   EXPECT_EQ(prove(Kind::snap, 1).job, first.job);
   EXPECT_EQ(prove(Kind::window_post, 1).caller->final_end(), "decoded");
-  EXPECT_EQ(samples(service->metrics_text(), "filprove_queue_refusals_total"), std::vector{1.0});
+  EXPECT_EQ(test::metric_values(metrics_text(service->status()), "filprove_queue_refusals_total"), std::vector{1.0});
 }
 
 TEST_F(ServiceTest, ADrainRefusesNewSealingOnlyOnceEveryDoorHasSentItsClientsAway) {
@@ -214,8 +261,8 @@ TEST_F(ServiceTest, InACrowdEveryoneWhoStaysIsAnsweredOnce) {
       if (!call.job) continue;
       if (random() % 4 == 0) calls.push_back(await(*call.job));
       if (random() % 4 == 0) call.caller->hang_up();
-      if (random() % 8 == 0) service->jobs().cancel(*call.job);
-      if (random() % 8 == 0) service->metrics_text(), service->history().jobs();
+      if (random() % 8 == 0) service->cancel(*call.job, {"a peer"});
+      if (random() % 8 == 0) metrics_text(service->status());
     }
     return calls;
   };
@@ -233,7 +280,7 @@ TEST_F(ServiceTest, InACrowdEveryoneWhoStaysIsAnsweredOnce) {
       EXPECT_NE(call.caller->end(), "");
     }
   }
-  EXPECT_TRUE(test::eventually([&] { return samples(service->metrics_text(), kMemoryBytes, "requests")[0] == 0; }));
+  EXPECT_TRUE(test::eventually([&] { return service->status().request_bytes == 0; }));
 }
 
 }  // namespace

@@ -28,9 +28,9 @@
 #include "machine/hardware.hpp"
 #include "server/curio/client.hpp"
 #include "server/curio/wire.hpp"
-#include "service/metrics.hpp"
 #include "service/replay.hpp"
 #include "service/submission.hpp"
+#include "support/metric_values.hpp"
 #include "support/process.hpp"
 
 namespace filprove::server {
@@ -40,7 +40,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using filecoin::CircuitId;
 using filecoin::Request;
-using service::kMemoryBytes;
+using test::kMemoryBytes;
 using Result = pb::AwaitProofResponse;
 using Strings = std::vector<std::string>;
 
@@ -307,7 +307,7 @@ class Soak {
 
   double metric(std::string_view name, std::string_view label = "") const {
     const auto response = client_.call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest());
-    return service::samples(response.prometheus_text(), name, label).at(0);
+    return test::metric_values(response.prometheus_text(), name, label).at(0);
   }
 
   Reading read_when_idle() {

@@ -10,6 +10,8 @@ tests:
       - {series: 'filprove_oldest_job_seconds{instance="well", proof_kind="porep_c2"}', values: 900+0x30}
       - {series: 'cuzk_proof_duration_seconds_count{instance="well", proof_kind="winning_post"}', values: 0+1x30}
       - {series: 'cuzk_proof_duration_seconds_bucket{instance="well", proof_kind="winning_post", le="5"}', values: 0+1x30}
+      - {series: 'filprove_cannot_prove{instance="well", proof_kind="window_post"}', values: 0+0x30}
+      - {series: 'filprove_oldest_post_read_seconds{instance="well"}', values: 0+0x28 60 120}
       - {series: 'filprove_lane_retired{instance="well", lane="gpu0"}', values: 0+0x30}
       - {series: 'filprove_lane_failed_checks_total{instance="well", lane="gpu0"}', values: 1+0x30}
       - {series: 'filprove_queue_refusals_total{instance="well"}', values: 4+0x30}
@@ -29,6 +31,8 @@ tests:
       - {series: 'filprove_oldest_job_seconds{instance="sick", proof_kind="window_post"}', values: 0+60x30}
       - {series: 'cuzk_proof_duration_seconds_count{instance="sick", proof_kind="winning_post"}', values: 0+0x20 1+0x9}
       - {series: 'cuzk_proof_duration_seconds_bucket{instance="sick", proof_kind="winning_post", le="5"}', values: 0+0x30}
+      - {series: 'filprove_cannot_prove{instance="sick", proof_kind="window_post"}', values: 0+0x20 1+0x9}
+      - {series: 'filprove_oldest_post_read_seconds{instance="sick"}', values: 0+0x9 0+60x20}
       - {series: 'filprove_lane_retired{instance="sick", lane="gpu0"}', values: 1+0x30}
       - {series: 'filprove_lane_failed_checks_total{instance="sick", lane="gpu0"}', values: 0+0x20 1+0x9}
       - {series: 'filprove_queue_refusals_total{instance="sick"}', values: 0+1x30}
@@ -41,4 +45,4 @@ tests:
     promql_expr_test:
       - expr: count by (instance) (count by (instance, alertname) (ALERTS{alertstate="firing"}))
         eval_time: 30m
-        exp_samples: [{labels: '{instance="sick"}', value: 13}, {labels: '{instance="ailing"}', value: 1}]
+        exp_samples: [{labels: '{instance="sick"}', value: 15}, {labels: '{instance="ailing"}', value: 1}]

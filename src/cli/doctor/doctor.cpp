@@ -25,6 +25,7 @@
 #include "machine/cards.hpp"
 #include "server/kernel_fallback.hpp"
 #include "service/key_check.hpp"
+#include "service/readiness_monitor.hpp"
 #include "service/state_folder.hpp"
 
 namespace filprove::cli {
@@ -34,7 +35,7 @@ namespace fs = std::filesystem;
 using filecoin::CircuitId;
 
 constexpr const char* kMendCard =
-    "Look for Xid errors in `dmesg`, and for other processes in `nvidia-smi`. Leave a bad card out of gpus.devices";
+    "Look for Xid errors in `dmesg`, and for other processes in `nvidia-smi`. Leave a bad GPU out of gpus.devices";
 
 struct DoctorFlags {
   SettingFlags settings;
@@ -121,13 +122,14 @@ class Doctor {
       facts_.others.push_back(*concern);
     }
     examine_cards();
+    look_at_keys();
     std::vector<CircuitId> sound;
     for (const CircuitId id : choose_keys()) {
       if (attempt(id.name(), mend_key(id), [&] { return examine_key(id); })) sound.push_back(id);
     }
     if (flags_.named.srs || flags_.named.empty()) report_.add(examine_srs());
     if (config_.lotus.is_on()) {
-      for (const Finding& finding : examine_lotus(config_, assess())) report_.add(finding);
+      for (const Finding& finding : examine_lotus(config_, assess(facts_))) report_.add(finding);
     }
     if (flags_.named.empty()) examine_readiness();
     if (!flags_.full) return;
@@ -135,7 +137,7 @@ class Doctor {
       if (!cards_.empty()) {
         attempt(id.name(), service::mend_for(Fault::device, options_.keys, id.name()), [&] { return prove(id); });
       } else {
-        report_.add({Grade::failure, id.name(), "no proof was tried", "Mend the cards first"});
+        report_.add({Grade::failure, id.name(), "no proof was tried", "Fix the GPUs first"});
       }
     }
   }
@@ -171,7 +173,7 @@ class Doctor {
                      fmt::format("{} for CUDA {}", version.empty() ? "one" : version, found.driver)};
     };
     const char* const mend =
-        "Install NVIDIA's driver, 525 or later, until `nvidia-smi` lists the card. Look at CUDA_VISIBLE_DEVICES, and "
+        "Install NVIDIA's driver, 525 or later, until `nvidia-smi` lists the GPU. Look at CUDA_VISIBLE_DEVICES, and "
         "at the architectures in `filprove --version`. For 2 KiB and 8 MiB sectors, --backend cpu will do";
     if (!attempt("driver", mend, find)) {
       facts_.on_cpu = true;
@@ -180,8 +182,7 @@ class Doctor {
       return;
     }
     for (const std::string& reason : found.skipped) {
-      report_.add(
-          {Grade::warning, "driver", reason, "Use the tarball of `make dist`, which has kernels for all cards"});
+      report_.add({Grade::warning, "driver", reason, "Use the tarball of `make dist`, which has kernels for all GPUs"});
     }
 
     const machine::CardChoice choice = machine::choose_cards(hardware_.devices, found.usable);
@@ -250,53 +251,43 @@ class Doctor {
 
   std::string mend_key(CircuitId id) const { return service::mend_for(Fault::key, options_.keys, id.name()); }
 
-  // Only files count: a key that the daemon would make in memory is none.
-  filecoin::KeyFolder files_only() const {
-    filecoin::KeyFolder keys = options_.keys;
-    if (keys.test_keys == filecoin::TestKeys::make_missing) keys.test_keys = filecoin::TestKeys::allow;
-    return keys;
+  // As a daemon does that starts now.
+  void look_at_keys() {
+    facts_.required = config_.required;
+    service::ReadinessMonitor monitor(options_, facts_);
+    monitor.look_at_keys(cards_);
+    facts_ = monitor.facts();
   }
 
-  Finding examine_key(CircuitId id) {
-    const filecoin::KeyFolder keys = files_only();
-    const service::KeyReport key = service::check_key(keys, id, options_, cards_);
-    if (!options_.keys.must_make(id)) facts_.circuits[id].key = key;
+  // Only files count: a key that the daemon would make in memory is none.
+  Finding examine_key(CircuitId id) const {
+    const filecoin::KeyFolder& keys = options_.keys;
+    const service::KeyReport& key = facts_.circuits.at(id).file;
+    if (!key.has_file) fail(Fault::key, "there is no key: {}", why_absent(keys.params_path(id)));
     Finding finding = finding_of(id.name(), key.concern);
     if (finding.grade == Grade::failure) return finding;
     if (keys.verifying_key(id) != groth16::VerifyingKey::read(keys.params_path(id))) {
       fail(Fault::key, "{} does not belong to the .params file beside it", keys.vk_path(id).string());
     }
-    finding.text = fmt::format("{}, of full length{}{}", key.is_test_key ? "a test key" : "the ceremony's key",
+    finding.text = fmt::format("{}, of full length{}{}", key.is_test_key ? "a test key" : "the official key",
                                finding.text.empty() ? "" : "; ", finding.text);
     return finding;
   }
 
-  Finding examine_srs() {
-    if (!flags_.named.srs && !has_srs(options_.keys)) {
+  Finding examine_srs() const {
+    const service::KeyReport& srs = facts_.srs.file;
+    if (!srs.has_file && !flags_.named.srs) {
       return {Grade::ok, "srs", "there is none, and only non-interactive PoRep and `aggregate` need it"};
     }
-    facts_.srs = service::check_srs(files_only());
-    if (facts_.srs.concern.fitness != service::Fitness::ready) return finding_of("srs", facts_.srs.concern);
-    return {Grade::ok, "srs", facts_.srs.is_test_key ? "a test SRS" : "the ceremony's SRS"};
-  }
-
-  // What a daemon that started now would say of itself.
-  service::Readiness assess() {
-    facts_.folder = options_.keys.path.string();
-    if (std::error_code unreadable; !fs::exists(facts_.folder, unreadable))
-      facts_.why_no_folder = why_absent(facts_.folder);
-    facts_.allows_test_keys = config_.test_keys;
-    facts_.required = config_.required;
-    for (const CircuitId id : CircuitId::all()) {
-      if (!facts_.circuits.contains(id))
-        facts_.circuits[id].key = service::check_key(options_.keys, id, options_, cards_);
-    }
-    return service::assess(facts_);
+    if (!srs.is_usable()) return finding_of("srs", srs.concern);
+    if (srs.has_file) return {Grade::ok, "srs", srs.is_test_key ? "a test SRS" : "the official SRS"};
+    return {Grade::failure, "srs", "no SRS: " + why_absent(srs_path(options_.keys)),
+            service::mend_for(Fault::key, options_.keys, filecoin::kSrsId)};
   }
 
   // Its lesser concerns have been reported above.
   void examine_readiness() {
-    const service::Readiness readiness = assess();
+    const service::Readiness readiness = assess(facts_);
     Finding finding =
         finding_of("readiness", readiness.concerns.empty() ? service::Concern() : readiness.concerns.front());
     finding.text = fmt::format("a daemon would be {}{}{}", name(readiness.fitness), finding.text.empty() ? "" : ": ",
@@ -333,8 +324,7 @@ class Doctor {
 }  // namespace
 
 void add_doctor(Command& program) {
-  Command command =
-      program.subcommand("doctor", "Check the machine, the config and the keys, and say how to mend them");
+  Command command = program.subcommand("doctor", "Check the machine, the config and the keys, and say how to fix them");
   command.footer(R"(Run it as the daemon's user, with the daemon's flags. The exit status is 1 if a check fails.
 It checks every key in the folder, unless some are named.
 
@@ -344,7 +334,7 @@ Examples:
   const auto flags = std::make_shared<DoctorFlags>();
   const auto take = [flags](const std::string& text) { flags->named.add(text); };
   command.option("ID|SIZE", "", KeyChoice::kHelp, take).repeated();
-  command.flag("--full", "Also prove and verify a full-size synthetic input under each key", flags->full);
+  command.flag("--full", "Also prove and verify a full-size synthetic input with each key", flags->full);
   flags->settings.declare_for_daemon(command);
   command.flag("--json", "Print JSON", flags->json);
   command.action([flags] {

@@ -59,8 +59,8 @@ Finding examine_link(const std::string& card, const fs::path& device) {
   if (lanes >= most_lanes && speed >= kThirdGeneration) return finding;
   finding.grade = Grade::warning;
   finding.text +=
-      fmt::format(", and the card can do x{} at {} GT/s: keys load and stream more slowly", most_lanes, own_speed);
-  finding.mend = "Move the card to a full slot with no riser, and look at the slot's settings in the firmware";
+      fmt::format(", and the GPU can do x{} at {} GT/s: keys load and stream more slowly", most_lanes, own_speed);
+  finding.mend = "Move the GPU to a full slot with no riser, and look at the slot's settings in the firmware";
   return finding;
 }
 

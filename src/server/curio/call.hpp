@@ -29,6 +29,7 @@ enum class Code {
   invalid_argument = 3,
   deadline_exceeded = 4,
   not_found = 5,
+  permission_denied = 7,
   resource_exhausted = 8,
   failed_precondition = 9,
   internal = 13,

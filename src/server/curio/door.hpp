@@ -20,8 +20,8 @@ class CurioDoor final : public service::Door {
       : methods_(service),
         rpc_([this](Method method, const CallPtr& call) { methods_.handle(method, call); }, access, tls,
              std::max<size_t>(service.jobs().limits().queue_bytes / kMaxMessageBytes, kLeastUploads)),
-        health_(service.follow_readiness(
-            [this](service::Fitness fitness) { rpc_.report_health(fitness != service::Fitness::unable); })),
+        health_(service.monitor(),
+                [this](service::Fitness fitness) { rpc_.report_health(fitness != service::Fitness::unable); }),
         connections_(std::move(listeners), access, Port::grpc,
                      {claim_descriptors() / 4, [this](uint16_t port) { return rpc_.has_call_from(port); }},
                      [this](int connection) { return rpc_.serve(connection); }) {}
@@ -41,7 +41,7 @@ class CurioDoor final : public service::Door {
   // Each may be called by those below it, and so must outlast them.
   Methods methods_;
   RpcServer rpc_;
-  service::Lookout::Subscription health_;
+  service::ReadinessMonitor::Subscription health_;
   Connections connections_;
 };
 

@@ -6,13 +6,12 @@
 
 #include "base/log.hpp"
 #include "server/curio/wire.hpp"
-#include "service/version.hpp"
+#include "service/metrics.hpp"
 
 namespace filprove::server {
 namespace {
 
-using service::JobTable;
-using service::status_name;
+using service::Cancellation;
 using service::Submission;
 
 // A WinningPoSt at 64 GiB is a fifth of this. Parsing and hashing this much takes about two milliseconds.
@@ -47,7 +46,6 @@ class GrpcCaller final : public service::Caller {
   GrpcCaller(CallPtr call, Method method) : call_(std::move(call)), method_(method) {}
 
   bool is_waiting() const override { return call_->is_open(); }
-  bool is_local_or_listed() const override { return call_->is_local_or_listed(); }
   void on_hang_up(std::function<void()> action) override { call_->on_hang_up(std::move(action)); }
 
   void deliver(const std::string& job_id, const filecoin::Outcome& outcome) override {
@@ -88,80 +86,28 @@ filecoin::CircuitId circuit_from(const std::string& name) {
   return filecoin::CircuitId::parse(name.substr(0, kMaxLabel));
 }
 
-void describe(const engine::LaneStatus& lane, const JobTable& jobs, pb::GPUStatus& out) {
-  out.set_ordinal(lane.ordinal);
-  out.set_name(lane.device);
-  out.set_vram_total_bytes(lane.vram_total);
-  out.set_vram_free_bytes(lane.vram_free);
-  out.set_out_of_service(lane.retired);
-  out.set_kernels(lane.kernels);
-  if (!lane.step) return;
-  out.set_current_job_id(jobs.job_id(lane.step->job));
-  out.set_current_proof_kind(status_name(filecoin::kind_of(*lane.step)));
-}
+service::Peer peer_of(const Call& call) { return {call.peer(), call.is_local_or_listed()}; }
 
-void describe(const filecoin::KeyStatus& key, pb::SRSStatus& out) {
-  const pb::SRSStatus::Tier tier = key.streamed ? pb::SRSStatus::WARM : pb::SRSStatus::HOT;
-  out.set_circuit_id(key.circuit.name());
-  out.set_tier(key.loaded ? tier : pb::SRSStatus::COLD);
-  out.set_size_bytes(key.device_bytes + key.host_bytes);
-  out.set_ref_count(key.jobs);
-}
-
-void describe(filecoin::Kind kind, const std::vector<filecoin::JobStatus>& jobs, pb::QueueStatus& out) {
-  const auto count = [&](bool running) {
-    return uint32_t(
-        std::ranges::count_if(jobs, [&](const auto& job) { return job.kind == kind && job.running == running; }));
-  };
-  out.set_proof_kind(status_name(kind));
-  out.set_pending(count(false));
-  out.set_in_progress(count(true));
-}
-
-void describe(const filecoin::JobStatus& job, const JobTable& jobs, pb::Job& out) {
-  out.set_job_id(jobs.job_id(job.id));
-  out.set_proof_kind(status_name(job.kind));
-  out.set_priority(pb::Priority(int(job.priority) + 1));
-  out.set_running(job.running);
-  out.set_age_ms(uint64_t(job.timings.total_seconds() * 1e3));
-  out.set_partitions(uint32_t(job.partitions.size()));
-  out.set_partitions_done(uint32_t(std::ranges::count(job.partitions, engine::PartitionState::verified)));
-  const std::optional<Submission> submission = jobs.submission(out.job_id());
-  if (!submission) return;
-  out.set_request_id(log::escape(submission->label));
-  out.set_miner_id(submission->request->miner);
-  if (submission->request->sector) out.set_sector_number(*submission->request->sector);
-}
-
-void describe(const service::Concern& concern, pb::Readiness::Concern& out) {
-  out.set_state(name(concern.fitness));
-  out.set_cause(log::escape(concern.cause));
-  out.set_mend(log::escape(concern.mend));
-}
-
-void describe(const service::Readiness& readiness, pb::Readiness& out) {
-  out.set_state(name(readiness.fitness));
-  for (const service::Concern& concern : readiness.concerns) describe(concern, *out.add_concerns());
-  for (const service::Readiness::Circuit& circuit : readiness.circuits) {
-    if (!circuit.in_use) continue;
-    pb::Readiness::Circuit& one = *out.add_circuits();
-    one.set_circuit_id(circuit.id.name());
-    one.set_required(circuit.required);
-    describe(circuit.state, *one.mutable_concern());
-    if (!circuit.rehearsal) continue;
-    one.set_rehearsal(name(circuit.rehearsal->result));
-    one.set_rehearsal_time(std::chrono::system_clock::to_time_t(circuit.rehearsal->ended));
-  }
+void refuse_unlisted(Call& call, std::string_view action) {
+  const std::string reason = fmt::format(
+      "only a client on the daemon's machine, in access.allowed_networks or with a certificate may {}", action);
+  log::warn("refused a call from {}: {}", call.peer(), reason);
+  call.refuse(Code::permission_denied, reason);
 }
 
 }  // namespace
 
+// The drain waits only for calls that bring work. An eviction may hang in the driver.
 void Methods::handle(Method method, const CallPtr& call) {
-  const auto task = [this, method, call, ticket = service_.enter()] { run(method, call, ticket); };
-  if (call->size() > kSmallRequest) {
+  const bool is_a_report = method == Method::get_status || method == Method::get_metrics;
+  const bool brings_work = !is_a_report && method != Method::evict_srs;
+  const auto task = [this, method, call, ticket = brings_work ? service_.enter() : nullptr] {
+    run(method, call, ticket);
+  };
+  if (!brings_work) {
+    (is_a_report ? reports_ : evictions_).submit(task);
+  } else if (call->size() > kSmallRequest) {
     large_calls_.submit(task);
-  } else if (method == Method::get_status || method == Method::get_metrics || method == Method::evict_srs) {
-    blocking_calls_.submit(task);
   } else {
     task();
   }
@@ -171,9 +117,8 @@ void Methods::run(Method method, const CallPtr& call, const Ticket& ticket) {
   try {
     if (call->is_open()) dispatch(method, call, ticket);
   } catch (const std::exception& error) {
-    const auto* ours = dynamic_cast<const Error*>(&error);
     log::warn("refused a call from {}: {}", call->peer(), error.what());
-    const bool is_bad = ours != nullptr && service::classify(ours->fault()) == service::FailureClass::input;
+    const bool is_bad = service::classify(error) == service::FailureClass::input;
     call->refuse(is_bad ? Code::invalid_argument : Code::internal, error.what());
   }
 }
@@ -189,7 +134,7 @@ void Methods::dispatch(Method method, const CallPtr& call, const Ticket& ticket)
     case Method::cancel_proof:
       return cancel_proof(*call);
     case Method::get_status:
-      return get_status(*call);
+      return call->reply(to_message(service_.status()));
     case Method::get_metrics:
       return get_metrics(*call);
     case Method::preload_srs:
@@ -222,7 +167,8 @@ void Methods::prove(const CallPtr& call, const Ticket& ticket) {
 
 void Methods::await_proof(const CallPtr& call) {
   const auto request = read<pb::AwaitProofRequest>(*call);
-  if (!service_.jobs().await(request.job_id(), std::make_shared<GrpcCaller>(call, Method::await_proof))) {
+  if (!service_.jobs().await(request.job_id(), std::make_shared<GrpcCaller>(call, Method::await_proof),
+                             peer_of(*call))) {
     return refuse_unknown_job(*call, request.job_id());
   }
   if (request.timeout_ms() == 0) return;
@@ -239,52 +185,30 @@ void Methods::await_proof(const CallPtr& call) {
 
 void Methods::cancel_proof(Call& call) {
   const auto request = read<pb::CancelProofRequest>(call);
-  const std::optional<bool> was_running = service_.jobs().cancel(request.job_id());
-  if (!was_running) return refuse_unknown_job(call, request.job_id());
+  const Cancellation result = service_.cancel(request.job_id(), peer_of(call));
+  if (result == Cancellation::unknown_job) return refuse_unknown_job(call, request.job_id());
+  if (result == Cancellation::not_allowed) return refuse_unlisted(call, "cancel another host's job");
   pb::CancelProofResponse response;
-  response.set_was_running(*was_running);
-  call.reply(response);
-}
-
-void Methods::get_status(Call& call) {
-  const filecoin::Status status = service_.engine().status();
-  const auto readiness = service_.readiness();
-  pb::GetStatusResponse response;
-  for (const engine::LaneStatus& lane : status.lanes) {
-    if (lane.urgent) continue;
-    pb::GPUStatus& gpu = *response.add_gpus();
-    describe(lane, service_.jobs(), gpu);
-    gpu.set_identity(readiness->identity_of(lane.name));
-  }
-  for (const filecoin::JobStatus& job : status.jobs) describe(job, service_.jobs(), *response.add_jobs());
-  describe(*readiness, *response.mutable_readiness());
-  response.mutable_readiness()->set_draining(service_.is_draining());
-  response.set_version(service::version());
-  for (const filecoin::KeyStatus& key : status.keys) describe(key, *response.add_loaded_srs());
-  for (const filecoin::Kind kind : filecoin::kKinds) describe(kind, status.jobs, *response.add_queues());
-  response.set_total_proofs_completed(service_.metrics().completed());
-  response.set_total_proofs_failed(service_.metrics().failed());
-  response.set_uptime_seconds(uint64_t(service_.metrics().uptime_seconds()));
-  response.set_pinned_memory_bytes(status.memory.keys + status.memory.witnesses + status.memory.spare);
-  response.set_pinned_memory_limit_bytes(status.memory.budget);
+  response.set_was_running(result == Cancellation::was_running);
   call.reply(response);
 }
 
 void Methods::get_metrics(Call& call) {
   pb::GetMetricsResponse response;
-  response.set_prometheus_text(service_.metrics_text());
+  response.set_prometheus_text(service::metrics_text(service_.status()));
   call.reply(response);
 }
 
 void Methods::preload_srs(const CallPtr& call, const Ticket& ticket) {
   const filecoin::CircuitId circuit = circuit_from(read<pb::PreloadSrsRequest>(*call).circuit_id());
   const engine::JobId load = service_.preload(
-      circuit, engine::Displace::idle_keys,
+      circuit, call->is_local_or_listed() ? engine::Displace::idle_keys : engine::Displace::nothing,
       [call, unfinished = ticket](const filecoin::Outcome& outcome) { answer_preload(*call, outcome); });
   call->on_hang_up([this, load] { service_.engine().cancel(load); });
 }
 
 void Methods::evict_srs(Call& call) {
+  if (!call.is_local_or_listed()) return refuse_unlisted(call, "evict a key");
   const auto eviction = service_.engine().evict(circuit_from(read<pb::EvictSrsRequest>(call).circuit_id()));
   pb::EvictSrsResponse response;
   response.set_was_loaded(eviction.was_loaded);

@@ -12,7 +12,7 @@ class Methods {
   explicit Methods(service::Service& service) : service_(service) {}
 
   // Never blocks or throws. A small request for a proof, as a WinningPoSt is, goes to the engine on the calling thread.
-  // Large ones are parsed and hashed on threads of their own, and whatever might wait runs on yet another.
+  // Large ones are parsed and hashed on threads of their own, and whatever might wait runs on yet others.
   void handle(Method method, const CallPtr& call);
 
  private:
@@ -25,14 +25,13 @@ class Methods {
   void await_proof(const CallPtr& call);
   void prove(const CallPtr& call, const Ticket& ticket);
   void cancel_proof(Call& call);
-  void get_status(Call& call);
   void get_metrics(Call& call);
   void preload_srs(const CallPtr& call, const Ticket& ticket);
   void evict_srs(Call& call);
 
   service::Service& service_;
   ThreadPool large_calls_{2};
-  ThreadPool blocking_calls_{1};
+  ThreadPool reports_{1}, evictions_{1};
 };
 
 }  // namespace filprove::server

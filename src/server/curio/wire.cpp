@@ -10,6 +10,8 @@ namespace {
 
 using engine::Stage;
 using filecoin::Kind;
+using service::status_name;
+using JobState = service::JobStatus::State;
 
 Bytes bytes_of(std::string_view text) {
   const ByteView bytes = as_bytes(text);
@@ -25,6 +27,72 @@ Kind kind_from(const pb::SubmitProofRequest& message) {
 }
 
 uint64_t whole_milliseconds(double seconds) { return std::llround(seconds * 1e3); }
+
+void describe(const service::LaneStatus& lane, pb::GPUStatus& out) {
+  out.set_ordinal(lane.ordinal);
+  out.set_name(lane.device);
+  out.set_identity(lane.identity);
+  out.set_vram_total_bytes(lane.vram_total);
+  out.set_vram_free_bytes(lane.vram_free);
+  out.set_out_of_service(lane.retired);
+  out.set_kernels(lane.kernels);
+  out.set_current_job_id(lane.job_id);
+  if (lane.step) out.set_current_proof_kind(status_name(filecoin::kind_of(*lane.step)));
+}
+
+void describe(const filecoin::KeyStatus& key, pb::SRSStatus& out) {
+  const pb::SRSStatus::Tier tier = key.streamed ? pb::SRSStatus::WARM : pb::SRSStatus::HOT;
+  out.set_circuit_id(key.circuit.name());
+  out.set_tier(key.loaded ? tier : pb::SRSStatus::COLD);
+  out.set_size_bytes(key.device_bytes + key.host_bytes);
+  out.set_ref_count(key.jobs);
+}
+
+void describe(const service::JobStatus& job, pb::Job& out) {
+  out.set_job_id(job.id);
+  out.set_request_id(log::escape(job.label));
+  out.set_proof_kind(status_name(job.kind));
+  out.set_priority(pb::Priority(int(job.priority) + 1));
+  out.set_running(job.state == JobState::running);
+  out.set_miner_id(job.miner);
+  if (job.sector) out.set_sector_number(*job.sector);
+  out.set_age_ms(uint64_t(job.timings.total_seconds() * 1e3));
+  out.set_partitions(uint32_t(job.partitions.size()));
+  out.set_partitions_done(uint32_t(std::ranges::count(job.partitions, engine::PartitionState::verified)));
+  if (job.failure) out.set_why_held(log::escape(job.failure->message));
+}
+
+void describe(const service::Status& status, pb::Usage& out) {
+  for (const auto& [card, seconds] : status.card_busy_seconds) out.add_gpu_busy_seconds(seconds);
+  for (const service::LaneStatus& lane : status.lanes) {
+    if (lane.vram_total != 0) out.set_bus_bytes(out.bus_bytes() + lane.bytes_moved);
+  }
+  out.set_cpu_seconds(status.process.cpu_seconds);
+  out.set_peak_resident_bytes(status.process.peak_resident_bytes);
+  out.set_key_host_bytes(status.memory.keys);
+}
+
+void describe(const service::Concern& concern, pb::Readiness::Concern& out) {
+  out.set_state(name(concern.fitness));
+  out.set_cause(log::escape(concern.cause));
+  out.set_mend(log::escape(concern.mend));
+}
+
+void describe(const service::Readiness& readiness, pb::Readiness& out) {
+  out.set_state(name(readiness.fitness));
+  out.set_headline(readiness.headline);
+  for (const service::Concern& concern : readiness.concerns) describe(concern, *out.add_concerns());
+  for (const service::Readiness::Circuit& circuit : readiness.circuits) {
+    if (!circuit.in_use) continue;
+    pb::Readiness::Circuit& one = *out.add_circuits();
+    one.set_circuit_id(circuit.id.name());
+    one.set_required(circuit.required);
+    describe(circuit.state, *one.mutable_concern());
+    if (!circuit.self_test) continue;
+    one.set_rehearsal(name(circuit.self_test->result));
+    one.set_rehearsal_time(std::chrono::system_clock::to_time_t(circuit.self_test->ended));
+  }
+}
 
 }  // namespace
 
@@ -101,6 +169,32 @@ pb::AwaitProofResponse to_message(const filecoin::Outcome& outcome, const std::s
   message.set_synthesis_ms(whole_milliseconds(timings.seconds(Stage::decode) + timings.seconds(Stage::witness)));
   message.set_gpu_compute_ms(whole_milliseconds(timings.seconds(Stage::quotient) + timings.seconds(Stage::sums)));
   message.set_total_ms(whole_milliseconds(timings.total_seconds()));
+  return message;
+}
+
+pb::GetStatusResponse to_message(const service::Status& status) {
+  pb::GetStatusResponse message;
+  for (const service::LaneStatus& lane : status.lanes) {
+    if (!lane.urgent) describe(lane, *message.add_gpus());
+  }
+  for (const filecoin::KeyStatus& key : status.keys) describe(key, *message.add_loaded_srs());
+  for (const Kind kind : filecoin::kKinds) {
+    pb::QueueStatus& queue = *message.add_queues();
+    queue.set_proof_kind(status_name(kind));
+    queue.set_pending(uint32_t(status.count(JobState::waiting, kind)));
+    queue.set_in_progress(uint32_t(status.count(JobState::running, kind)));
+  }
+  message.set_total_proofs_completed(status.totals.completed());
+  message.set_total_proofs_failed(status.totals.failed());
+  message.set_uptime_seconds(uint64_t(status.uptime_seconds));
+  message.set_pinned_memory_bytes(status.used_bytes());
+  message.set_pinned_memory_limit_bytes(status.memory.budget);
+
+  message.set_version(status.version);
+  describe(status.readiness, *message.mutable_readiness());
+  message.mutable_readiness()->set_draining(status.is_draining);
+  for (const service::JobStatus& job : status.jobs) describe(job, *message.add_jobs());
+  describe(status, *message.mutable_usage());
   return message;
 }
 

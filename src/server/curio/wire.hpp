@@ -8,6 +8,7 @@
 #include "filecoin/engine.hpp"
 #include "filecoin/request.hpp"
 #include "service/failure_class.hpp"
+#include "service/status.hpp"
 
 namespace filprove::server {
 
@@ -21,6 +22,8 @@ engine::Priority priority_from(const pb::SubmitProofRequest& message);
 pb::SubmitProofRequest to_message(const filecoin::Request& request, const std::string& label);
 
 pb::AwaitProofResponse to_message(const filecoin::Outcome& outcome, const std::string& job_id);
+
+pb::GetStatusResponse to_message(const service::Status& status);
 
 // Of a job that did not complete. Empty if it failed in a daemon that does not tell.
 std::optional<service::FailureClass> failure_class(const pb::AwaitProofResponse& result);

@@ -1,5 +1,6 @@
 #include "server/lotus/backlog.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,8 +8,6 @@
 #include "base/log.hpp"
 #include "base/pause.hpp"
 #include "base/resources.hpp"
-#include "server/lotus/waiter.hpp"
-#include "service/failure_class.hpp"
 
 namespace filprove::server::lotus {
 namespace {
@@ -17,12 +16,7 @@ using namespace std::chrono_literals;
 using service::Concern;
 using service::Fitness;
 
-constexpr std::chrono::seconds kFirstPause = 2s, kLongestPauseForRoom = 8s, kLongestPauseAfterAFault = 10min;
-
-// While readiness says that a circuit cannot be proved, its calls wait. Now and then one tries, in case that is wrong.
-constexpr auto kTryAnywayAfter = 1h;
-
-constexpr auto kLookAtStoreEvery = 1s;
+constexpr auto kLookAtStoreEvery = 1s, kWriteAgainAfter = 2s;
 
 constexpr size_t kMostDecoders = 4;
 
@@ -40,11 +34,6 @@ uint64_t seal_type_of(const Call& call) {
   }
 }
 
-bool can_prove(const service::Readiness& readiness, const StoredCall& call) {
-  const filecoin::CircuitId id{call.kind, filecoin::kSectorSizes[call.seal_type % filecoin::kSectorSizes.size()]};
-  return std::ranges::find(readiness.circuits, id, &service::Readiness::Circuit::id)->state.fitness != Fitness::unable;
-}
-
 }  // namespace
 
 Backlog::Backlog(CallStore store, const Settings& settings, const std::vector<ApiInfo>& miners,
@@ -52,12 +41,11 @@ Backlog::Backlog(CallStore store, const Settings& settings, const std::vector<Ap
     : store_(std::move(store)),
       least_room_(settings.least_room),
       service_(service),
-      pool_(std::min(usable_cores(), kMostDecoders)) {
+      pool_(std::min(usable_cores(), kMostDecoders)),
+      jobs_(service, 2 * settings.max_concurrent) {
   for (const ApiInfo& miner : miners) actors_[miner.url];
   look_at_store();
   looking_.emplace(kLookAtStoreEvery, [this] { look_at_store(); });
-  for (size_t i = 0; i < 2 * settings.max_concurrent; ++i)
-    threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
 }
 
 void Backlog::look_at_store() {
@@ -92,15 +80,19 @@ void Backlog::look_at_store() {
 
 bool Backlog::take_up(StoredCall call) {
   if (!known_.insert(call.id.uuid).second) return false;
-  entries_.push_back({std::move(call)});
+  Entry& entry = entries_.emplace_back(std::move(call));
+  if (!entry.call.result) {
+    jobs_.add({.label = "lotus-" + entry.call.id.uuid,
+               .peer = entry.call.miner,
+               .read = [this, id = entry.call.id] { return Call(store_.read_body(id)).sealing_request(pool_); },
+               .on_passing_failure = [this, &entry](const std::string& cause) { note_trouble(entry, cause); },
+               .on_result = [this, &entry](
+                                Bytes proof,
+                                const std::string& error) { finish(entry, {std::move(proof), log::escape(error)}); }});
+  }
   report_waiting_calls();
   changed_.notify_all();
   return true;
-}
-
-// All at once, so that none takes up a call in place of one that has stopped.
-Backlog::~Backlog() {
-  for (std::jthread& thread : threads_) thread.request_stop();
 }
 
 CallId Backlog::accept(const Call& call, const std::string& miner, const std::stop_token& stop) {
@@ -109,79 +101,34 @@ CallId Backlog::accept(const Call& call, const std::string& miner, const std::st
                           call.kind().value(),
                           seal_type_of(call),
                           uint64_t(std::chrono::system_clock::now().time_since_epoch() / 1ms)};
-  std::shared_ptr<void> is_refused;
-  while (true) {
-    try {
-      store_.write_call(stored, call.body());
-      break;
-    } catch (const Error& error) {
-      if (!is_refused) {
-        ++refused_writes_;
-        is_refused = {this, [this](void*) {
-                        if (--refused_writes_ == 0) service_.report("lotus: disk", {});
-                      }};
-        service_.report("lotus: disk",
-                        {{Fitness::degraded, fmt::format("a sealing call waits to be stored: {}", error.what()),
-                          "Make room in lotus.state_dir, and do not stop the daemon meanwhile"}});
-      }
-    }
-    if (!pause_for(kFirstPause, stop)) fail(Fault::cancelled, "the call was cancelled");
-  }
+  store(stored, call.body(), stop);
   log::debug("{} is stored as call {}", describe(stored), stored.id.uuid);
   const std::lock_guard lock(mutex_);
   take_up(stored);
   return stored.id;
 }
 
-void Backlog::work(const std::stop_token& stop) {
-  while (Entry* const entry = take(stop)) {
+void Backlog::store(const StoredCall& call, ByteView body, const std::stop_token& stop) {
+  const auto why_refused = [&]() -> std::optional<std::string> {
     try {
-      SealingResult result = prove(entry->call, stop);
-      if (stop.stop_requested() && result.proof.empty()) return;
-      finish(*entry, std::move(result));
-    } catch (const NotAdmitted&) {
-      put_back(*entry, "", kLongestPauseForRoom);
-    } catch (const std::exception& error) {
-      put_back(*entry, error.what(), kLongestPauseAfterAFault);
+      store_.write_call(call, body);
+      return {};
+    } catch (const Error& error) {
+      return error.what();
     }
-  }
-}
-
-Backlog::Entry* Backlog::take(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  Entry* next = nullptr;
-  const auto finds_one = [&] {
-    if (service_.is_draining()) return false;
-    const auto readiness = service_.readiness();
-    for (Entry& entry : entries_) {
-      if (entry.is_being_proved || entry.call.result) continue;
-      const bool is_able = can_prove(*readiness, entry.call);
-      if (!is_able) entry.due = {};  // Once that is mended, it need not wait any longer.
-      if (Clock::now() < (is_able ? entry.due : entry.last_try + kTryAnywayAfter)) continue;
-      next = &entry;
-      return true;
-    }
-    return false;
   };
-  while (!stop.stop_requested()) {
-    if (!changed_.wait_for(lock, stop, 500ms, finds_one) || stop.stop_requested()) continue;
-    next->is_being_proved = true;
-    return next;
-  }
-  return nullptr;
-}
+  const std::optional<std::string> why = why_refused();
+  if (!why) return;
 
-// Fails if it is worth another try.
-SealingResult Backlog::prove(const StoredCall& call, const std::stop_token& stop) {
-  try {
-    const service::Drain::Ticket ticket = service_.enter();
-    if (ticket->late) throw NotAdmitted("it is left for the next daemon");
-    filecoin::Request request = Call(store_.read_body(call.id)).sealing_request(pool_);
-    return {prove_and_wait(service_, ticket, std::move(request), "lotus-" + call.id.uuid, call.miner, stop)};
-  } catch (const Error& error) {
-    if (service::classify(error.fault()) == service::FailureClass::passing) throw;
-    return {.error = log::escape(error.what())};
-  }
+  ++refused_writes_;
+  const absl::Cleanup ends_the_wait = [this] {
+    if (--refused_writes_ == 0) service_.report("lotus: disk", {});
+  };
+  service_.report("lotus: disk", {{Fitness::degraded, "a sealing call waits to be stored: " + *why,
+                                   "Make room in lotus.state_dir, and do not stop the daemon meanwhile"}});
+  do {
+    if (!pause_for(kWriteAgainAfter, stop)) fail(Fault::cancelled, "the call was cancelled");
+  } while (why_refused());
 }
 
 void Backlog::finish(Entry& entry, SealingResult result) {
@@ -200,12 +147,9 @@ void Backlog::finish(Entry& entry, SealingResult result) {
   changed_.notify_all();
 }
 
-void Backlog::put_back(Entry& entry, std::string trouble, std::chrono::seconds longest_pause) {
+void Backlog::note_trouble(Entry& entry, const std::string& trouble) {
   const std::lock_guard lock(mutex_);
-  entry.is_being_proved = false;
-  entry.last_try = Clock::now();
-  entry.due = entry.last_try + std::min(kFirstPause * (1 << std::min(entry.tries++, 10U)), longest_pause);
-  entry.trouble = std::move(trouble);
+  entry.trouble = trouble;
   report_waiting_calls();
 }
 
@@ -231,7 +175,7 @@ void Backlog::report_waiting_calls() const {
   if (troubled != entries_.end()) {
     concerns.push_back(
         {Fitness::degraded, fmt::format("{} waits for another try: {}", describe(troubled->call), troubled->trouble),
-         fmt::format("Mend the cause. To give the miner an error instead, delete {}.call in lotus.state_dir",
+         fmt::format("Fix the cause. To give the miner an error instead, delete {}.call in lotus.state_dir",
                      troubled->call.id.uuid)});
   }
   const auto orphan = std::ranges::find_if(entries_, [&](const Entry& entry) {

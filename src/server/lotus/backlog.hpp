@@ -1,20 +1,18 @@
 // The sealing calls that have been accepted, until their miners have the results.
 //
-// A miner waits for ever for a result, and seals a sector again after its third error. So nothing accepted is dropped,
-// and only bad input or an operator's cancel gives an error. Any other trouble is waited out.
+// A miner waits for ever for a result, and seals a sector again after its third error. So nothing accepted is dropped.
 //
-//   accept → on disk → proved, and if need be again later → its result on disk → returned
+//   accept → on disk → service::StoredJobs → its result on disk → returned
 #pragma once
 
 #include <condition_variable>
 #include <list>
-#include <thread>
 
 #include "server/lotus/api_info.hpp"
 #include "server/lotus/call_store.hpp"
 #include "server/lotus/settings.hpp"
 #include "server/lotus/wire.hpp"
-#include "service/service.hpp"
+#include "service/stored_jobs.hpp"
 #include "service/ticker.hpp"
 
 namespace filprove::server::lotus {
@@ -25,7 +23,6 @@ class Backlog {
   // Takes up the calls that are in the store, now or whenever it can be read. At most twice `max_concurrent` are in
   // memory and with the service.
   Backlog(CallStore store, const Settings& settings, const std::vector<ApiInfo>& miners, service::Service& service);
-  ~Backlog();
 
   // Returns once the call is on disk, however long the disk refuses it. Only a stop ends that, with Fault::cancelled.
   CallId accept(const Call& call, const std::string& miner, const std::stop_token& stop);
@@ -41,20 +38,15 @@ class Backlog {
  private:
   struct Entry {
     StoredCall call;
-    bool is_being_proved = false;
-    unsigned tries = 0;
-    Clock::time_point last_try = Clock::now(), due;
     std::string trouble;  // with the last try
   };
 
   void look_at_store();
   bool take_up(StoredCall call);                                            // under the lock. False if it is known
   bool is_owed_to(const std::string& miner, const StoredCall& call) const;  // under the lock
-  void work(const std::stop_token& stop);
-  Entry* take(const std::stop_token& stop);
-  SealingResult prove(const StoredCall& call, const std::stop_token& stop);
+  void note_trouble(Entry& entry, const std::string& trouble);
   void finish(Entry& entry, SealingResult result);
-  void put_back(Entry& entry, std::string trouble, std::chrono::seconds longest_pause);
+  void store(const StoredCall& call, ByteView body, const std::stop_token& stop);
   void report_waiting_calls() const;  // under the lock
 
   CallStore store_;
@@ -69,7 +61,7 @@ class Backlog {
   std::list<Entry> entries_;     // the oldest first. The miners' limits keep it short
   std::set<std::string> known_;  // the UUIDs of those, and of returned calls whose files may still be there
   std::map<std::string, std::optional<uint64_t>> actors_;  // of each miner, by its URL
-  std::vector<std::jthread> threads_;
+  service::StoredJobs jobs_;
   std::optional<service::Ticker> looking_;
 };
 

@@ -11,7 +11,7 @@ constexpr std::chrono::minutes kDeadlineIsOverAfter{60}, kBlameLasts{30};
 
 }  // namespace
 
-size_t DeadlineRecord::source_at(const Place& place) {
+size_t DeadlineRecord::source_at(const StoragePath& place) {
   const auto [entry, is_new] = indices.try_emplace(place, sources.size());
   if (is_new) {
     sources.push_back({place});
@@ -41,8 +41,8 @@ bool Deadlines::is_withdrawn(Clock::time_point now) const {
 }
 
 std::vector<service::Concern> Deadlines::concerns(Clock::time_point now) const {
-  std::map<Place, Clock::time_point> last_served;
-  std::map<Place, DeadlineRecord::Source> blamed;
+  std::map<StoragePath, Clock::time_point> last_served;
+  std::map<StoragePath, DeadlineRecord::Source> blamed;
   const std::lock_guard lock(mutex_);
   for (const auto& [randomness, record] : records_) {
     const std::lock_guard record_lock(record->mutex);

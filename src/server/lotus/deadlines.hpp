@@ -15,18 +15,18 @@ namespace filprove::server::lotus {
 // Hold `mutex` for any use of it.
 struct DeadlineRecord {
   struct Source {
-    Place place;
+    StoragePath place;
     Challenge served;                            // its last good sector, for control reads
     std::string trouble;                         // with its last read that failed
     std::optional<Clock::time_point> blamed_at;  // for an error or a last resort
   };
 
-  size_t source_at(const Place& place);  // It is added if it is new.
+  size_t source_at(const StoragePath& place);  // It is added if it is new.
 
   std::mutex mutex;
   service::sector_policy::Deadline deadline;
   std::vector<Source> sources;  // beside the deadline's
-  std::map<Place, size_t> indices;
+  std::map<StoragePath, size_t> indices;
 };
 
 // Any thread may call any method. It reads no clock.

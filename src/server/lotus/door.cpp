@@ -1,5 +1,6 @@
 #include "server/lotus/door.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <unistd.h>
 
 #include <future>
@@ -41,12 +42,12 @@ auto until_hang_up(const http::Request& request, const Work& work) {
 
 class LotusDoor::Parts {
  public:
-  Parts(Premises premises, AccessList& access, service::Service& service)
-      : backlog(std::move(premises.store), premises.settings, premises.miners, service),
-        around{premises.settings, premises.settings.called_at(premises.listener.address()), backlog, service} {
-    for (const ApiInfo& info : premises.miners) miners.try_emplace(tag_of(info), info, around);
+  Parts(Resources resources, AccessList& access, service::Service& service)
+      : backlog(std::move(resources.store), resources.settings, resources.miners, service),
+        shared{resources.settings, resources.settings.called_at(resources.listener.address()), backlog, service} {
+    for (const ApiInfo& info : resources.miners) miners.try_emplace(tag_of(info), info, shared);
     const Connections::Limit limit{claim_descriptors() / 16, [this](uint16_t port) { return has_call_from(port); }};
-    connections.emplace(only(std::move(premises.listener)), access, Port::lotus, limit, [this](int connection) {
+    connections.emplace(only(std::move(resources.listener)), access, Port::lotus, limit, [this](int connection) {
       serve(connection);
       return nullptr;
     });
@@ -60,7 +61,7 @@ class LotusDoor::Parts {
   }
 
   Backlog backlog;
-  const Miner::Surroundings around;
+  const Miner::Shared shared;
   std::map<std::string, Miner> miners;  // by their tags
   std::optional<Connections> connections;
 
@@ -99,7 +100,8 @@ class LotusDoor::Parts {
       return turn_away(503, "the miner cannot be asked about its token");
     }
     if (request.method != "POST") return {.status = 405, .body = "only POST is served\n"};
-    const std::shared_ptr<void> keeps_its_connection = note_call_from(port);
+    begin_call_from(port);
+    const absl::Cleanup ends_it = [&] { end_call_from(port); };
     return answer(request, *route, miner->second);
   }
 
@@ -113,11 +115,11 @@ class LotusDoor::Parts {
   }
 
   http::Answer answer(const http::Request& request, const Route& route, Miner& miner) {
-    const service::Drain::Ticket ticket = around.service.enter();
+    const service::Drain::Ticket ticket = shared.service.enter();
     std::optional<lotus::Call> call;
     try {
       call.emplace(request.read_body(kMaxCallBytes));
-      const auto work = [&](const std::stop_token& stop) { return perform(*call, route, miner, around, ticket, stop); };
+      const auto work = [&](const std::stop_token& stop) { return perform(*call, route, miner, shared, ticket, stop); };
       return json_answer(call->answer(until_hang_up(request, work)));
     } catch (const std::exception& error) {
       if (!call || call->kind()) {
@@ -131,12 +133,14 @@ class LotusDoor::Parts {
     }
   }
 
-  std::shared_ptr<void> note_call_from(uint16_t port) {
+  void begin_call_from(uint16_t port) {
     const std::lock_guard lock(mutex_);
-    return {nullptr, [this, place = ports_.insert(port)](void*) {
-              const std::lock_guard own(mutex_);
-              ports_.erase(place);
-            }};
+    ports_.insert(port);
+  }
+
+  void end_call_from(uint16_t port) {
+    const std::lock_guard lock(mutex_);
+    ports_.extract(port);
   }
 
   bool has_call_from(uint16_t port) {
@@ -151,8 +155,8 @@ class LotusDoor::Parts {
   std::list<std::future<void>> calls_;  // the accepting thread's
 };
 
-LotusDoor::LotusDoor(Premises premises, AccessList& access, service::Service& service)
-    : parts_(std::make_unique<Parts>(std::move(premises), access, service)) {}
+LotusDoor::LotusDoor(Resources resources, AccessList& access, service::Service& service)
+    : parts_(std::make_unique<Parts>(std::move(resources), access, service)) {}
 
 LotusDoor::~LotusDoor() = default;
 

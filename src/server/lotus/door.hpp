@@ -20,13 +20,13 @@ namespace filprove::server {
 namespace lotus {
 
 // All that can fail at the start, so that it does before the cards are opened.
-struct Premises {
+struct Resources {
   Settings settings;
   std::vector<ApiInfo> miners;
   CallStore store;
   Listener listener;
 
-  static Premises open(const Settings& settings) {
+  static Resources open(const Settings& settings) {
     return {settings, read_api_info(settings.api_info_file), CallStore(settings.state_dir),
             Listener::bind(settings.listen)};
   }
@@ -37,7 +37,7 @@ struct Premises {
 // Destroying it hangs up on every call. Sealing calls stay on disk.
 class LotusDoor final : public service::Door {
  public:
-  LotusDoor(lotus::Premises premises, AccessList& access, service::Service& service);
+  LotusDoor(lotus::Resources resources, AccessList& access, service::Service& service);
   ~LotusDoor() override;
 
   // The sealing workers are withdrawn at once, and the PoSt workers only when the daemon is about to go. A miner learns

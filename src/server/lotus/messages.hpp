@@ -58,11 +58,11 @@ struct PostCall {
 };
 
 // One way to one of a sector's copies.
-struct Place {
+struct StoragePath {
   std::string storage;  // a folder's id
   std::string url;      // of a host that has that folder: "http://10.0.0.5:2345/remote"
 
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const StoragePath&) const = default;
 };
 
 }  // namespace filprove::server::lotus

@@ -20,10 +20,6 @@ constexpr auto kPollWhileStarting = 200ms;
 constexpr auto kTimeToDeliver = 1s;       // an answer to the miner
 constexpr size_t kMostRemembered = 1024;  // tokens, and old sessions
 
-bool is_starting(const service::Readiness& readiness) {
-  return std::ranges::none_of(readiness.circuits, &service::Readiness::Circuit::in_use);
-}
-
 // A concern is logged whenever its words change.
 std::string without(std::string text, const std::string& session) {
   for (size_t at = text.find(session); at != std::string::npos; at = text.find(session))
@@ -33,13 +29,13 @@ std::string without(std::string text, const std::string& session) {
 
 }  // namespace
 
-Miner::Miner(ApiInfo info, const Surroundings& around)
+Miner::Miner(ApiInfo info, const Shared& shared)
     : url_(std::move(info.url)),
-      around_(around),
-      sectors_(around.settings),
+      shared_(shared),
+      sectors_(shared.settings),
       token_(std::move(info.token)),
-      storage_([this] { return this->info(); }, around.settings) {
-  around_.service.metrics().note_token(url_, false);
+      storage_([this] { return this->info(); }, shared.settings) {
+  shared_.service.journal().note_token(url_, false);
 }
 
 ApiInfo Miner::info() const {
@@ -49,7 +45,7 @@ ApiInfo Miner::info() const {
 
 void Miner::start() {
   joiner_ = std::jthread([this](const std::stop_token& stop) { keep_joined(stop); });
-  courier_ = std::jthread([this](const std::stop_token& stop) { return_results(stop); });
+  result_sender_ = std::jthread([this](const std::stop_token& stop) { return_results(stop); });
 }
 
 bool Miner::vouches_for(const std::string& token, std::chrono::seconds patience, const std::stop_token& stop) {
@@ -70,9 +66,9 @@ bool Miner::vouches_for(const std::string& token, std::chrono::seconds patience,
 }
 
 Offer Miner::offer(Role role) const {
-  if (withdrawn_.contains(role) || !around_.settings.roles.contains(role)) return {};
-  if (role == Role::sealing && !around_.backlog.can_accept()) return {};
-  Offer offer = offer_of(role, *around_.service.readiness(), sector_size_, around_.settings.is_test_miner);
+  if (withdrawn_.contains(role) || !shared_.settings.roles.contains(role)) return {};
+  if (role == Role::sealing && !shared_.backlog.can_accept()) return {};
+  Offer offer = offer_of(role, *shared_.service.readiness(), sector_size_, shared_.settings.is_test_miner);
   if (role == Role::sealing || offer.kinds.empty()) return offer;
   const StorageWatch::Access access = storage_.access();
   if (access == StorageWatch::Access::unknown) return {};
@@ -95,7 +91,7 @@ bool Miner::may_be_forgotten(const Route& route) {
   const Clock::time_point now = Clock::now();
   const auto [disabled, is_new] = disabled_sessions_.try_emplace(route.session, now);
   if (is_new) return false;
-  const bool may_be_on_a_list = now - disabled->second <= around_.settings.hand_over_within ||
+  const bool may_be_on_a_list = now - disabled->second <= shared_.settings.hand_over_within ||
                                 posts_[route.role] != 0 || now - last_post_ended_[route.role] < kTimeToDeliver;
   if (route.role != Role::sealing && may_be_on_a_list) return false;
   disabled_sessions_.erase(disabled);
@@ -119,14 +115,15 @@ Kinds Miner::tasks(Role role) {
   return kinds;
 }
 
-std::shared_ptr<void> Miner::note_post(Role role) {
+void Miner::begin_post(Role role) {
   const std::lock_guard lock(mutex_);
   ++posts_[role];
-  return {nullptr, [this, role](void*) {
-            const std::lock_guard own(mutex_);
-            --posts_[role];
-            last_post_ended_[role] = Clock::now();
-          }};
+}
+
+void Miner::end_post(Role role) {
+  const std::lock_guard lock(mutex_);
+  --posts_[role];
+  last_post_ended_[role] = Clock::now();
 }
 
 void Miner::withdraw(Role role) {
@@ -140,7 +137,7 @@ bool Miner::may_call(Role role, Clock::duration ago) const {
 }
 
 void Miner::keep_joined(const std::stop_token& stop) {
-  while (is_starting(*around_.service.readiness()) && pause_for(20ms, stop)) continue;
+  while (shared_.service.readiness()->is_starting && pause_for(20ms, stop)) continue;
   bool is_waiting_for_storage = false;
   do {
     std::vector<Concern> concerns;
@@ -148,21 +145,21 @@ void Miner::keep_joined(const std::stop_token& stop) {
     try {
       MinerApi api(info(), stop);
       meet(api);
-      around_.service.metrics().note_token(url_, false);
-      is_waiting_for_storage = around_.settings.offers_post() && storage_.access() == StorageWatch::Access::unknown;
+      shared_.service.journal().note_token(url_, false);
+      is_waiting_for_storage = shared_.settings.offers_post() && storage_.access() == StorageWatch::Access::unknown;
       for (const Role role : {Role::winning, Role::window, Role::sealing}) {
         if (const std::optional<Concern> concern = tend(role, api)) concerns.push_back(*concern);
       }
       std::ranges::copy(storage_.concerns(), std::back_inserter(concerns));
       std::ranges::copy(sectors_.deadlines().concerns(Clock::now()), std::back_inserter(concerns));
     } catch (const TokenIsRefused& refusal) {
-      around_.service.metrics().note_token(url_, true);
+      shared_.service.journal().note_token(url_, true);
       concerns = {read_token_again(refusal.what())};
     } catch (const std::exception& error) {
       concerns = {{Fitness::degraded, fmt::format("the miner at {} cannot be joined: {}", url_, error.what()),
                    "Start it, or correct its address in lotus.api_info_file and restart. `filprove doctor` says more"}};
     }
-    if (!stop.stop_requested()) around_.service.report("lotus: " + url_, std::move(concerns));
+    if (!stop.stop_requested()) shared_.service.report("lotus: " + url_, std::move(concerns));
   } while (pause_for(is_waiting_for_storage ? kPollWhileStarting : kPollInterval, stop));
 }
 
@@ -171,7 +168,7 @@ Concern Miner::read_token_again(const std::string& refusal) {
       Fitness::degraded, fmt::format("the miner at {} cannot be joined: {}", url_, refusal),
       "Put what `lotus-miner auth api-info --perm admin` prints in lotus.api_info_file. No restart is needed"};
   try {
-    const std::vector<ApiInfo> miners = read_api_info(around_.settings.api_info_file);
+    const std::vector<ApiInfo> miners = read_api_info(shared_.settings.api_info_file);
     const auto own = std::ranges::find(miners, url_, &ApiInfo::url);
     if (own == miners.end()) fail(Fault::usage, "it has no line with this address, and a new address needs a restart");
     const std::lock_guard lock(mutex_);
@@ -188,11 +185,11 @@ void Miner::meet(MinerApi& api) {
     const std::string version = api.version();
     if (!api.is_admin(info().token)) throw TokenIsRefused("our token is not an admin's");
     const uint64_t actor = api.actor();
-    around_.backlog.note_actor(url_, actor);
+    shared_.backlog.note_actor(url_, actor);
     log::info("the miner at {} {}: Lotus {}", url_, session_.empty() ? "answers" : "has restarted", version);
     session_ = std::move(session);
     ask_size_at_ = {};
-    if (around_.settings.offers_post()) storage_.start_over();
+    if (shared_.settings.offers_post()) storage_.start_over();
     const std::lock_guard lock(mutex_);
     if (std::exchange(actor_, actor) != actor) sector_size_.reset();
     workers_.clear();
@@ -220,7 +217,7 @@ std::optional<Concern> Miner::tend(Role role, MinerApi& api) {
     workers_[role].begin_to_join(route.session, now.kinds);
     lock.unlock();
     try {
-      api.connect_worker(route.url(around_.called_at));
+      api.connect_worker(route.url(shared_.called_at));
       failure.clear();
       log::info("joined the miner at {} as its {} worker", url_, name(role));
     } catch (const Error& error) {
@@ -234,24 +231,24 @@ std::optional<Concern> Miner::tend(Role role, MinerApi& api) {
   return Concern{
       Fitness::degraded, failure,
       fmt::format("See that it can call {}: look at lotus.advertise, access.allowed_networks and the firewall",
-                  around_.called_at.text())};
+                  shared_.called_at.text())};
 }
 
 // Another miner may have taken its place since the last look, and would drop the results. Gives the trouble, if any.
 std::string Miner::return_results_once(const std::stop_token& stop) {
-  if (around_.backlog.results(url_, stop).empty()) return {};
+  if (shared_.backlog.results(url_, stop).empty()) return {};
   MinerApi api(info(), stop);
   try {
-    around_.backlog.note_actor(url_, api.actor());
+    shared_.backlog.note_actor(url_, api.actor());
   } catch (const std::exception& error) {
     return error.what();
   }
   std::string trouble;
-  for (const StoredCall& call : around_.backlog.results(url_, stop)) {
+  for (const StoredCall& call : shared_.backlog.results(url_, stop)) {
     if (holds_back_results()) break;
     try {
       api.return_result(call.kind, call.id, *call.result);
-      around_.backlog.note_returned(call.id);
+      shared_.backlog.note_returned(call.id);
       log::debug("call {} is returned to {}", call.id.uuid, url_);
     } catch (const std::exception& error) {
       trouble = without(error.what(), call.id.uuid);
@@ -274,7 +271,7 @@ void Miner::return_results(const std::stop_token& stop) {
       concerns.push_back({Fitness::degraded, fmt::format("results wait for the miner at {}: {}", url_, trouble),
                           "They are kept, and returned as soon as it takes them"});
     }
-    around_.service.report("lotus: results for " + url_, std::move(concerns));
+    shared_.service.report("lotus: results for " + url_, std::move(concerns));
     if (!trouble.empty()) pause_for(kPollInterval, stop);
   }
 }

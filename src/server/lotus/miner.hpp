@@ -15,14 +15,15 @@ namespace filprove::server::lotus {
 // Any thread may call any method.
 class Miner {
  public:
-  struct Surroundings {
+  // By all miners.
+  struct Shared {
     Settings settings;
     Address called_at;
     Backlog& backlog;
     service::Service& service;
   };
 
-  Miner(ApiInfo info, const Surroundings& around);
+  Miner(ApiInfo info, const Shared& shared);
   void start();  // once the door listens, since the miner calls back at once
 
   // Once the miner has refused the token, it is read from lotus.api_info_file again and again.
@@ -36,8 +37,8 @@ class Miner {
   std::string session(const Route& route);
   Kinds tasks(Role role);
 
-  // A PoSt call is under way while the result lives.
-  std::shared_ptr<void> note_post(Role role);
+  void begin_post(Role role);
+  void end_post(Role role);
 
   // For good. Withdrawing the sealing worker also holds back the results: each would let the miner send another call.
   void withdraw(Role role);
@@ -58,7 +59,7 @@ class Miner {
   bool holds_back_results() const;
 
   const std::string url_;
-  const Surroundings& around_;
+  const Shared& shared_;
   SectorReader sectors_;
 
   // Only keep_joined() uses these.
@@ -78,7 +79,7 @@ class Miner {
   std::set<Bytes32> good_tokens_;                               // their hashes
 
   StorageWatch storage_;
-  std::jthread joiner_, courier_;
+  std::jthread joiner_, result_sender_;
 };
 
 }  // namespace filprove::server::lotus

@@ -138,9 +138,9 @@ void MinerApi::return_result(filecoin::Kind kind, const CallId& id, const Sealin
   }
 }
 
-std::vector<Place> MinerApi::find_sector(SectorId sector, bool is_updated) {
+std::vector<StoragePath> MinerApi::find_sector(SectorId sector, bool is_updated) {
   const json params = json::array({sector, is_updated ? kUpdatedFiles : kSealedFiles, 0, false});
-  std::vector<Place> places;
+  std::vector<StoragePath> places;
   for (const Storage& storage : call<List<Storage>>("StorageFindSector", params, 30s)) {
     for (const std::string& url : storage.urls) places.push_back({storage.id, url});
   }

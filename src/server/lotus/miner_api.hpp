@@ -42,7 +42,7 @@ class MinerApi {
   void connect_worker(const std::string& url);  // the miner calls it before it answers
   void return_result(filecoin::Kind kind, const CallId& call, const SealingResult& result);
 
-  std::vector<Place> find_sector(SectorId sector, bool is_updated);
+  std::vector<StoragePath> find_sector(SectorId sector, bool is_updated);
   std::vector<std::string> folders_with_sectors();  // Their ids. The miner goes through every sector.
   std::vector<std::string> long_term_urls(const std::string& folder);  // none if it is only for sealing, or is gone
   bool reaches(const std::string& folder);                             // fails only when cancelled

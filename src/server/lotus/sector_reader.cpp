@@ -54,7 +54,7 @@ void run_together(size_t count, const std::stop_token& stop,
   if (stop.stop_requested()) fail(Fault::cancelled, "the call was cancelled");
 }
 
-std::vector<Place> look_up(MinerApi& api, const PostCall& call, const Challenge& sector) {
+std::vector<StoragePath> look_up(MinerApi& api, const PostCall& call, const Challenge& sector) {
   try {
     return api.find_sector({call.miner, sector.sector}, sector.is_updated);
   } catch (const Error& error) {
@@ -68,12 +68,12 @@ Bytes read_from_any_copy(const ApiInfo& miner, const Settings& settings, const P
   std::vector<std::string> misses;
   for (int tries = 0; tries < kTriesOfAWinningPoSt; ++tries) {
     MinerApi api(miner, stop);
-    const std::vector<Place> places = look_up(api, call, sector);
+    const std::vector<StoragePath> places = look_up(api, call, sector);
     const bool is_remote = !settings.is_own_address(api.address());
     std::vector<VanillaReply> replies(places.size());
     run_together(places.size(), stop, [&](size_t i, std::stop_source& all) {
       replies[i] = StorageClient(miner.token, is_remote, all.get_token())
-                       .read(places[i].url, call, sector, circuit, Care::thorough, settings.rules.read_timeout);
+                       .read(places[i].url, call, sector, circuit, PathCheck::hash, settings.rules.read_timeout);
       if (!replies[i].proof.empty()) all.request_stop();
     });
     misses.assign(places.empty() ? 1 : 0, kNoCopy);
@@ -112,14 +112,14 @@ class SectorReader::Turn {
 // `troubles_`.
 class SectorReader::WindowReading {
  public:
-  WindowReading(SectorReader& reader, const ApiInfo& miner, const PostCall& call, CircuitId circuit, Care care,
+  WindowReading(SectorReader& reader, const ApiInfo& miner, const PostCall& call, CircuitId circuit, PathCheck paths,
                 std::stop_token stop)
       : reader_(reader),
         rules_(reader.settings_.rules),
         miner_(miner),
         call_(call),
         circuit_(circuit),
-        care_(care),
+        paths_(paths),
         stop_(std::move(stop)),
         progress_{Clock::now()},
         record_(reader.deadlines_.of(call, progress_.began)),
@@ -169,11 +169,11 @@ class SectorReader::WindowReading {
     bool has_found = false;
     const auto connect = [&](const std::stop_token& stop) { return MinerApi(miner_, stop); };
     share_out(unread.size(), connect, [&](MinerApi& api, size_t taken, const std::stop_token&) {
-      const std::vector<Place> places = look_up(api, call_, call_.sectors[unread[taken]]);
+      const std::vector<StoragePath> places = look_up(api, call_, call_.sectors[unread[taken]]);
       if (taken == 0) miner_is_remote_ = !reader_.settings_.is_own_address(api.address());
       const std::lock_guard lock(record_->mutex);
       std::vector<policy::Copy>& copies = progress_.sectors[unread[taken]].copies;
-      for (const Place& place : places) {
+      for (const StoragePath& place : places) {
         const size_t source = record_->source_at(place);
         if (std::ranges::count(copies, source, &policy::Copy::source) != 0) continue;
         copies.push_back({source});
@@ -186,11 +186,11 @@ class SectorReader::WindowReading {
 
   // The miner starts again after each answer with skipped sectors, so that answer should name them all.
   bool find_more_damage() {
-    if (std::exchange(care_, Care::thorough) == Care::thorough) return false;
+    if (std::exchange(paths_, PathCheck::hash) == PathCheck::hash) return false;
     std::atomic<bool> has_found = false;
     ThreadPool(usable_cores()).for_each(proofs_.size(), [&](size_t i) {
       if (!progress_.sectors[i].is_read) return;
-      if (check_vanilla(proofs_[i], call_.sectors[i], circuit_, care_).outcome == policy::Outcome::good) return;
+      if (check_vanilla(proofs_[i], call_.sectors[i], circuit_, paths_).outcome == policy::Outcome::good) return;
       progress_.sectors[i].is_read = false;
       has_found = true;
     });
@@ -219,7 +219,7 @@ class SectorReader::WindowReading {
 
     const Clock::time_point began = Clock::now();
     VanillaReply reply = read.is_control ? client.read_at_random(host, call_, sector, circuit_, read.timeout)
-                                         : client.read(host, call_, sector, circuit_, care_, read.timeout);
+                                         : client.read(host, call_, sector, circuit_, paths_, read.timeout);
     lock.lock();
     policy::note_reply(rules_, record_->deadline, progress_, read, {reply.outcome, began, Clock::now()});
     if (reply.outcome != policy::Outcome::good) {
@@ -277,7 +277,7 @@ class SectorReader::WindowReading {
   const ApiInfo& miner_;
   const PostCall& call_;
   const CircuitId circuit_;
-  Care care_;
+  PathCheck paths_;
   const std::stop_token stop_;
 
   policy::Call progress_;
@@ -287,10 +287,10 @@ class SectorReader::WindowReading {
   bool miner_is_remote_ = true;
 };
 
-Vanillas SectorReader::read(const ApiInfo& miner, const PostCall& call, CircuitId circuit, Care care,
+Vanillas SectorReader::read(const ApiInfo& miner, const PostCall& call, CircuitId circuit, PathCheck paths,
                             const std::stop_token& stop) {
   require_sense(call, circuit);
-  if (circuit.kind == filecoin::Kind::window_post) return WindowReading(*this, miner, call, circuit, care, stop).run();
+  if (circuit.kind == filecoin::Kind::window_post) return WindowReading(*this, miner, call, circuit, paths, stop).run();
   return {{read_from_any_copy(miner, settings_, call, circuit, stop)}};
 }
 

@@ -24,7 +24,7 @@ class SectorReader {
   // A WindowPoSt's partitions share `parallel_reads`, and ask a sector's hosts one by one. A WinningPoSt waits for
   // nobody, and asks them all at once. Storage that cannot be read is a Fault::system, and a call that makes no sense a
   // Fault::input.
-  Vanillas read(const ApiInfo& miner, const PostCall& call, filecoin::CircuitId circuit, Care care,
+  Vanillas read(const ApiInfo& miner, const PostCall& call, filecoin::CircuitId circuit, PathCheck paths,
                 const std::stop_token& stop);
 
   // Of a WindowPoSt that has failed, in its reads or in its proof.

@@ -26,7 +26,7 @@ Outcome outcome_of_failure(const HttpReply& reply) {
 }  // namespace
 
 // Only a whole answer to this very question can be wrong. Anything else may come from a proxy, or from its cache.
-VanillaReply check_vanilla(ByteView bytes, const Challenge& sector, filecoin::CircuitId circuit, Care care) {
+VanillaReply check_vanilla(ByteView bytes, const Challenge& sector, filecoin::CircuitId circuit, PathCheck paths) {
   namespace post = filecoin::post;
   const auto fault = [](Outcome outcome, std::string_view words) {
     return VanillaReply{outcome, {}, fmt::format("its vanilla proof {}", words)};
@@ -44,7 +44,7 @@ VanillaReply check_vanilla(ByteView bytes, const Challenge& sector, filecoin::Ci
   if (proof.comm_r.le_bytes() != sector.comm_r) {
     return fault(Outcome::wrong, "is not of the replica that the sector's SealedCID names");
   }
-  const std::string_view violation = care == Care::thorough ? post::first_violation(post::Shape(circuit), proof) : "";
+  const std::string_view violation = paths == PathCheck::hash ? post::first_violation(post::Shape(circuit), proof) : "";
   return violation.empty() ? VanillaReply{Outcome::good, Bytes(bytes.begin(), bytes.end())}
                            : fault(Outcome::wrong, violation);
 }
@@ -55,13 +55,13 @@ StorageClient::StorageClient(std::string token, bool miner_is_remote, std::stop_
 }
 
 VanillaReply StorageClient::read(const std::string& host, const PostCall& call, const Challenge& sector,
-                                 filecoin::CircuitId circuit, Care care, Clock::duration limit) {
+                                 filecoin::CircuitId circuit, PathCheck paths, Clock::duration limit) {
   const std::string body =
       fmt::format(R"({{"Miner":{},"Sector":{},"ProofType":{}}})", call.miner, sector.as_sent, call.proof_type);
   const HttpReply reply =
       http_.post(host + "/vanilla/single", body, std::chrono::ceil<std::chrono::milliseconds>(limit));
   if (!reply.trouble.empty()) return {outcome_of_failure(reply), {}, reply.trouble};
-  return check_vanilla(as_bytes(reply.body), sector, circuit, care);
+  return check_vanilla(as_bytes(reply.body), sector, circuit, paths);
 }
 
 VanillaReply StorageClient::read_at_random(const std::string& host, const PostCall& call, Challenge sector,
@@ -72,12 +72,12 @@ VanillaReply StorageClient::read_at_random(const std::string& host, const PostCa
   nlohmann::json question = nlohmann::json::parse(sector.as_sent);
   question["Challenge"] = std::exchange(sector.leaves, {});
   sector.as_sent = question.dump();
-  return read(host, call, sector, circuit, Care::quick, limit);
+  return read(host, call, sector, circuit, PathCheck::skip, limit);
 }
 
 // An empty request touches no disk, and Lotus answers it with 500 and "EOF". A proxy may replace that error, and then
 // the folder's free space is asked for. That comes second, since one dead mount blocks it for all of a host's folders.
-HttpReply StorageClient::probe(const Place& place) {
+HttpReply StorageClient::probe(const StoragePath& place) {
   HttpReply reply = http_.post(place.url + "/vanilla/single", "", kTimeForAProbe);
   if (reply.status == 500 && reply.body.starts_with("EOF")) return {};
   if (reply.end != HttpReply::End::answered || reply.is_unauthorized()) return reply;

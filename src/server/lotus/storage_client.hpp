@@ -9,8 +9,8 @@
 namespace filprove::server::lotus {
 
 // Hashing a full partition's Merkle paths costs about as much as its witness. Its host has done that, and the witness
-// will again, so a quick reading leaves it out unless some sector is to be skipped.
-enum class Care { quick, thorough };
+// will again, so a WindowPoSt skips that check unless some sector is found to be bad.
+enum class PathCheck { skip, hash };
 
 struct VanillaReply {
   service::sector_policy::Outcome outcome{};
@@ -19,7 +19,7 @@ struct VanillaReply {
 };
 
 // With no leaves in `sector`, any leaves will do.
-VanillaReply check_vanilla(ByteView bytes, const Challenge& sector, filecoin::CircuitId circuit, Care care);
+VanillaReply check_vanilla(ByteView bytes, const Challenge& sector, filecoin::CircuitId circuit, PathCheck paths);
 
 // For one thread at a time. A request fails only when it is cancelled.
 class StorageClient {
@@ -28,14 +28,14 @@ class StorageClient {
   StorageClient(std::string token, bool miner_is_remote, std::stop_token stop);
 
   VanillaReply read(const std::string& host, const PostCall& call, const Challenge& sector, filecoin::CircuitId circuit,
-                    Care care, Clock::duration limit);
+                    PathCheck paths, Clock::duration limit);
 
   // Whether the host serves that sector at other leaves than the challenged ones, which it cannot have cached.
   VanillaReply read_at_random(const std::string& host, const PostCall& call, Challenge sector,
                               filecoin::CircuitId circuit, Clock::duration limit);
 
   // Whether Lotus's storage server answers there, and takes our token. If so, the reply has no trouble.
-  HttpReply probe(const Place& place);
+  HttpReply probe(const StoragePath& place);
 
  private:
   HttpClient http_;

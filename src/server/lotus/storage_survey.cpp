@@ -12,7 +12,8 @@ namespace {
 
 constexpr size_t kMostProbesAtOnce = 32;
 
-std::string fix_for(const HttpReply& reply, const ApiInfo& miner, const Place& place, const std::stop_token& stop) {
+std::string fix_for(const HttpReply& reply, const ApiInfo& miner, const StoragePath& place,
+                    const std::stop_token& stop) {
   if (reply.end == HttpReply::End::loopback) {
     return "Set RemoteListenAddress under [API] in the miner's config, or --listen of that lotus-worker, to an address "
            "that this machine can reach, and restart it";
@@ -41,7 +42,7 @@ StorageHosts find_storage_hosts(MinerApi& api, const std::vector<std::string>& f
 std::vector<service::Concern> probe_storage_hosts(const ApiInfo& miner, const StorageHosts& hosts,
                                                   const std::stop_token& stop,
                                                   const std::function<void()>& on_readable) {
-  std::vector<Place> places;
+  std::vector<StoragePath> places;
   places.reserve(hosts.folder_at.size());
   for (const auto& [url, folder] : hosts.folder_at) places.push_back({folder, url});
   std::vector<service::Concern> concerns(places.size());

@@ -1,7 +1,7 @@
 // Draws /activity, once a second. All text enters the page through element(), as text nodes, and never as markup.
 
 const KINDS = { porep: "PoRep", snap: "SnapDeals", wpost: "WindowPoSt", winning: "WinningPoSt" };
-const MARKS = { key: "key load", rehearsal: "rehearsal", running: "running", failed: "failed", cancelled: "cancelled" };
+const MARKS = { key: "key load", rehearsal: "self-test", running: "running", failed: "failed", cancelled: "cancelled" };
 const VERDICTS = {
   ready: "This machine can prove.",
   degraded: "This machine can prove, but something is wrong.",
@@ -93,7 +93,7 @@ function drawReadiness({ readiness, draining }) {
   const state = draining ? "draining" : readiness.state;
   document.body.className = state;
   say("state", state);
-  say("verdict", VERDICTS[state]);
+  say("verdict", readiness.headline && !draining ? `${readiness.headline}.` : VERDICTS[state]);
   const item = ({ state, cause, mend }) =>
     tagged(element("li", "", badge(state), prose(cause, note(mend))), { "data-key": cause });
   patch(byId("concerns"), readiness.concerns.map(item));
@@ -104,7 +104,7 @@ function drawReadiness({ readiness, draining }) {
   fill("circuits", readiness.circuits, (circuit) => circuit.circuit, {
     Circuit: ({ circuit, required }) => (required ? `${circuit}, required` : circuit),
     State: (circuit) => badge(circuit.state),
-    "Last rehearsal": rehearsal,
+    "Last self-test": rehearsal,
     Why: (circuit) => prose(circuit.cause || "–", note(isMendedAbove(circuit) ? "" : circuit.mend)),
   });
 }
@@ -128,14 +128,15 @@ function matches(job, search) {
 }
 
 function drawJobs({ queue, failures, ended, now }) {
-  const id = (job) => job.id;
+  const id = (job) => job.serial || `${job.id} ${job.request_id}`;
   const time = (job) => clock(now + job.ended);
   const partition = (state) => tagged(element("span", `partition ${state}`), { title: state });
   const queueColumns = {
     ...JOB_COLUMNS,
     Priority: (job) => job.priority,
     Age: (job) => duration(-job.submitted),
-    Partitions: (job) => element("span", job.kind, ...job.partitions.map(partition)),
+    Partitions: (job) =>
+      job.held ? prose("held", note(job.held)) : element("span", job.kind, ...job.partitions.map(partition)),
   };
   fill("queue", queue.slice(0, MOST_QUEUED), id, queueColumns, "No job is waiting or running.");
 
@@ -203,9 +204,8 @@ function loadsUnderWay({ keys, now }) {
 // key have a span of its load; the longest stands for them.
 function spansOf(activity) {
   const { ended, chores, queue, lanes } = activity;
-  const nameOf = (job) => job.serial ?? job.id;
   const spans = [...ended, ...chores, ...queue].flatMap((job) =>
-    job.spans.map((span, place) => ({ ...span, job, key: `${nameOf(job)} ${place}` })),
+    job.spans.map((span, place) => ({ ...span, job, key: `${job.serial} ${place}` })),
   );
   for (const { name, step } of lanes.filter((lane) => lane.step)) {
     const job = queue.find(({ id }) => id === step.job) ?? { id: "rehearsal", request_id: "", kind: step.kind };
@@ -214,7 +214,7 @@ function spansOf(activity) {
     spans.push({ ...step, job, key: "step", lane: name, start, end: 0, running: true });
   }
   for (const job of ended.filter(({ result }) => result !== "proved")) {
-    spans.push({ job, key: job.id, stage: job.result, start: job.ended, end: job.ended });
+    spans.push({ job, key: job.serial, stage: job.result, start: job.ended, end: job.ended });
   }
   const loads = new Set();
   const isNew = ({ lane, end }) => !loads.has(`${lane} ${end}`) && loads.add(`${lane} ${end}`);
@@ -242,7 +242,7 @@ function bar({ job, key, stage, partition = null, start, end, running, row }, se
   const shownStart = Math.max(start, -seconds);
   return tagged(element("div", `span ${marks.join(" ")}`, element("span", "", name)), {
     "data-key": key,
-    "aria-label": `${KINDS[job.kind]} ${[job.id, job.request_id].filter(Boolean).join(", ")}: ${what}, ${time}`,
+    "aria-label": `${KINDS[job.kind]} ${[MARKS[job.id] ?? job.id, job.request_id].filter(Boolean).join(", ")}: ${what}, ${time}`,
     role: "img",
     tabindex: -1,
     style: `right: ${percent(-end / seconds)}; width: ${percent((end - shownStart) / seconds)}; top: ${4 + row * ROW_HEIGHT}px`,

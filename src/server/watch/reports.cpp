@@ -1,13 +1,10 @@
 #include "server/watch/reports.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/log.hpp"
-#include "service/version.hpp"
 
 namespace filprove::server {
 namespace {
@@ -15,9 +12,7 @@ namespace {
 using engine::PartitionState;
 using engine::Stage;
 using nlohmann::json;
-using service::History;
-using service::JobTable;
-using service::Metrics;
+using service::JobStatus;
 using service::status_name;
 
 // The page's longest view.
@@ -34,17 +29,16 @@ json list_of(const Range& range, const Describe& describe) {
 
 std::string dumped(const json& document) { return document.dump(-1, ' ', false, json::error_handler_t::replace); }
 
-uint64_t used_bytes(const engine::MemoryStatus& memory) { return memory.keys + memory.witnesses + memory.spare; }
-
 // cuzk's /status.
 
-std::string_view cuzk_state(const filecoin::JobStatus& job, uint32_t index) {
-  if (job.partitions[index] == PartitionState::waiting) return job.running ? "synthesizing" : "pending";
+std::string_view cuzk_state(const JobStatus& job, uint32_t index) {
+  if (job.partitions[index] == PartitionState::waiting)
+    return job.state == JobStatus::State::running ? "synthesizing" : "pending";
   if (job.partitions[index] == PartitionState::witnessed) return "synth_done";
   return job.partitions[index] == PartitionState::on_lane ? "gpu" : "done";
 }
 
-json cuzk_pipeline(const filecoin::JobStatus& job, const JobTable& jobs) {
+json cuzk_pipeline(const JobStatus& job) {
   json partitions = json::array();
   for (uint32_t index = 0; index < job.partitions.size(); ++index) {
     const auto ms_of = [&](Stage stage) { return std::llround(job.timings.seconds(stage, index) * 1e3); };
@@ -54,7 +48,7 @@ json cuzk_pipeline(const filecoin::JobStatus& job, const JobTable& jobs) {
                           {"gpu_ms", ms_of(Stage::quotient) + ms_of(Stage::sums)}});
   }
   const auto is_done = [](PartitionState state) { return state >= PartitionState::computed; };
-  return {{"job_id", jobs.job_id(job.id)},
+  return {{"job_id", job.id},
           {"proof_kind", status_name(job.kind)},
           {"started_secs_ago", job.timings.total_seconds()},
           {"total_partitions", job.partitions.size()},
@@ -62,15 +56,15 @@ json cuzk_pipeline(const filecoin::JobStatus& job, const JobTable& jobs) {
           {"partitions", partitions}};
 }
 
-json cuzk_workers(const std::vector<engine::LaneStatus>& lanes, const JobTable& jobs) {
+json cuzk_workers(const std::vector<service::LaneStatus>& lanes) {
   json workers = json::array();
-  for (const engine::LaneStatus& lane : lanes) {
+  for (const service::LaneStatus& lane : lanes) {
     if (lane.urgent) continue;
     const auto& step = lane.step;
     workers.push_back({{"worker_id", workers.size()},
                        {"gpu_ordinal", lane.ordinal},
                        {"state", step ? "proving" : "idle"},
-                       {"current_job", step ? json(jobs.job_id(step->job)) : json()},
+                       {"current_job", step ? json(lane.job_id) : json()},
                        {"current_partition", step ? json(step->partition) : json()},
                        {"busy_secs", step ? json(step->seconds) : json()}});
   }
@@ -84,13 +78,13 @@ json cuzk_key(const filecoin::KeyStatus& key) {
           {"evictable", key.loaded && key.jobs == 0}};
 }
 
-json cuzk_counters(const Metrics& metrics, const std::vector<filecoin::JobStatus>& jobs) {
-  json counters{{"total_completed", metrics.completed()},
-                {"total_failed", metrics.failed()},
-                {"queue_depth", std::ranges::count(jobs, false, &filecoin::JobStatus::running)}};
+json cuzk_counters(const service::Status& status) {
+  json counters{{"total_completed", status.totals.completed()},
+                {"total_failed", status.totals.failed()},
+                {"queue_depth", status.count(JobStatus::State::waiting)}};
   for (const filecoin::Kind kind : filecoin::kKinds) {
-    counters["completed_by_kind"][names(kind).label] = metrics.completed(kind);
-    counters["failed_by_kind"][names(kind).label] = metrics.failed(kind);
+    counters["completed_by_kind"][names(kind).label] = status.totals.of(kind).completed;
+    counters["failed_by_kind"][names(kind).label] = status.totals.of(kind).failed;
   }
   return counters;
 }
@@ -101,11 +95,11 @@ double seconds_from(Clock::time_point now, Clock::time_point then) {
   return std::round(seconds_between(now, then) * 1e3) / 1e3;
 }
 
-std::string_view result_of(const History::Entry& job) {
+std::string_view result_of(const JobStatus& job) {
   return !job.failure ? "proved" : job.failure->fault == Fault::cancelled ? "cancelled" : "failed";
 }
 
-json describe_job(const History::Entry& job, Clock::time_point now) {
+json describe_job(const JobStatus& job, Clock::time_point now) {
   const auto describe = [&](const engine::Span& span) {
     return json{{"stage", name(span.stage)},
                 {"partition", span.partition ? json(*span.partition) : json()},
@@ -114,21 +108,29 @@ json describe_job(const History::Entry& job, Clock::time_point now) {
                 {"end", seconds_from(now, span.end)}};
   };
   const bool is_recent = now - job.timings.ended < kLookBack;
-  return {{"id", job.job_id},
+  return {{"id", job.id},
+          {"serial", job.serial},
           {"request_id", log::escape(job.label)},
           {"kind", names(job.kind).prefix},
           {"miner", job.miner == 0 ? "" : "f0" + std::to_string(job.miner)},
           {"sectors", job.sectors},
-          {"sold", job.sold},
+          {"sold", job.is_sold},
           {"submitted", seconds_from(now, job.timings.submitted)},
           {"spans", is_recent ? list_of(job.timings.spans, describe) : json::array()}};
 }
 
-json describe_ended(const History::Entry& job, Clock::time_point now) {
+json describe_unfinished(const JobStatus& job, Clock::time_point now) {
+  json described = describe_job(job, now);
+  described["priority"] = kPriorities[size_t(job.priority)];
+  described["partitions"] = list_of(job.partitions, [](PartitionState state) { return name(state); });
+  if (job.failure) described["held"] = log::escape(job.failure->message);
+  return described;
+}
+
+json describe_ended(const JobStatus& job, Clock::time_point now) {
   json described = describe_job(job, now);
   described["result"] = result_of(job);
   described["ended"] = seconds_from(now, job.timings.ended);
-  if (job.serial != 0) described["serial"] = job.serial;
   described["waited"] = job.timings.waiting_seconds();
   described["stages"] = json::array();
   for (const Stage stage : engine::kStages) {
@@ -138,7 +140,7 @@ json describe_ended(const History::Entry& job, Clock::time_point now) {
   return described;
 }
 
-json describe_failure(const History::Entry& job, Clock::time_point now) {
+json describe_failure(const JobStatus& job, Clock::time_point now) {
   json described = describe_ended(job, now);
   described["stage"] = name(job.failure->stage);
   described["card"] = job.failure->card;
@@ -163,7 +165,7 @@ json describe_readiness(const service::Readiness& readiness) {
     json& described = circuits.emplace_back(describe_concern(circuit.state));
     described["circuit"] = circuit.id.name();
     described["required"] = circuit.required;
-    if (const auto& rehearsal = circuit.rehearsal) {
+    if (const auto& rehearsal = circuit.self_test) {
       described["rehearsal"] = {{"result", name(rehearsal->result)},
                                 {"time", unix_seconds(rehearsal->ended)},
                                 {"seconds", rehearsal->seconds},
@@ -171,35 +173,35 @@ json describe_readiness(const service::Readiness& readiness) {
     }
   }
   return {{"state", name(readiness.fitness)},
+          {"headline", readiness.headline},
           {"concerns", list_of(readiness.concerns, describe_concern)},
           {"circuits", circuits}};
 }
 
 // WinningPoSt's keys are outside the budget, and still take RAM.
-json describe_memory(const filecoin::Status& status) {
+json describe_memory(const service::Status& status) {
   uint64_t outside = 0;
   for (const filecoin::KeyStatus& key : status.keys) {
-    const auto is_its_urgent_lane = [&](const engine::LaneStatus& lane) {
+    const auto is_its_urgent_lane = [&](const service::LaneStatus& lane) {
       return lane.urgent && lane.name == key.lane;
     };
     if (std::ranges::any_of(status.lanes, is_its_urgent_lane)) outside += key.host_bytes;
   }
   return {{"budget", status.memory.budget},
-          {"used", used_bytes(status.memory) + outside},
-          {"resident", service::resident_bytes()}};
+          {"used", status.used_bytes() + outside},
+          {"resident", status.process.resident_bytes}};
 }
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return log::escape(name.data());
-}
-
-json describe_lane(const engine::LaneStatus& lane, const JobTable& jobs) {
-  json described{{"name", lane.name},           {"device", lane.device},   {"vram_total", lane.vram_total},
-                 {"vram_free", lane.vram_free}, {"retired", lane.retired}, {"wrong_proofs", lane.wrong_proofs}};
+json describe_lane(const service::LaneStatus& lane) {
+  json described{{"name", lane.name},
+                 {"device", lane.device},
+                 {"identity", lane.identity},
+                 {"vram_total", lane.vram_total},
+                 {"vram_free", lane.vram_free},
+                 {"retired", lane.retired},
+                 {"wrong_proofs", lane.wrong_proofs}};
   if (lane.step) {
-    described["step"] = {{"job", jobs.job_id(lane.step->job)},
+    described["step"] = {{"job", lane.job_id},
                          {"kind", names(filecoin::kind_of(*lane.step)).prefix},
                          {"stage", name(lane.step->stage)},
                          {"partition", lane.step->partition},
@@ -221,20 +223,22 @@ json describe_key(const filecoin::KeyStatus& key) {
 
 }  // namespace
 
-std::string cuzk_status(service::Service& service) {
-  const JobTable& jobs = service.jobs();
-  const filecoin::Status status = service.engine().status();
-  const uint64_t budget = status.memory.budget, used = used_bytes(status.memory);
-  const auto makes_witnesses = [](const filecoin::JobStatus& job) {
-    return job.running && std::ranges::count(job.partitions, PartitionState::waiting) != 0;
+std::string cuzk_status(const service::Status& status) {
+  const uint64_t budget = status.memory.budget, used = status.used_bytes();
+  const auto makes_witnesses = [](const JobStatus& job) {
+    return job.state == JobStatus::State::running && std::ranges::count(job.partitions, PartitionState::waiting) != 0;
   };
+  json pipelines = json::array();
+  for (const JobStatus& job : status.jobs) {
+    if (job.is_in_the_engine()) pipelines.push_back(cuzk_pipeline(job));
+  }
   return dumped({
-      {"uptime_secs", service.metrics().uptime_seconds()},
+      {"uptime_secs", status.uptime_seconds},
       {"memory", {{"total_bytes", budget}, {"used_bytes", used}, {"available_bytes", budget - std::min(used, budget)}}},
       {"synthesis",
        {{"max_concurrent", engine::kTracks.size()}, {"active", std::ranges::count_if(status.jobs, makes_witnesses)}}},
-      {"pipelines", list_of(status.jobs, [&](const auto& job) { return cuzk_pipeline(job, jobs); })},
-      {"gpu_workers", cuzk_workers(status.lanes, jobs)},
+      {"pipelines", pipelines},
+      {"gpu_workers", cuzk_workers(status.lanes)},
       {"allocations", {{"srs", list_of(status.keys, cuzk_key)}, {"pce", json::array()}}},
       {"buffers",
        {{"synth_in_flight", 0},
@@ -242,57 +246,29 @@ std::string cuzk_status(service::Service& service) {
         {"aux_in_flight", 0},
         {"shells_in_flight", 0},
         {"pending_handles", 0}}},
-      {"counters", cuzk_counters(service.metrics(), status.jobs)},
+      {"counters", cuzk_counters(status)},
   });
 }
 
-std::string activity(service::Service& service) {
-  const JobTable& jobs = service.jobs();
-  const History::Entries lately = service.history().jobs();  // first, so that no job is listed twice
-  const History::Entries failures = service.history().failures();
-  const filecoin::Status status = service.engine().status();
-  const Clock::time_point now = Clock::now();
-
-  const auto describe_unfinished = [&](const filecoin::JobStatus& job) {
-    const std::string id = jobs.job_id(job.id);
-    History::Entry entry{.job_id = id, .kind = job.kind, .timings = job.timings};
-    if (const std::optional<service::Submission> submission = jobs.submission(id)) {
-      const filecoin::Request& request = *submission->request;
-      entry.label = submission->label;
-      entry.miner = request.miner;
-      entry.sectors = request.sector ? std::to_string(*request.sector) : "";
-      entry.sold = submission->is_sold();
-    }
-    json described = describe_job(entry, now);
-    described["priority"] = kPriorities[size_t(job.priority)];
-    described["partitions"] = list_of(job.partitions, [](PartitionState state) { return name(state); });
-    return described;
-  };
-  const auto describe_over = [&](const auto& job) { return describe_ended(*job, now); };
-  const auto readiness = service.readiness();
-  const auto describe_card = [&](const engine::LaneStatus& lane) {
-    json described = describe_lane(lane, jobs);
-    described["identity"] = readiness->identity_of(lane.name);
-    return described;
-  };
-  const Metrics& metrics = service.metrics();
+std::string activity(const service::Status& status) {
+  const auto describe_over = [&](const auto& job) { return describe_ended(*job, status.now); };
   return dumped({
       {"version", 1},
-      {"release", service::version()},
-      {"host", host_name()},
-      {"now", unix_seconds(std::chrono::system_clock::now())},
-      {"readiness", describe_readiness(*readiness)},
-      {"draining", service.is_draining()},
-      {"uptime", metrics.uptime_seconds()},
-      {"completed", metrics.completed()},
-      {"failed", metrics.failed()},
+      {"release", status.version},
+      {"host", log::escape(status.host)},
+      {"now", unix_seconds(status.date)},
+      {"readiness", describe_readiness(status.readiness)},
+      {"draining", status.is_draining},
+      {"uptime", status.uptime_seconds},
+      {"completed", status.totals.completed()},
+      {"failed", status.totals.failed()},
       {"memory", describe_memory(status)},
-      {"lanes", list_of(status.lanes, describe_card)},
+      {"lanes", list_of(status.lanes, describe_lane)},
       {"keys", list_of(status.keys, describe_key)},
-      {"queue", list_of(status.jobs, describe_unfinished)},
-      {"ended", list_of(lately, describe_over)},
-      {"chores", list_of(service.history().chores(), describe_over)},
-      {"failures", list_of(failures, [&](const auto& job) { return describe_failure(*job, now); })},
+      {"queue", list_of(status.jobs, [&](const JobStatus& job) { return describe_unfinished(job, status.now); })},
+      {"ended", list_of(status.ended, describe_over)},
+      {"chores", list_of(status.own_work, describe_over)},
+      {"failures", list_of(status.failures, [&](const auto& job) { return describe_failure(*job, status.now); })},
   });
 }
 

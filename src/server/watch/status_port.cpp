@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "server/watch/reports.hpp"
+#include "service/metrics.hpp"
 
 namespace filprove::server {
 namespace {
@@ -48,9 +49,10 @@ http::Answer StatusPort::answer(const http::Request& request) {
   if (request.method != "GET" && request.method != "HEAD") return {.status = 405, .body = "only GET is served\n"};
   const std::string& path = request.path;
   if (path == "/") return {.type = "text/html; charset=utf-8", .body = std::string(kPage)};
-  if (path == "/activity") return {.type = "application/json", .body = activity(service_)};
-  if (path == "/status") return {.type = "application/json", .body = cuzk_status(service_)};
-  if (path == "/metrics") return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = service_.metrics_text()};
+  if (path == "/activity") return {.type = "application/json", .body = activity(service_.status())};
+  if (path == "/status") return {.type = "application/json", .body = cuzk_status(service_.status())};
+  if (path == "/metrics")
+    return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = service::metrics_text(service_.status())};
   if (path != "/healthz") return {.status = 404, .body = "try /, /healthz, /metrics or /status\n"};
   if (service_.is_draining()) return {.status = 503, .body = "draining\n"};
   const auto readiness = service_.readiness();

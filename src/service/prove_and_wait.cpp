@@ -1,11 +1,11 @@
-#include "server/lotus/waiter.hpp"
+#include "service/prove_and_wait.hpp"
 
 #include <future>
 
-namespace filprove::server::lotus {
+namespace filprove::service {
 namespace {
 
-class Waiter final : public service::Caller {
+class Waiter final : public Caller {
  public:
   std::future<Bytes> proof() { return proof_.get_future(); }
 
@@ -27,7 +27,7 @@ class Waiter final : public service::Caller {
                     : proof_.set_value(outcome.proof);
   }
 
-  void refuse(service::Refusal /*why*/, const std::string& message) override {
+  void refuse(Refusal /*why*/, const std::string& message) override {
     if (leave(State::answered)) fail_with(NotAdmitted(message));
   }
 
@@ -61,12 +61,8 @@ class Waiter final : public service::Caller {
 
 }  // namespace
 
-Bytes prove_and_wait(service::Service& service, const service::Drain::Ticket& ticket, filecoin::Request request,
-                     const std::string& label, const std::string& peer, const std::stop_token& stop) {
-  service::Submission submission{.priority = filecoin::default_priority(request.kind), .label = label, .peer = peer};
-  for (const Bytes& proof : request.vanilla) submission.bytes += proof.size();
-  submission.request = std::make_shared<const filecoin::Request>(std::move(request));
-
+Bytes prove_and_wait(Service& service, const Drain::Ticket& ticket, Submission submission,
+                     const std::stop_token& stop) {
   const auto waiter = std::make_shared<Waiter>();
   std::future<Bytes> proof = waiter->proof();
   service.prove(std::move(submission), ticket, waiter);
@@ -74,4 +70,4 @@ Bytes prove_and_wait(service::Service& service, const service::Drain::Ticket& ti
   return proof.get();
 }
 
-}  // namespace filprove::server::lotus
+}  // namespace filprove::service
