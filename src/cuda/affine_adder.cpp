@@ -11,7 +11,10 @@ namespace {
 constexpr uint32_t kFewestBranches = 4, kMostBranches = 6;
 
 // With fewer slices a team's share of the inversions grows. With more, an urgent kernel waits longer for its block.
+// G2 takes twice as long, and gets half as many.
 constexpr uint32_t kFewestSlicesPerTeam = 32, kMostSlicesPerTeam = 96;
+
+constexpr uint32_t kTailShare = 8;  // of a wave's slices: no more are finished in XYZZ
 
 }  // namespace
 
@@ -35,7 +38,7 @@ void AffineAdder::add(Stream& stream, const Slices& slices, const Census& census
       std::min<size_t>(slices.count, bytes / each) >= kFewestSlicesPerTeam * kMostBranches * branch_teams;
   const auto teams = uint32_t(std::min({size_t{has_many ? kMostBranches : kFewestBranches} * branch_teams,
                                         round_up(slices.count, 32), bytes / (each + team_bytes) / 32 * 32}));
-  const size_t most = std::min<size_t>((bytes / teams - team_bytes) / each, kMostSlicesPerTeam) * teams;
+  const size_t most = std::min<size_t>((bytes / teams - team_bytes) / each, kMostSlicesPerTeam / D) * teams;
   const auto room = uint32_t(round_up(ceil_div(slices.count, ceil_div(slices.count, most)), teams));
 
   Wave<D> wave{.buckets = buckets,
@@ -61,11 +64,14 @@ void AffineAdder::add(Stream& stream, const Slices& slices, const Census& census
     for (Round round{0, with_operand(0)}; round.slices != 0; round = {round.number + 1, round.later_slices}) {
       round.later_slices = with_operand(round.number + 1);
       const uint32_t busy = std::min(teams, round.slices);
+      const bool is_tail = round.slices <= std::min(teams, with_operand(0) / kTailShare) && round.later_slices != 0;
       for (uint32_t team = 0; team < busy; team += branch_teams) {
         Stream& branch = branches[team / branch_teams].stream;
-        wave.run(branch, {team, std::min(branch_teams, busy - team)}, round);
+        const TeamRange some{team, std::min(branch_teams, busy - team)};
+        is_tail ? wave.finish(branch, some, round) : wave.run(branch, some, round);
         if (round.number % 8 == 7) branch.pace();
       }
+      if (is_tail) break;
     }
   }
   for (Branch& branch : branches) {

@@ -23,7 +23,7 @@ constexpr uint64_t kPassBucketBytes = 24;
 constexpr double kProcessors = 132;
 constexpr double kAffineAddition = 6.6, kXyzzAddition = 10.6, kXyzzToXyzzAddition = 15;
 constexpr double kAffineVisit = 3.5, kXyzzVisit = 2, kAffineCrowding = 70;
-constexpr double kPassLaunches = 12e6, kRoundInversions = 1e6, kRoundLatency = 2.5e6;
+constexpr double kPassLaunches = 12e6, kRoundInversions = 1e6, kRoundLatency = 2.5e6, kTailRounds = 4;
 constexpr double kStaging = 4.5;
 
 // How many slices keep such a card busy.
@@ -72,7 +72,8 @@ double Adders::cost(bool affine, double entries, double buckets, uint32_t degree
   const double scale = affine_processors / kProcessors / degree, rounds = longest_slice(true, entries, buckets, degree);
   const double crowding = mean < 0.8 * kLongestSlice ? 0 : kAffineCrowding * buckets + kXyzzAddition * entries / rounds;
   const double work = kAffineAddition * entries + kAffineVisit * visits + crowding;
-  return launches + std::max(work, scale * kRoundLatency * rounds) + scale * kRoundInversions * rounds;
+  const double full_rounds = std::min(rounds, mean + std::sqrt(mean) + kTailRounds);
+  return launches + std::max(work, scale * kRoundLatency * full_rounds) + scale * kRoundInversions * full_rounds;
 }
 
 bool Adders::prefers_affine(uint64_t entries, uint64_t buckets, uint32_t degree) const {

@@ -74,6 +74,7 @@ struct XyzzPoint {
 
   // Given the inverse of ZZZ. Then 1/ZZ = (ZZ/ZZZ)².
   DEVICE AffinePoint<D> affine(const F& over_zzz) const { return {x * squared(zz * over_zzz), y * over_zzz}; }
+  DEVICE AffinePoint<D> affine() const { return is_infinity() ? AffinePoint<D>{} : affine(inverse(zzz)); }
 
   DEVICE XyzzPoint twice() const {
     const F u = y + y, uu = squared(u), uuu = u * uu, q = x * uu;

@@ -192,6 +192,22 @@ __global__ void __launch_bounds__(kAffineThreads, D == 1 ? 3 : 2 + 2 * kSpareBlo
   store(wave.totals[team], product.words);
 }
 
+// The last rounds have too few slices to share their inversions. So each of those is finished in XYZZ, and has one.
+template <int D>
+__global__ void __launch_bounds__(kAffineThreads)
+    last_rounds(const __grid_constant__ Wave<D> wave, uint32_t first_team, Round round) {
+  const uint32_t slice = first_team + Team<D>::index();
+  if (slice >= round.slices) return;
+  const SliceState<D> state(wave.states, slice);
+  XyzzPoint<D> sum{};
+#pragma unroll 1
+  for (uint32_t j = round.number - 1, length = wave.slices[slice].length; j < length; ++j) {
+    sum += j < round.number ? AffinePoint<D>{state.get(SliceStates::kX), state.get(SliceStates::kY)}
+                            : addend(wave.addends, wave.step(slice, j));
+  }
+  sum.affine().store(home(wave, slice));
+}
+
 // A team inverts a few totals together. `before` is room for as many.
 template <int D>
 __global__ void __launch_bounds__(kAffineThreads)
@@ -225,6 +241,11 @@ void Wave<D>::run(cudaStream_t stream, TeamRange some, Round round) const {
   launch<invert<D>, kAffineThreads>(D * inverting, stream, totals + some.first, totals + teams + some.first, some.count,
                                     inverting);
   launch<add_round<D>, kAffineThreads>(D * some.count, stream, *this, some.first, round);
+}
+
+template <int D>
+void Wave<D>::finish(cudaStream_t stream, TeamRange some, Round round) const {
+  launch<affine::last_rounds<D>, kAffineThreads>(D * some.count, stream, *this, some.first, round);
 }
 
 }  // namespace filprove::cuda

@@ -45,6 +45,9 @@ struct Wave {
 
   // Call it for each round in turn, and for the teams that have a slice in that round.
   void run(cudaStream_t stream, TeamRange some, Round round) const;
+
+  // In place of this round and all later ones, if it is not the first, and no team has more than one slice in it.
+  void finish(cudaStream_t stream, TeamRange some, Round round) const;
 };
 
 }  // namespace filprove::cuda

@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
   if constexpr (std::is_same_v<Stored, StoredXyzz<D>>) {
     sum.store(bucket);
   } else {
-    (sum.is_infinity() ? AffinePoint<D>{} : sum.affine(inverse(sum.zzz))).store(bucket);
+    sum.affine().store(bucket);
   }
 }
 
