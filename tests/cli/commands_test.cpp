@@ -253,6 +253,13 @@ TEST_F(Commands, FallingBackToTheCpuIsLoud) {
   EXPECT_TRUE(exits(filprove(start + Words{"--backend", "cuda"}, no_gpu), 1, {"no GPU can be used"}));
 }
 
+TEST_F(Commands, BenchRefusesTheSettingsThatADaemonWouldIgnore) {
+  for (const Words& setting : {Words{"--vram", "14GiB"}, {"--link-speed", "24GB"}, {"--kernels", "xyzz"}}) {
+    EXPECT_TRUE(exits(filprove(Words{"bench", "wpost-2k", "--server", dir / "socket"} + setting), 2,
+                      {setting[0], "cannot be used with --server"}));
+  }
+}
+
 TEST_F(Commands, BenchNeedsNoKeyAndSavesWhatAVerifierNeeds) {
   const Words bench =
       Words{"bench", "wpost-2k", "--count", "2", "--concurrency", "2", "--sectors", "3", "--json"} + kCpu;

@@ -59,21 +59,22 @@ TEST_P(EveryCircuit, EqualsTheRustLibrarys) {
   // Other offsets would spoil the derived keys that users hold. These are the rows whose o_a and o_b are not zero.
   using Counts = std::array<size_t, 2>;
   const auto offset_rows = [&](groth16::Offsets offsets) {
-    Counts counts{};
+    Counts offsets_by_side{};
     for (const r1cs::Section& section : rows.sections()) {
       for (uint32_t row = 0; row < section.block->rows(); ++row) {
         const auto [a, b] = row_offset(*section.block, row, offsets);
-        counts[0] += a.is_zero() ? 0 : section.copies, counts[1] += b.is_zero() ? 0 : section.copies;
+        offsets_by_side[0] += a.is_zero() ? 0 : section.copies;
+        offsets_by_side[1] += b.is_zero() ? 0 : section.copies;
       }
     }
-    return counts;
+    return offsets_by_side;
   };
   EXPECT_EQ(rows.has_usual_bits(), id.kind == Kind::porep);
   if (id.name() == "snap-32g") {
     EXPECT_EQ(offset_rows(groth16::Offsets::of_zero_bits), (Counts{20'296'530, 0}));
   } else if (id.name() == "porep-32g") {
     EXPECT_EQ(offset_rows(groth16::Offsets::of_zero_bits), (Counts{31'877'247, 0}));
-    EXPECT_EQ(offset_rows(groth16::Offsets::of_usual_bits), (Counts{1, 1}));
+    EXPECT_EQ(offset_rows(groth16::Offsets::of_usual_bits), (Counts{37'908'003, 12'149'352}));
   }
 }
 

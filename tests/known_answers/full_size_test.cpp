@@ -30,20 +30,29 @@ TEST_P(FullSize, TheDerivedKeyGivesTheOfficialKeysBytes) {
   ThreadPool pool(usable_cores());
   const auto backend = cuda::make_backend(devices.usable.front().ordinal, pool);
   const auto circuit = filecoin::circuit(id);
-  const auto task = filecoin::decode(filecoin::synthetic_request(id, {}, pool), pool);
-  const size_t last = task->partitions() - 1;
-  r1cs::Witness witness(circuit->wide());
-  task->witness(last, witness, pool);
-
   const auto official = std::make_shared<const KeyFile>(stem + ".params", *circuit);
-  const auto prove = [&](const KeySource& source) {
+
+  // A PoRep's sector is full, half empty and empty.
+  std::vector<std::shared_ptr<const filecoin::Task>> tasks;
+  for (const unsigned fill : circuit->has_usual_bits() ? std::vector{100U, 50U, 0U} : std::vector{100U}) {
+    tasks.push_back(filecoin::decode(filecoin::synthetic_request(id, {.fill_percent = fill}, pool), pool));
+  }
+  const auto prove_all = [&](const KeySource& source) {
     const Plan plan = backend->plan(*circuit, 1, {backend->memory().free - kGiB, 5 * kGiB, true, source.form()});
-    return prove_unchecked(*backend, *backend->load(source, circuit, plan, {}), official->verifying_key(), witness,
-                           Blinding::fixed_for_tests(Fr::named("r"), Fr::named("s")));
+    const auto key = backend->load(source, circuit, plan, {});
+    std::vector<std::string> proofs;
+    r1cs::Witness witness(circuit->wide());
+    for (const auto& task : tasks) {
+      const size_t last = task->partitions() - 1;
+      task->witness(last, witness, pool);
+      const ProofBytes proof = prove_unchecked(*backend, *key, official->verifying_key(), witness,
+                                               Blinding::fixed_for_tests(Fr::named("r"), Fr::named("s")));
+      EXPECT_EQ(verify(official->verifying_key(), task->public_inputs(last), proof), Verdict::valid);
+      proofs.push_back(to_hex(proof));
+    }
+    return proofs;
   };
-  const ProofBytes proof = prove(*official);
-  EXPECT_EQ(verify(official->verifying_key(), task->public_inputs(last), proof), Verdict::valid);
-  EXPECT_EQ(to_hex(prove(derive::DerivedKey(stem + ".derived", official, *circuit, pool))), to_hex(proof));
+  EXPECT_EQ(prove_all(derive::DerivedKey(stem + ".derived", official, *circuit, pool)), prove_all(*official));
 }
 
 INSTANTIATE_TEST_SUITE_P(Cuda, FullSize, testing::Values("porep-32g", "snap-32g"),

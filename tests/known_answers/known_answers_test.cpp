@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -95,8 +96,10 @@ TEST_P(KnownAnswers, KeyAndProof) {
   EXPECT_EQ(verify(vk, task->public_inputs(0), proof), Verdict::valid);
 
   const test::TempDir dir;
-  derive::derive_from_trapdoor(*key, circuit, dir / "derived", *backend_, pool_, {});
-  EXPECT_EQ(to_hex(prove(derive::DerivedKey(dir / "derived", key, *circuit, pool_))), to_hex(proof));
+  for (const Offsets offsets : std::set{Offsets::of_zero_bits, best_offsets(*circuit)}) {
+    derive::derive_from_trapdoor(*key, circuit, dir / "derived", *backend_, pool_, {}, offsets);
+    EXPECT_EQ(to_hex(prove(derive::DerivedKey(dir / "derived", key, *circuit, pool_))), to_hex(proof)) << int(offsets);
+  }
 }
 
 auto on(Device device, const auto&... circuits) {

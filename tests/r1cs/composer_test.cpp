@@ -96,8 +96,8 @@ TEST_F(ToyCircuit, PaddingRepeatsTheLastCopyInAReusedWitness) {
   for (const size_t distinct : {39, 40, 1, 7}) {
     ASSERT_TRUE(assign(circuit, witness, pool, Toy{.distinct = distinct}).empty());
     expect_patterns(distinct);
-    const uint32_t stride = 68, begin = circuit.variables() - stride * (Toy::kCopies - distinct + 1);
-    for (uint32_t v = begin; v < circuit.variables(); ++v) ASSERT_EQ(witness[v], witness[begin + (v - begin) % stride]);
+    const uint32_t stride = 68, end = circuit.variables() - 1, begin = end - stride * (Toy::kCopies - distinct + 1);
+    for (uint32_t v = begin; v < end; ++v) ASSERT_EQ(witness[v], witness[begin + (v - begin) % stride]);
   }
 }
 
