@@ -66,7 +66,7 @@ func TestThePageShowsTestKeysRehearsalsAndACardThatGoes(t *testing.T) {
 
 	r.setOn("gpu0", "lost", true)
 	page.waitFor(`text("#cards [data-key=gpu0]").includes("out of service") && text("#cards [data-key=gpu1]").includes("idle") &&
-		text("#concerns").includes("PCI 0000:00:00.0) is out of service") && text("#concerns").includes("dmesg")`)
+		text("#concerns").includes("gpu0 is out of service") && text("#concerns").includes("dmesg")`)
 }
 
 func TestThePageCountsWinningPoStsKeyInItsRam(t *testing.T) {

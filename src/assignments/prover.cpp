@@ -40,7 +40,7 @@ class Prover::MaskedKey final : public engine::KeyOrigin {
         wide_aux(std::move(its_wide_aux)),
         opened_{key.source(*circuit), key.verifying_key()} {}
 
-  engine::OpenKey open(const std::set<std::string>&, groth16::Backend&, ThreadPool&) const override { return opened_; }
+  engine::OpenKey open(groth16::Backend&, ThreadPool&) const override { return opened_; }
 
   const r1cs::Outline outline;
   const BitVector wide_aux;
@@ -58,11 +58,7 @@ class Prover::BatchWork final : public engine::Work {
   bool has_outgrown_key() const { return outgrown_; }
 
   engine::Description describe(ThreadPool&) override {
-    return {.key = key_,
-            .partitions = uint32_t(part_.size()),
-            .window = key_->demand.witnesses,
-            .has_rows = true,
-            .reloads_key_to_retry = true};
+    return {.key = key_, .partitions = uint32_t(part_.size()), .window = key_->demand.witnesses, .has_rows = true};
   }
 
   void witness(uint32_t partition, r1cs::Witness& witness, ThreadPool& pool, const r1cs::FinalRange&) const override {

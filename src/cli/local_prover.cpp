@@ -76,8 +76,8 @@ class LocalProver final : public Prover {
     reading.cpu_seconds = cpu_seconds();
     reading.key_host_bytes = 0;
     for (const filecoin::KeyStatus& key : status.keys) *reading.key_host_bytes += key.host_bytes;
-    reading.uses_derived_key =
-        std::ranges::any_of(status.keys, [](const filecoin::KeyStatus& key) { return key.derived && !key.leaving; });
+    reading.uses_derived_key = std::ranges::any_of(
+        status.keys, [](const filecoin::KeyStatus& key) { return key.form == groth16::Form::derived && !key.leaving; });
     std::tie(reading.activity, reading.activity_share) = activity(status);
     return reading;
   }

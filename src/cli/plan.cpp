@@ -26,11 +26,11 @@ struct PlanFlags {
 
 struct Machine {
   machine::Budgets budgets;
-  std::vector<machine::Site> sites;
+  std::vector<machine::LaneInfo> lanes;
 };
 
 struct KeyOnLane {
-  const machine::Site* site;
+  const machine::LaneInfo* info;
   machine::KeyPlan planned;
 };
 
@@ -70,24 +70,24 @@ Machine machine_of(const PlanFlags& flags, bool first_card_only) {
     for (const cuda::Device& device : devices.usable) cards.push_back(device.memory_bytes);
   }
   if (first_card_only) cards.resize(1);
-  return {options, machine::idle_sites(cards)};
+  return {options, machine::idle_lanes(cards)};
 }
 
 // Fails with Fault::memory if no card can take it.
 PlannedKey plan_on(const Machine& machine, CircuitId id) {
   const machine::KeyDemand demand = filecoin::key_demand(id);
-  const machine::Place place = [id](uint32_t batch, groth16::Budget budget) {
+  const machine::PlanFunction plan_for = [id](uint32_t batch, groth16::Budget budget) {
     return groth16::plan_for_gpu(*filecoin::circuit(id), batch, budget);
   };
-  PlannedKey key{demand.name, demand.witnesses * demand.witness_bytes};
-  for (size_t index = 0; index < machine.sites.size(); ++index) {
-    const machine::Site& site = machine.sites[index];
-    if (site.urgent != (id.kind == filecoin::Kind::winning_post)) continue;
+  PlannedKey key{demand.name, demand.job_witness_bytes()};
+  for (size_t index = 0; index < machine.lanes.size(); ++index) {
+    const machine::LaneInfo& info = machine.lanes[index];
+    if (info.urgent != (id.kind == filecoin::Kind::winning_post)) continue;
     try {
-      key.lanes.push_back({&site, machine::plan_key(machine.budgets, machine.sites, index, demand, place)});
+      key.lanes.push_back({&info, machine::plan_key(machine.budgets, machine.lanes, index, demand, plan_for)});
     } catch (const Error& error) {
       if (error.fault() != Fault::memory) throw;
-      key.refusals.emplace_back(site.name, error.what());
+      key.refusals.emplace_back(info.name, error.what());
     }
   }
   if (key.lanes.empty()) throw Error(Fault::memory, key.refusals.front().second);
@@ -95,11 +95,13 @@ PlannedKey plan_on(const Machine& machine, CircuitId id) {
 }
 
 uint64_t host_bytes(const Keys& keys) {
-  machine::HostBytes bytes;
+  uint64_t bytes = 0;
   for (const PlannedKey* key : keys) {
-    for (const KeyOnLane& lane : key->lanes) bytes.add(key->name, lane.planned.plan);
+    std::vector<machine::KeyPlan> plans;
+    std::ranges::transform(key->lanes, std::back_inserter(plans), &KeyOnLane::planned);
+    bytes += machine::ram_bytes(plans);
   }
-  return bytes.total();
+  return bytes;
 }
 
 Turns turns_in(const std::string& memory, const Keys& keys, const std::function<bool(const Keys&)>& fit) {
@@ -114,26 +116,26 @@ Turns turns_in(const std::string& memory, const Keys& keys, const std::function<
 
 std::vector<Turns> turns_of(const Machine& machine, const std::vector<PlannedKey>& keys) {
   std::vector<Turns> all;
-  for (const machine::Site& site : machine.sites) {
+  for (const machine::LaneInfo& info : machine.lanes) {
     Keys here;
     for (const PlannedKey& key : keys) {
-      if (std::ranges::count(key.lanes, &site, &KeyOnLane::site) != 0) here.push_back(&key);
+      if (std::ranges::count(key.lanes, &info, &KeyOnLane::info) != 0) here.push_back(&key);
     }
     const auto fit_card = [&](const Keys& some) {
       uint64_t bytes = 0, room = 0;
       for (const PlannedKey* key : some) {
-        const machine::KeyPlan& planned = std::ranges::find(key->lanes, &site, &KeyOnLane::site)->planned;
+        const machine::KeyPlan& planned = std::ranges::find(key->lanes, &info, &KeyOnLane::info)->planned;
         bytes += planned.plan.device_bytes;
         room = std::max(room, planned.lane_vram);
       }
       return bytes <= room;
     };
-    if (!here.empty()) all.push_back(turns_in(site.name, here, fit_card));
+    if (!here.empty()) all.push_back(turns_in(info.name, here, fit_card));
   }
 
   Keys budgeted;
   for (const PlannedKey& key : keys) {
-    if (!key.lanes.front().site->urgent) budgeted.push_back(&key);
+    if (!key.lanes.front().info->urgent) budgeted.push_back(&key);
   }
   all.push_back(turns_in("RAM", budgeted, [&](const Keys& some) {
     const uint64_t witnesses = std::ranges::max(some, {}, &PlannedKey::witness_bytes)->witness_bytes;
@@ -153,7 +155,7 @@ std::string places_text(const groth16::Plan& plan) {
                      format_size(bytes.pinned), format_size(bytes.reread));
 }
 
-uint64_t vram_of(const Machine& machine) { return machine.budgets.vram_budget.value_or(machine.sites[0].card.total); }
+uint64_t vram_of(const Machine& machine) { return machine.budgets.vram_budget.value_or(machine.lanes[0].card.total); }
 
 void print_key_json(const Machine& machine, const PlannedKey& key) {
   const groth16::Plan& plan = key.lanes.front().planned.plan;
@@ -192,9 +194,9 @@ void print_machine_json(const Machine& machine, const std::vector<PlannedKey>& k
   Json all_keys = Json::array(), all_turns = Json::array();
   for (const PlannedKey& key : keys) {
     Json lanes = Json::array();
-    for (const auto& [site, planned] : key.lanes) {
+    for (const auto& [info, planned] : key.lanes) {
       lanes.push(Json::object()
-                     .set("lane", site->name)
+                     .set("lane", info->name)
                      .set("device_bytes", planned.plan.device_bytes)
                      .set("key_bytes", places_json(planned.plan)));
     }
@@ -221,7 +223,7 @@ void print_machine_json(const Machine& machine, const std::vector<PlannedKey>& k
 void print_machine_text(const Machine& machine, const std::vector<PlannedKey>& keys) {
   for (const PlannedKey& key : keys) {
     fmt::print("{}\n", key.name);
-    for (const auto& [site, planned] : key.lanes) fmt::print("  {:<12} {}\n", site->name, places_text(planned.plan));
+    for (const auto& [info, planned] : key.lanes) fmt::print("  {:<12} {}\n", info->name, places_text(planned.plan));
     for (const auto& [lane, why] : key.refusals) fmt::print("  {:<12} {}\n", lane, why);
     fmt::print("  {:<12} {} for all cards, and {} for one job's witnesses\n", "RAM", format_size(host_bytes({&key})),
                format_size(key.witness_bytes));

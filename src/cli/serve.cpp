@@ -216,7 +216,7 @@ int run_prover(const ServeFlags& flags, const LiveSettings& at_start, LiveSettin
   server::Daemon daemon(std::move(sockets.calls), options, open_hardware(config.hardware, open, fallback),
                         std::move(sockets.status), std::move(sockets.lotus));
   if (const auto concern = fallback.concern()) daemon.service().report("kernels", {*concern});
-  const auto note_kernels = [&] { fallback.note_kernels(daemon.service().engine().status(false).lanes); };
+  const auto note_kernels = [&] { fallback.note_kernels(daemon.service().engine().status().lanes); };
   const service::Ticker notes_kernels(std::chrono::seconds(1), note_kernels);
 
   while (prover_signals::wait_for_hang_up()) read_config_again(flags, at_start, live, daemon);

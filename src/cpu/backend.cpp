@@ -197,7 +197,8 @@ class CpuBackend final : public groth16::Backend {
 
   std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
                                            std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
-                                           const Progress& progress) override {
+                                           const Progress& progress,
+                                           std::shared_ptr<const groth16::PinnedPoints>) override {
     require_form(source, plan);
     Loader loader(source, *circuit, key_bytes(*circuit, plan), pool_, progress);
     auto key = std::make_unique<CpuKey>();

@@ -15,6 +15,9 @@ namespace {
 
 using groth16::Timed;
 
+// One reads while the driver pins for the other. More would only take the pool from witnesses and steps.
+constexpr size_t kPinningThreads = 2;
+
 // What outlives a step's call: its timers, and the points that its last kernels write to the host.
 struct StepRecord {
   Event began, ended;
@@ -59,7 +62,7 @@ class CudaBackend final : public groth16::Backend {
 
   uint64_t bytes_moved() const override { return bus_.bytes_moved(); }
 
-  // Such an error sticks: every later call returns it.
+  // A stream reports only errors that stick, such as an illegal address.
   bool is_lost() const override {
     use_device_unchecked(device_.ordinal);
     const cudaError_t status = cudaStreamQuery(stream_);
@@ -72,10 +75,19 @@ class CudaBackend final : public groth16::Backend {
 
   std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
                                            std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
-                                           const Progress& progress) override {
+                                           const Progress& progress,
+                                           std::shared_ptr<const groth16::PinnedPoints> shared) override {
     use_device(device_.ordinal);
     Methods& methods = urgent_ || plan.device_bytes < kTrialBytes ? untimed_ : timed_methods();
-    return load_for(methods, at_any_size_, source, circuit, plan, progress);
+    return load_for(methods, at_any_size_, source, circuit, plan, progress, std::move(shared));
+  }
+
+  void pin(const groth16::KeySource& source, const groth16::PinnedRanges& ranges, groth16::PinnedPoints& points,
+           const Progress& progress) override {
+    use_device(device_.ordinal);
+    if (pinning_buffer_.bytes().empty()) pinning_buffer_ = DeviceMemory(groth16::kPinningVram);
+    pin_points(source, ranges, points, {bus_, pinning_buffer_.as<void>(), kPinningThreads},
+               counting(progress, ranges.bytes()));
   }
 
   void keep_to_plain_methods(bool plain) override { only_plain_ = plain; }
@@ -136,9 +148,10 @@ class CudaBackend final : public groth16::Backend {
   // The card must be the current one, for this and the next.
   std::unique_ptr<groth16::LoadedKey> load_for(Methods& methods, bool at_any_size, const groth16::KeySource& source,
                                                const std::shared_ptr<const r1cs::Circuit>& circuit,
-                                               const groth16::Plan& plan, const Progress& progress) {
+                                               const groth16::Plan& plan, const Progress& progress,
+                                               std::shared_ptr<const groth16::PinnedPoints> shared = nullptr) {
     require_form(source, plan);
-    auto key = std::make_unique<DeviceKey>(source, circuit, plan, methods, bus_, progress);
+    auto key = std::make_unique<DeviceKey>(source, circuit, plan, methods, bus_, progress, std::move(shared));
     key->at_any_size = at_any_size;
     {
       const std::lock_guard lock(generators_mutex_);
@@ -196,6 +209,7 @@ class CudaBackend final : public groth16::Backend {
   std::optional<Methods> timed_;
   std::mutex generators_mutex_;
   std::shared_ptr<Generators> generators_;
+  DeviceMemory pinning_buffer_;  // It is kept, since freeing VRAM would wait for the running step.
   Lender<StepRecord> records_{[] { return std::make_unique<StepRecord>(); }};
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <mutex>
 
-#include "cuda/host_pieces.hpp"
 #include "cuda/kernels/key_points.hpp"
 
 namespace filprove::cuda {
@@ -31,48 +30,92 @@ void cut_into(std::vector<Needs>& chunks, const Needs& needs, Range within, uint
   }
 }
 
+// Uploads the points that a staging buffer holds, and decodes them where they land.
+void land(const groth16::KeySource& source, Bus& bus, Staging& staging, List list, uint64_t first, size_t bytes,
+          void* points) {
+  const auto count = uint32_t(bytes / point_bytes(list));
+  *staging.bad_point() = count;
+  bus.copy(staging.stream, points, staging.data(), bytes);
+  if (list == List::b_g2) {
+    KeyPoints<2>::decode(staging.stream, static_cast<StoredAffine<2>*>(points), count, staging.bad_point());
+  } else {
+    KeyPoints<1>::decode(staging.stream, static_cast<StoredAffine<1>*>(points), count, staging.bad_point());
+  }
+  staging.stream.finish();
+  if (*staging.bad_point() != count) reject_point(source, list, first + *staging.bad_point());
+}
+
+// Any thread may free it, and must not open a context on card 0 by doing so.
+struct PinnedPiece {
+  PinnedPiece(int its_ordinal, size_t bytes) : ordinal(its_ordinal), memory(bytes) {}
+  ~PinnedPiece() { use_device_unchecked(ordinal); }
+
+  int ordinal;
+  PinnedMemory memory;
+};
+
 }  // namespace
 
-Bases::Bases(const groth16::KeySource& source, const groth16::Plan& plan, Bus& bus, Arena arena,
-             const Progress& progress)
-    : source_(source), plan_(plan), bus_(bus) {
-  std::mutex mutex;
-  uint64_t done = 0;
-  const Advance advance = [&, total = plan.key_bytes().resident + plan.key_bytes().pinned](size_t bytes) {
-    const std::lock_guard lock(mutex);
-    if (progress) progress(done += bytes, total);
+Advance counting(const Progress& progress, uint64_t total) {
+  struct Count {
+    std::mutex mutex;
+    uint64_t done = 0;
   };
+  return [progress, total, count = std::make_shared<Count>()](size_t bytes) {
+    const std::lock_guard lock(count->mutex);
+    if (progress) progress(count->done += bytes, total);
+  };
+}
+
+void pin_points(const groth16::KeySource& source, const groth16::PinnedRanges& ranges, groth16::PinnedPoints& points,
+                const PinningRoute& route, const Advance& advance) {
+  const size_t half = round_up(ranges.piece_bytes / 2, point_bytes(List::b_g2));
+  std::mutex turn;
   for (const List list : groth16::kLists) {
-    DeviceMemory& resident = lists_[size_t(list)].resident = DeviceMemory(plan[list].resident * point_bytes(list));
-    if (plan[list].resident != 0) read(list, {{0, plan[list].resident}}, resident.as<void>(), advance);
-    if (plan[list].pinned != 0) load_pinned(list, arena, advance);
+    const groth16::PinnedRanges::Range range = ranges.lists[size_t(list)];
+    if (range.end == 0) continue;
+    const uint64_t begin = range.begin - range.begin % ranges.piece_bytes;
+    const Bus::Move pin_piece = [&](Staging& staging, size_t offset, size_t bytes) {
+      const uint64_t at = begin + offset;
+      if (points.piece(list, at / ranges.piece_bytes) == nullptr) {
+        const auto piece = std::make_shared<PinnedPiece>(route.bus.ordinal(), bytes);
+        for (size_t done = 0; done < bytes; done += half) {
+          const size_t part = std::min(half, bytes - done), first = (at + done) / point_bytes(list);
+          source.read(list, first, {staging.data(), part});
+          const std::lock_guard lock(turn);
+          land(source, route.bus, staging, list, first, part, route.buffer);
+          route.bus.copy(staging.stream, piece->memory.as<std::byte>() + done, route.buffer, part);
+          staging.stream.finish();
+        }
+        points.add(list, at / ranges.piece_bytes, {piece, piece->memory.as<std::byte>()});
+      }
+      advance(at + bytes - std::max(at, range.begin));
+    };
+    route.bus.for_pieces(range.end - begin, ranges.piece_bytes, pin_piece, route.threads);
   }
 }
 
-std::shared_ptr<const void> Bases::host_copy() const {
-  auto pieces = std::make_shared<std::vector<std::shared_ptr<const std::byte>>>();
-  for (const Stored& list : lists_) pieces->insert(pieces->end(), list.pinned.begin(), list.pinned.end());
-  return pieces->empty() ? nullptr : pieces;
+Bases::Bases(const groth16::KeySource& source, const groth16::Plan& plan, Bus& bus, Arena arena,
+             const Progress& progress, std::shared_ptr<const groth16::PinnedPoints> shared)
+    : source_(source), plan_(plan), bus_(bus), pinned_(std::move(shared)) {
+  const Advance advance = counting(progress, plan.key_bytes().resident + (pinned_ ? 0 : plan.key_bytes().pinned));
+  for (const List list : groth16::kLists) {
+    const DeviceMemory& resident = resident_[size_t(list)] = DeviceMemory(plan[list].resident * point_bytes(list));
+    if (plan[list].resident != 0) read(list, {{0, plan[list].resident}}, resident.as<void>(), advance);
+  }
+  if (pinned_) return;
+  const auto own = std::make_shared<groth16::PinnedPoints>();
+  pin_points(source, groth16::PinnedRanges::of(plan), *own,
+             {bus, arena.take<std::byte>(plan.piece_bytes), Bus::kMostThreads}, advance);
+  pinned_ = own;
 }
 
-// These points visit the card once, in turns, to be checked and converted.
-void Bases::load_pinned(List list, Arena arena, const Advance& advance) {
-  const size_t size = point_bytes(list), total = plan_[list].pinned * size;
-  auto& pieces = lists_[size_t(list)].pinned;
-  pieces.resize(ceil_div(total, plan_.piece_bytes));
-  auto* points = arena.take<std::byte>(plan_.piece_bytes);
-  std::mutex turn;
-  bus_.for_pieces(total, plan_.piece_bytes, [&](Staging& staging, size_t offset, size_t bytes) {
-    const uint64_t first = plan_[list].resident + offset / size;
-    pieces[offset / plan_.piece_bytes] = host_piece(source_, list, first * size, bytes, [&](void* piece) {
-      source_.read(list, first, {staging.data(), bytes});
-      const std::lock_guard lock(turn);
-      land(staging, list, first, bytes, points);
-      bus_.copy(staging.stream, piece, points, bytes);
-      staging.stream.finish();
-    });
-    advance(bytes);
-  });
+// The first point after the resident ones that is not in pinned memory yet.
+uint64_t Bases::pinned_end(List list) const {
+  const uint64_t planned_end = plan_[list].resident + plan_[list].pinned, piece = plan_.piece_bytes / point_bytes(list);
+  uint64_t end = plan_[list].resident;
+  while (end < planned_end && pinned_->piece(list, end / piece) != nullptr) end += piece - end % piece;
+  return std::min(end, planned_end);
 }
 
 // From the source into VRAM, where the chunk begins at `points`. Returns when they are there.
@@ -84,35 +127,22 @@ void Bases::read(List list, const Needs& chunk, void* points, const Advance& adv
     for (const auto [begin, end] : pieces[piece]) {
       const size_t bytes = (end - begin) * size;
       source_.read(list, begin, {staging.data(), bytes});
-      land(staging, list, begin, bytes, static_cast<std::byte*>(points) + (begin - chunk[0].begin) * size);
+      land(source_, bus_, staging, list, begin, bytes,
+           static_cast<std::byte*>(points) + (begin - chunk[0].begin) * size);
       if (advance) advance(bytes);
     }
   });
 }
 
-// Uploads the points that a staging buffer holds, and decodes them where they land.
-void Bases::land(Staging& staging, List list, uint64_t first, size_t bytes, void* points) {
-  const auto count = uint32_t(bytes / point_bytes(list));
-  *staging.bad_point() = count;
-  bus_.copy(staging.stream, points, staging.data(), bytes);
-  if (list == List::b_g2) {
-    KeyPoints<2>::decode(staging.stream, static_cast<StoredAffine<2>*>(points), count, staging.bad_point());
-  } else {
-    KeyPoints<1>::decode(staging.stream, static_cast<StoredAffine<1>*>(points), count, staging.bad_point());
-  }
-  staging.stream.finish();
-  if (*staging.bad_point() != count) reject_point(source_, list, first + *staging.bad_point());
-}
-
 // Resident and streamed chunks take turns, so that the bus has the time of the whole sweep for its work.
 Bases::Sweep::Sweep(Bases& bases, cudaStream_t stream, Arena buffers, List list, const Needs& needs)
-    : bases_(bases), stream_(stream), list_(list) {
+    : bases_(bases), stream_(stream), list_(list), pinned_end_(bases.pinned_end(list)) {
   const groth16::Plan& plan = bases.plan_;
   const auto [resident, pinned, reread] = plan[list];
   const uint64_t points = plan.chunk_bytes / point_bytes(list);
   const uint64_t least_gap = plan.piece_bytes / kGapsPerPiece / point_bytes(list);
-  cut_into(streamed_, needs, {resident, resident + pinned}, points, least_gap);
-  cut_into(streamed_, needs, {resident + pinned, resident + pinned + reread}, points, least_gap);
+  cut_into(streamed_, needs, {resident, pinned_end_}, points, least_gap);
+  cut_into(streamed_, needs, {pinned_end_, resident + pinned + reread}, points, least_gap);
   const uint64_t share = ceil_div(resident, std::max<size_t>(streamed_.size(), 1));
   cut_into(resident_, needs, {0, resident}, std::max(share, points), resident);
 
@@ -120,10 +150,6 @@ Bases::Sweep::Sweep(Bases& bases, cudaStream_t stream, Arena buffers, List list,
     bases.buffers_[i].points = buffers.take<std::byte>(plan.chunk_bytes);
     free_buffer_for(i);  // Earlier work may have borrowed this part of the arena.
   }
-}
-
-bool Bases::Sweep::is_pinned(const Needs& chunk) const {
-  return chunk[0].begin < bases_.plan_[list_].resident + bases_.plan_[list_].pinned;
 }
 
 // `use` may wait for the stream, so an upload is queued as soon as its buffer's last use is.
@@ -140,7 +166,7 @@ void Bases::Sweep::run(const Use& use) const {
   };
   for (size_t turn = 0; turn < std::max(resident_.size(), streamed_.size()); ++turn) {
     if (turn < resident_.size()) {
-      const std::byte* all = bases_.lists_[size_t(list_)].resident.as<std::byte>();
+      const std::byte* all = bases_.resident_[size_t(list_)].as<std::byte>();
       use_chunk(resident_[turn], all + resident_[turn][0].begin * point_bytes(list_));
     }
     if (turn >= streamed_.size()) continue;
@@ -165,11 +191,11 @@ void Bases::upload(Buffer& buffer, List list, const Needs& chunk) {
   bus_.throttled(uploads_, total, [&] {
     for (const auto [begin, end] : chunk) {
       std::byte* to = buffer.points + (begin - chunk[0].begin) * size;
-      const size_t offset = (begin - plan_[list].resident) * size, bytes = (end - begin) * size;
+      const size_t offset = begin * size, bytes = (end - begin) * size;
       for (size_t done = 0; done < bytes;) {
         const size_t piece = (offset + done) / plan_.piece_bytes, skip = (offset + done) % plan_.piece_bytes;
         const size_t part = std::min(bytes - done, plan_.piece_bytes - skip);
-        bus_.copy(uploads_, to + done, lists_[size_t(list)].pinned[piece].get() + skip, part);
+        bus_.copy(uploads_, to + done, pinned_->piece(list, piece) + skip, part);
         done += part;
       }
     }

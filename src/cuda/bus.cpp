@@ -7,7 +7,6 @@
 namespace filprove::cuda {
 namespace {
 
-constexpr size_t kMostThreads = 16;   // More would only pin more memory.
 constexpr size_t kMostUploaders = 8;  // They only copy.
 
 }  // namespace
@@ -36,13 +35,13 @@ void Bus::throttled(cudaStream_t stream, size_t bytes, const std::function<void(
   check(cudaLaunchHostFunc(stream, end, pause), "limiting an upload");
 }
 
-void Bus::for_pieces(size_t bytes, size_t piece_bytes, const Move& move) {
-  for_pieces_on(pool_, bytes, piece_bytes, move);
+void Bus::for_pieces(size_t bytes, size_t piece_bytes, const Move& move, size_t most_threads) {
+  for_pieces_on(pool_, bytes, piece_bytes, move, most_threads);
 }
 
-void Bus::for_pieces_on(ThreadPool& threads, size_t bytes, size_t piece_bytes, const Move& move) {
+void Bus::for_pieces_on(ThreadPool& threads, size_t bytes, size_t piece_bytes, const Move& move, size_t most_threads) {
   std::atomic<size_t> next = 0;
-  threads.for_each(std::min(kMostThreads, ceil_div(bytes, piece_bytes)), [&](size_t) {
+  threads.for_each(std::min(most_threads, ceil_div(bytes, piece_bytes)), [&](size_t) {
     use_device(ordinal_);
     for (size_t offset = 0; (offset = next.fetch_add(piece_bytes)) < bytes;) {
       try {
@@ -56,11 +55,14 @@ void Bus::for_pieces_on(ThreadPool& threads, size_t bytes, size_t piece_bytes, c
 }
 
 void Bus::upload(void* to, std::span<const std::byte> from) {
-  for_pieces_on(uploaders_, from.size(), Staging::kBytes, [&](Staging& staging, size_t offset, size_t bytes) {
-    std::memcpy(staging.data(), &from[offset], bytes);
-    copy(staging.stream, static_cast<std::byte*>(to) + offset, staging.data(), bytes);
-    staging.stream.finish();
-  });
+  for_pieces_on(
+      uploaders_, from.size(), Staging::kBytes,
+      [&](Staging& staging, size_t offset, size_t bytes) {
+        std::memcpy(staging.data(), &from[offset], bytes);
+        copy(staging.stream, static_cast<std::byte*>(to) + offset, staging.data(), bytes);
+        staging.stream.finish();
+      },
+      kMostUploaders);
 }
 
 }  // namespace filprove::cuda

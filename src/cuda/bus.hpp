@@ -26,6 +26,8 @@ struct Staging {
 
 class Bus {
  public:
+  static constexpr size_t kMostThreads = 16;  // More would only pin more memory.
+
   Bus(int ordinal, ThreadPool& pool, Rank rank, std::optional<uint64_t> upload_limit = {});
 
   int ordinal() const { return ordinal_; }
@@ -44,7 +46,7 @@ class Bus {
 
   // Cuts `bytes` into pieces of at most `piece_bytes` and calls `move` for each, in parallel, with the card current.
   using Move = std::function<void(Staging& staging, size_t offset, size_t bytes)>;
-  void for_pieces(size_t bytes, size_t piece_bytes, const Move& move);
+  void for_pieces(size_t bytes, size_t piece_bytes, const Move& move, size_t most_threads = kMostThreads);
 
   // Returns when the data has arrived. It has threads of its own: the card waits for it, and the pool may be busy with
   // the rest of the same witness.
@@ -59,7 +61,7 @@ class Bus {
   }
 
  private:
-  void for_pieces_on(ThreadPool& threads, size_t bytes, size_t piece_bytes, const Move& move);
+  void for_pieces_on(ThreadPool& threads, size_t bytes, size_t piece_bytes, const Move& move, size_t most_threads);
 
   int ordinal_;
   ThreadPool& pool_;

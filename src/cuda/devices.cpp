@@ -53,8 +53,11 @@ Devices find_devices() {
   Devices devices{.why_none = explain(cudaErrorNoDevice), .driver = driver_version()};
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     cudaDeviceProp card{};
-    check(cudaGetDeviceProperties(&card, ordinal), "asking about a card");
-    if (has_kernels(card)) {
+    if (const cudaError_t status = cudaGetDeviceProperties(&card, ordinal); status != cudaSuccess) {
+      static_cast<void>(cudaGetLastError());  // Else the next call that asks for it would fail too.
+      devices.why_none = fmt::format("GPU {} does not answer: {}", ordinal, cudaGetErrorString(status));
+      devices.skipped.push_back(devices.why_none);
+    } else if (has_kernels(card)) {
       const std::string address =
           fmt::format("{:04x}:{:02x}:{:02x}.0", card.pciDomainID, card.pciBusID, card.pciDeviceID);
       devices.usable.push_back({ordinal, card.name, card.totalGlobalMem, address, 10 * card.major + card.minor,

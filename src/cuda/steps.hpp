@@ -15,7 +15,8 @@ namespace filprove::cuda {
 // A computed key starts with only the arena that loading needs, so that the generators have the rest of its VRAM.
 struct DeviceKey : groth16::LoadedKey {
   DeviceKey(const groth16::KeySource& source, const std::shared_ptr<const r1cs::Circuit>& host_circuit,
-            const groth16::Plan& its_plan, Methods& its_methods, Bus& bus, const Progress& progress)
+            const groth16::Plan& its_plan, Methods& its_methods, Bus& bus, const Progress& progress,
+            std::shared_ptr<const groth16::PinnedPoints> shared)
       : ordinal(bus.ordinal()),
         plan(its_plan),
         methods(its_methods),
@@ -25,13 +26,12 @@ struct DeviceKey : groth16::LoadedKey {
         circuit(host_circuit, source.offsets(), bus, unplaced),
         slots(*host_circuit->wide(), plan.witness_slots, bus, unplaced),
         parked(plan.parks ? 1U << host_circuit->domain_log2() : 0, bus),
-        bases(source, plan, bus, Arena(arena.bytes()), progress) {
+        bases(source, plan, bus, Arena(arena.bytes()), progress, std::move(shared)) {
     if (source.offsets()) marks.emplace(round_up(plan.points(*host_circuit, groth16::List::h), 64) / 8);
   }
 
   ~DeviceKey() override { use_device_unchecked(ordinal); }
 
-  std::shared_ptr<const void> host_copy() const override { return bases.host_copy(); }
   bool has_fast_methods() const override { return !methods.are_plain(); }
 
   void complete_arena() {

@@ -15,21 +15,17 @@ Eviction free_key(Workers& workers, KeyId key, bool even_if_needed) {
   workers.announce();
   if (eviction.freed_bytes == 0 && !even_if_needed) return eviction;
   workers.changed.wait(lock, [&] {
-    return std::ranges::none_of(workers.scheduler.keys().all(), [&](const KeyCopy& copy) {
-      return copy.id() == key && copy.life == Life::leaving && (even_if_needed || !copy.lane->retired);
-    });
+    const KeyCache& keys = workers.scheduler.keys();
+    const auto is_awaited = [&](const KeyCopy& copy, bool is_stuck) {
+      return copy.id() == key && copy.leaving && (even_if_needed || !is_stuck);
+    };
+    return std::ranges::none_of(
+               keys.on_cards, [&](const CardCopy& copy) { return is_awaited(copy, copy.lane->retired.has_value()); }) &&
+           std::ranges::none_of(keys.on_host, [&](const HostCopy& copy) {
+             return is_awaited(copy, keys.is_stuck(copy, workers.scheduler.lanes()));
+           });
   });
   return eviction;
-}
-
-void ask_backend(const groth16::Backend& backend, LaneStatus& status) {
-  status.device = backend.name();
-  status.bytes_moved = backend.bytes_moved();
-  status.lost = !status.retired && backend.is_lost();
-  if (status.retired || status.lost) return;
-  const groth16::Backend::Memory memory = backend.memory();
-  status.vram_total = memory.total;
-  status.vram_free = memory.free;
 }
 
 }  // namespace
@@ -69,17 +65,14 @@ void Engine::give_up(int card, const std::string& cause) {
   workers_->announce();
 }
 
-Status Engine::status(bool asks_cards) const {
-  Lock lock(workers_->mutex);
+Status Engine::status() const {
+  const Lock lock(workers_->mutex);
   Status status = workers_->scheduler.status();
-  std::vector<const groth16::Backend*> backends;
-  for (const Lane& lane : workers_->scheduler.lanes()) {
-    if (!workers_->scheduler.stands_by(lane)) backends.push_back(lane.backend);
-  }
-  lock.unlock();
-
   status.threads = workers_->hardware.pool->size();
-  for (size_t i = 0; asks_cards && i < backends.size(); ++i) ask_backend(*backends[i], status.lanes[i]);
+  for (LaneStatus& lane : status.lanes) {
+    lane.bytes_moved = std::ranges::find(workers_->scheduler.lanes(), lane.name, &Lane::name)->backend->bytes_moved();
+  }
+  workers_->announce();
   return status;
 }
 

@@ -23,8 +23,9 @@ class Engine {
 
   // Never refuses: all failures come through `done`.
   //
-  // A preload loads its key on every lane that has room, after the keys that jobs need. Its outcome has a span of
-  // Stage::key unless the key was loaded already. It fails with Fault::memory if there is no room that it may take.
+  // A preload loads its key on every lane that has room, after the keys that jobs need, and waits for its host copy.
+  // Its outcome has a span of Stage::key unless the key was loaded already. It fails with Fault::memory if there is no
+  // room that it may take.
   JobId submit(std::shared_ptr<Work> work, const JobOptions& options, Completion done);
 
   // No more work begins for the job, and it fails with Fault::cancelled once what is under way has ended, which is at
@@ -40,11 +41,12 @@ class Engine {
   void unload(KeyId key);
 
   // Takes a card out of service without waiting for its steps, whose work starts again elsewhere. If they never end,
-  // nor does the destructor. Not for work with rows, which they might still read.
+  // nor does the destructor.
   void give_up(int card, const std::string& cause);
 
-  // Preloads and transient jobs are not among its jobs. Asking the cards for their memory waits for the driver.
-  Status status(bool asks_cards = true) const;
+  // Preloads and transient jobs are not among its jobs. It never waits for the driver, which it only has asked anew. If
+  // that shows the process to be lost, every card is given up.
+  Status status() const;
 
  private:
   std::unique_ptr<class Workers> workers_;

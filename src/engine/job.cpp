@@ -18,6 +18,14 @@ bool Job::needs_key_on(const Lane& lane) const {
   return options.preload || std::ranges::any_of(partitions, [&](const Partition& p) { return p.has_steps_for(lane); });
 }
 
+bool Job::needs(KeyId key, const Lane* lane) const {
+  if (!has_key(key)) return false;
+  if (lane != nullptr) return needs_key_on(*lane);
+  const auto has_steps_left = [](const Partition& p) { return p.attempt.has_steps_left(); };
+  const bool is_for_the_urgent_lane = options.urgent && options.preload;
+  return !failure && !is_for_the_urgent_lane && (options.preload || std::ranges::any_of(partitions, has_steps_left));
+}
+
 size_t Job::count(Phase phase) const { return std::ranges::count(partitions, phase, &Partition::phase); }
 
 size_t Job::witnesses_wanted() const {

@@ -3,6 +3,7 @@
 
 #include <bitset>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "engine/partition.hpp"
@@ -13,7 +14,7 @@ namespace filprove::engine {
 using LaneSet = std::bitset<2 * machine::kMostLanes>;  // by Lane::index
 
 // Which of the job queue's lists it is in.
-enum class Standing {
+enum class JobState {
   undescribed,
   backlog,  // described, and it has never held memory
   begun,
@@ -27,17 +28,19 @@ struct Job {
   std::shared_ptr<Work> work;
   Completion done;
 
-  Standing standing = Standing::undescribed;  // JobQueue sets it
-  Description description;                    // its key is null until the work has described itself
+  JobState state = JobState::undescribed;  // JobQueue sets it
+  Description description;                 // its key is null until the work has described itself
   std::vector<Partition> partitions;
-  bool running = false;  // work on its witnesses has begun
-  bool vetted = false;   // its first window of witnesses has been made
-  unsigned holders = 0;  // threads and steps that refer to it with no lock held; it stays while there is one
+  bool running = false;           // work on its witnesses has begun
+  bool input_is_checked = false;  // its first window of witnesses has been made
+  unsigned holders = 0;           // threads and steps that refer to it with no lock held; it stays while there is one
 
-  LaneSet lanes;                            // those that it uses at present
-  LaneSet unfit;                            // those that had no room for its key
-  std::map<int, unsigned> strikes;          // how often each card has failed it, by ordinal
-  std::optional<std::string> failed_plain;  // the key's source under which the plain methods gave a wrong proof
+  LaneSet lanes;                    // those that it uses at present
+  LaneSet unfit;                    // those that had no room for its key
+  std::map<int, unsigned> strikes;  // how often each card has failed it, by ordinal
+
+  // The cards on which the plain methods gave it a wrong proof, each with the identity of the key's source.
+  std::set<std::pair<int, std::string>> failed_plain;
 
   std::optional<Failure> failure;
   Timings timings;
@@ -53,7 +56,7 @@ struct Job {
 
   bool uses(const Lane& lane) const;
   bool needs_key_on(const Lane& lane) const;
-  bool needs(KeyId key, const Lane& lane) const { return has_key(key) && needs_key_on(lane); }
+  bool needs(KeyId key, const Lane* lane) const;  // with no lane: whether it needs the key's host copy
   size_t count(Phase phase) const;
 
   uint64_t witness_bytes_each() const { return description.key->demand.witness_bytes; }

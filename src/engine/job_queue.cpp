@@ -5,9 +5,9 @@
 namespace filprove::engine {
 
 JobQueue::Queue& JobQueue::queue_of(const Job& job) {
-  if (job.standing == Standing::begun) return begun_;
-  if (job.standing == Standing::undescribed) return undescribed_[size_t(job.track)];
-  return (job.standing == Standing::backlog ? backlog_ : ended_)[size_t(job.track)];
+  if (job.state == JobState::begun) return begun_;
+  if (job.state == JobState::undescribed) return undescribed_[size_t(job.track)];
+  return (job.state == JobState::backlog ? backlog_ : ended_)[size_t(job.track)];
 }
 
 Job& JobQueue::add(Job job) {
@@ -19,17 +19,17 @@ Job& JobQueue::add(Job job) {
   return added;
 }
 
-void JobQueue::move_to(Job& job, Standing standing) {
-  if (job.standing == standing) return;
+void JobQueue::move_to(Job& job, JobState state) {
+  if (job.state == state) return;
   queue_of(job).erase(&job);
-  if (job.standing == Standing::backlog) {
+  if (job.state == JobState::backlog) {
     Queue& queue = backlog_of(job.key(), job.options.urgent);
     queue.erase(&job);
     if (queue.empty()) backlog_by_key_.erase({job.key(), job.options.urgent});
   }
-  job.standing = standing;
+  job.state = state;
   queue_of(job).insert(&job);
-  if (standing == Standing::backlog) backlog_of(job.key(), job.options.urgent).insert(&job);
+  if (state == JobState::backlog) backlog_of(job.key(), job.options.urgent).insert(&job);
   front_.reset();
 }
 
@@ -79,7 +79,7 @@ std::vector<Job*> JobQueue::all() {
 }
 
 // All jobs in one of a key's backlogs use the same lanes, so the first speaks for the rest.
-Job* JobQueue::claimant(KeyId key, const Lane& lane) {
+Job* JobQueue::claimant(KeyId key, const Lane* lane) {
   Job* foremost = nullptr;
   const auto consider = [&](Job* job) {
     if ((foremost == nullptr || job->precedes(*foremost)) && job->needs(key, lane)) foremost = job;

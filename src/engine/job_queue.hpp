@@ -11,7 +11,7 @@ namespace filprove::engine {
 class JobQueue {
  public:
   Job& add(Job job);
-  void move_to(Job& job, Standing standing);
+  void move_to(Job& job, JobState state);
   Job remove(Job& job);
 
   // The first failure stands.
@@ -21,12 +21,12 @@ class JobQueue {
   Job* find(JobId id);  // null if it has gone
 
   // In the order of service: the jobs that have begun, and the first of each track that waits to be described or
-  // admitted. A change of any job's standing ends the list's life.
+  // admitted. A change of any job's state ends the list's life.
   const std::vector<Job*>& front();
   std::vector<Job*> all();
 
-  // The foremost job that needs a key on a lane, or null.
-  Job* claimant(KeyId key, const Lane& lane);
+  // The foremost job that needs a key on a lane, or with none its host copy. Null if there is no such job.
+  Job* claimant(KeyId key, const Lane* lane);
 
   Job* next_ended(Track track);
   size_t position(JobId id);

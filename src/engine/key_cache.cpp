@@ -1,106 +1,98 @@
 #include "engine/key_cache.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace filprove::engine {
+namespace {
 
-void KeyCopy::count(machine::HostBytes& bytes, Life in) const {
-  if (lane->urgent || in == Life::leaving) return;
-  bytes.add(identity, plan, in <= Life::loaded);
-  if (in == Life::loading) bytes.add("", {.host_bytes = origin->demand.making_bytes.value_or(0)});
+template <class Copy>
+Copy* first_of(std::list<Copy>& copies, const auto& is_it) {
+  const auto found = std::ranges::find_if(copies, is_it);
+  return found == copies.end() ? nullptr : &*found;
 }
 
-const KeyCopy* KeyCache::find(KeyId key, const Lane& lane) const {
-  for (const KeyCopy& copy : copies_) {
-    if (copy.lane == &lane && copy.on_card && copy.id() == key) return &copy;
-  }
-  return nullptr;
+}  // namespace
+
+CardCopy* KeyCache::find(KeyId key, const Lane& lane) {
+  return first_of(on_cards, [&](const CardCopy& copy) { return copy.lane == &lane && copy.id() == key; });
 }
 
-const KeyCopy* KeyCache::ready(KeyId key, const Lane& lane) const {
-  const KeyCopy* copy = find(key, lane);
-  return copy != nullptr && copy->life == Life::loaded ? copy : nullptr;
+CardCopy* KeyCache::ready(KeyId key, const Lane& lane) {
+  CardCopy* copy = find(key, lane);
+  return copy != nullptr && copy->is_ready() ? copy : nullptr;
 }
 
-bool KeyCache::stays(KeyId key, const Lane& lane) const {
-  const KeyCopy* copy = find(key, lane);
-  return copy != nullptr && copy->stays();
+bool KeyCache::stays(KeyId key, const Lane& lane) {
+  const CardCopy* copy = find(key, lane);
+  return copy != nullptr && !copy->leaving;
+}
+
+uint64_t KeyCache::ram_bytes() const {
+  uint64_t bytes = 0;
+  for (const HostCopy& copy : on_host) bytes += copy.ram_bytes;
+  for (const CardCopy& copy : on_cards) bytes += copy.budgeted_bytes();
+  return bytes;
 }
 
 uint64_t KeyCache::device_bytes(const Lane& lane) const {
   uint64_t bytes = 0;
-  for (const KeyCopy& copy : copies_) bytes += copy.lane == &lane && copy.on_card ? copy.plan.device_bytes : 0;
+  for (const CardCopy& copy : on_cards) bytes += copy.lane == &lane ? copy.plan.device_bytes : 0;
   return bytes;
 }
 
-const KeyCopy& KeyCache::begin_load(KeyCopy copy) {
-  copies_.push_back(std::move(copy));
-  recount();
-  return copies_.back();
+bool KeyCache::is_stuck(const HostCopy& copy, std::span<const Lane> lanes) const {
+  return std::ranges::any_of(on_cards,
+                             [&](const CardCopy& user) { return user.host == &copy && user.lane->retired; }) ||
+         std::ranges::any_of(lanes, [&](const Lane& lane) { return lane.host_copy == &copy && lane.retired; });
 }
 
-// A copy that pins takes over from the one that was parked on its lane.
-void KeyCache::end_load(const KeyCopy& copy, OpenKey opened, Placed placed, Clock::time_point now) {
-  KeyCopy& loaded = edit(copy);
-  if (loaded.life == Life::loading) loaded.life = Life::loaded;
-  loaded.opened = std::move(opened);
-  loaded.placed = std::move(placed);
-  loaded.loaded_share = 1;
-  loaded.last_used = now;
-  for (const KeyCopy& other : copies_) {
-    if (!copy.hasty && !other.on_card && other.lane == copy.lane && other.id() == copy.id()) dismiss(other);
-  }
-  recount();
+CardCopy& KeyCache::add(CardCopy copy, bool has_host_copy) {
+  CardCopy& added = on_cards.emplace_back(std::move(copy));
+  if (!has_host_copy) return added;
+  added.host = first_of(on_host, [&](const HostCopy& known) {
+    return known.id() == added.id() && known.identity == added.identity && !known.leaving;
+  });
+  if (added.host == nullptr) added.host = &on_host.emplace_back(HostCopy{{added.origin, added.identity}});
+  ++added.host->users;
+  return added;
 }
 
-void KeyCache::end_lease(const KeyCopy& copy, Clock::time_point now, bool counts_as_use) {
-  --edit(copy).leases;
-  if (counts_as_use) edit(copy).borrowed = false;
-  if (counts_as_use) edit(copy).last_used = now;
+void KeyCache::note_use(CardCopy& copy, Clock::time_point now) {
+  const bool is_first = !std::exchange(copy.last_used, now);
+  if (copy.host == nullptr) return;
+  HostCopy& host = *copy.host;
+  host.last_used = now;
+  if (!is_first) return;
+  if (host.users == 1 && host.ram_bytes == 0) host.wanted = {};  // An earlier plan may have been another.
+  host.wanted = host.wanted | groth16::PinnedRanges::of(copy.plan);
+  if (!host.pinned.covers(host.wanted)) host.source = copy.opened.source;
 }
 
-bool KeyCache::park(const KeyCopy& copy) {
-  if (!copy.stays()) return false;
-  edit(copy).life = copy.has_host_copy() && !copy.lane->urgent ? Life::parking : Life::leaving;
-  return true;
+bool KeyCache::dismiss(CardCopy& copy) { return !std::exchange(copy.leaving, true); }
+
+bool KeyCache::dismiss(HostCopy& copy) {
+  for (CardCopy& user : on_cards) user.leaving = user.leaving || user.host == &copy;
+  return !std::exchange(copy.leaving, true);
 }
 
-bool KeyCache::dismiss(const KeyCopy& copy) { return std::exchange(edit(copy).life, Life::leaving) != Life::leaving; }
-
-std::optional<KeyCache::Release> KeyCache::begin_release(const Lane& lane) {
-  for (KeyCopy& copy : copies_) {
-    if (copy.lane != &lane || copy.leases != 0) continue;
-    if (copy.life == Life::leaving) return Release{&copy, true, std::move(copy.placed)};
-    if (copy.life == Life::parking) return Release{&copy, false, {std::move(copy.placed.on_card)}};
-  }
-  return {};
+CardCopy* KeyCache::card_copy_to_free(const Lane& lane) {
+  return first_of(on_cards,
+                  [&](const CardCopy& copy) { return copy.lane == &lane && copy.leaving && copy.users == 0; });
 }
 
-void KeyCache::end_release(const Release& release) {
-  if (release.whole) return erase(*release.copy);
-  KeyCopy& copy = edit(*release.copy);
-  if (copy.life == Life::parking) copy.life = Life::parked;
-  copy.on_card = false;
-  copy.opened = {};
-  recount();
-}
-
-bool KeyCache::distrust(const std::string& identity) {
-  for (const KeyCopy& copy : copies_) {
-    if (copy.identity == identity) dismiss(copy);
-  }
-  return distrusted_.insert(identity).second;
+HostCopy* KeyCache::host_copy_to_free(const Lane& lane) {
+  if (lane.urgent) return nullptr;
+  return first_of(on_host, [](const HostCopy& copy) { return copy.leaving && copy.users == 0; });
 }
 
 void KeyCache::erase(const KeyCopy& copy) {
-  copies_.remove_if([&](const KeyCopy& other) { return &other == &copy; });
-  recount();
-}
-
-void KeyCache::recount() {
-  machine::HostBytes bytes;
-  for (const KeyCopy& copy : copies_) copy.count(bytes, copy.booked_life());
-  host_bytes_ = bytes.total();
+  const auto is_it = [&](const KeyCopy& other) { return &other == &copy; };
+  if (const CardCopy* on_card = first_of(on_cards, is_it); on_card != nullptr && on_card->host != nullptr) {
+    if (--on_card->host->users == 0 && !on_card->host->last_used) on_card->host->leaving = true;
+  }
+  on_cards.remove_if(is_it);
+  on_host.remove_if(is_it);
 }
 
 }  // namespace filprove::engine

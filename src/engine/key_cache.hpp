@@ -1,9 +1,4 @@
-// The keys that take memory. The cache alone changes a copy's life, and keeps the books of its bytes:
-//
-//   loading → loaded → parking → parked → leaving          and from each of them straight to `leaving`
-//
-// A parked copy has left its card, and holds only its share of the pinned host copy. That is what makes the next load
-// quick, and it stays until its RAM is wanted.
+// The copies of keys that take memory, and their books. scheduler_keys.cpp decides which there are.
 #pragma once
 
 #include <list>
@@ -12,93 +7,71 @@
 
 namespace filprove::engine {
 
-enum class Life { loading, loaded, parking, parked, leaving };
-
-// What a backend has made of a key. Freeing either is slow.
-struct Placed {
-  std::unique_ptr<groth16::LoadedKey> on_card;
-  std::shared_ptr<const void> host_copy;
-};
-
-// A key on one lane.
 struct KeyCopy {
   std::shared_ptr<const KeyOrigin> origin;
-  const Lane* lane = nullptr;
   std::string identity;  // of its source
-  groth16::Plan plan;
-  uint32_t witnesses = 0;           // that the plan leaves room for
-  bool beside_urgent_lane = false;  // the plan leaves that its share of the card
-  bool hasty = false;     // it reads its file at each use, since a job with a deadline could not wait for pinning
-  bool borrowed = false;  // only a rehearsal has used it
 
-  Life life = Life::loading;
-  bool on_card = true;
-  OpenKey opened;
-  Placed placed;
-  double loaded_share = 0;
-  unsigned leases = 0;  // steps that use it
-  Clock::time_point last_used;
+  uint64_t ram_bytes = 0;                      // booked before they are taken, and until they are free again
+  std::optional<Clock::time_point> last_used;  // empty while only transient jobs have used it
+  unsigned users = 0;                          // it is not freed while it has one
+  bool leaving = false;                        // nothing more begins with it
 
   KeyId id() const { return origin->id; }
-  bool has_fast_methods() const { return placed.on_card && placed.on_card->has_fast_methods(); }
-  bool is_derived() const { return plan.form == groth16::Form::derived; }
-  bool stays() const { return life <= Life::loaded; }
-  bool has_host_copy() const { return !identity.empty() && plan.key_bytes().pinned != 0; }
-  bool pins_alone() const { return identity.empty() && plan.key_bytes().pinned != 0; }  // and cannot be parked
-
-  // A copy that has been told to go keeps its memory until it has gone.
-  Life booked_life() const { return !on_card ? Life::parked : opened.verifying_key ? Life::loaded : Life::loading; }
-
-  // Adds the RAM that it would take in that life.
-  void count(machine::HostBytes& bytes, Life in) const;
+  Clock::time_point idle_since() const { return last_used.value_or(Clock::time_point::min()); }
 };
 
-class KeyCache {
- public:
-  const std::list<KeyCopy>& all() const { return copies_; }
+// A key's points in pinned RAM. Its users are the card copies that may read it, and the lanes that pin or free it.
+struct HostCopy : KeyCopy {
+  std::shared_ptr<groth16::PinnedPoints> points = std::make_shared<groth16::PinnedPoints>();
+  std::shared_ptr<const groth16::KeySource> source;  // set while there is more to pin, unless pinning has failed
+  groth16::PinnedRanges wanted, pinned;
+  Clock::time_point pinned_at;
+};
 
-  // The copy that takes memory on that lane's card, or null.
-  const KeyCopy* find(KeyId key, const Lane& lane) const;
-  const KeyCopy* ready(KeyId key, const Lane& lane) const;
-  bool stays(KeyId key, const Lane& lane) const;
+// A key on one lane. Its users are steps.
+struct CardCopy : KeyCopy {
+  const Lane* lane = nullptr;
+  groth16::Plan plan;
+  uint32_t witnesses = 0;    // that the plan leaves room for
+  HostCopy* host = nullptr;  // null if it streams nothing that can be shared
 
-  uint64_t host_bytes() const { return host_bytes_; }  // without the urgent lanes
+  double loaded_share = 0;
+  OpenKey opened;
+  std::unique_ptr<groth16::LoadedKey> loaded;  // null while it is being loaded or freed
+
+  bool is_ready() const { return loaded && !leaving; }
+  bool waits_for_pinning() const { return host != nullptr && !host->pinned.covers(groth16::PinnedRanges::of(plan)); }
+  uint64_t budgeted_bytes() const { return lane->urgent ? 0 : ram_bytes; }
+};
+
+struct KeyCache {
+  CardCopy* find(KeyId key, const Lane& lane);  // a lane has at most one
+  CardCopy* ready(KeyId key, const Lane& lane);
+  bool stays(KeyId key, const Lane& lane);
+
+  uint64_t ram_bytes() const;  // without the urgent lanes
   uint64_t device_bytes(const Lane& lane) const;
 
-  const KeyCopy& begin_load(KeyCopy copy);
-  void note_progress(const KeyCopy& copy, double share) { edit(copy).loaded_share = share; }
-  void end_load(const KeyCopy& copy, OpenKey opened, Placed placed, Clock::time_point now);
-  void abandon_load(const KeyCopy& copy) { erase(copy); }
+  // Whether a retired lane uses it. That card may hang, and read it for ever.
+  bool is_stuck(const HostCopy& copy, std::span<const Lane> lanes) const;
 
-  // A copy is not freed while a step has a lease on it.
-  void lease(const KeyCopy& copy) { ++edit(copy).leases; }
-  void end_lease(const KeyCopy& copy, Clock::time_point now, bool counts_as_use = true);
+  CardCopy& add(CardCopy copy, bool has_host_copy);
 
-  // No more steps begin on it, and its load stops. Both return whether that is news.
-  bool park(const KeyCopy& copy);
-  bool dismiss(const KeyCopy& copy);
+  // From its first use on, its host copy wants the points that its plan pins.
+  static void note_use(CardCopy& copy, Clock::time_point now);
 
-  // Hands over what a lane's loader should free next. It stays in the books until end_release().
-  struct Release {
-    const KeyCopy* copy;
-    bool whole;
-    Placed placed;
-  };
-  std::optional<Release> begin_release(const Lane& lane);
-  void end_release(const Release& release);
+  // A host copy takes its card copies with it. Both return whether that is news.
+  static bool dismiss(CardCopy& copy);
+  bool dismiss(HostCopy& copy);
 
-  // Dismisses every copy from that source, which is then not opened again. False if it was distrusted already.
-  bool distrust(const std::string& identity);
-  const std::set<std::string>& distrusted() const { return distrusted_; }
+  // What a lane's loader can free now, or null.
+  CardCopy* card_copy_to_free(const Lane& lane);
+  HostCopy* host_copy_to_free(const Lane& lane);
 
- private:
-  static KeyCopy& edit(const KeyCopy& copy) { return const_cast<KeyCopy&>(copy); }
   void erase(const KeyCopy& copy);
-  void recount();
 
-  std::list<KeyCopy> copies_;
-  std::set<std::string> distrusted_;
-  uint64_t host_bytes_ = 0;
+  std::list<HostCopy> on_host;
+  std::list<CardCopy> on_cards;
 };
 
 }  // namespace filprove::engine

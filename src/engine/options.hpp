@@ -9,7 +9,7 @@
 namespace filprove::engine {
 
 struct Options : machine::Budgets {
-  // A job without a deadline takes a key's host memory only once the key has been idle, or the job has waited, this
+  // A job without a deadline takes a key's host memory only once the key has been idle, or the job has been there, this
   // long. Turns in VRAM are taken at once, since a card would stand idle meanwhile.
   std::chrono::milliseconds eviction_min_idle{0};
 

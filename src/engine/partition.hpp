@@ -30,8 +30,7 @@ inline constexpr uint32_t kLastVariable = std::numeric_limits<uint32_t>::max();
 // The steps of one try, all on one lane and under one copy of the key. They outlast the loss of the witness.
 struct Attempt {
   Lane* lane = nullptr;
-  std::string identity;  // of the key's source: H and L add up only under one form of a key
-  bool derived = false;
+  std::string identity;  // of the key's source: H and L add up only with one source
   std::shared_ptr<const groth16::VerifyingKey> key;
   unsigned strikes = 0;  // that the job held against the lane's card at the first step
 

@@ -8,34 +8,44 @@
 
 namespace filprove::engine {
 
+// Memory for witnesses, for a card copy or for a host copy.
 struct Need {
-  uint64_t witness_bytes = 0;
-  const KeyCopy* key = nullptr;  // one that is not in the cache yet
-  uint64_t lane_vram = 0;        // what all keys on its lane may take
+  const Job* job = nullptr;  // null only for the host copy of a key that no job needs at present
+  uint64_t ram_bytes = 0;
+
+  const CardCopy* card_copy = nullptr;  // one that is not in the cache yet
+  uint64_t lane_vram = 0;               // what all keys on its lane may take
+
+  const HostCopy* host_copy = nullptr;
 };
 
 enum class Room {
-  free,    // the job may take it now
+  free,    // it may be taken now
   coming,  // once others have gone
-  none,    // those whom it may displace hold too little
+  none,    // those that may be displaced hold too little
 };
 
-struct Clearance {
+struct RoomFound {
   Room room = Room::none;
-  std::vector<std::pair<const KeyCopy*, Life>> keys;  // and what becomes of each: parked or leaving
-  std::vector<Job*> jobs;                             // that give up their witnesses
-  std::optional<Clock::time_point> retry_at;          // when a key will have been idle long enough
+
+  // Those that must go, and the jobs that must give up their witnesses.
+  std::vector<CardCopy*> card_copies;
+  std::vector<HostCopy*> host_copies;
+  std::vector<Job*> jobs;
+
+  std::optional<Clock::time_point> retry_at;  // when a key will have been idle long enough
 };
 
-struct Holdings {
+struct MemoryHolders {
   JobQueue& jobs;
-  const KeyCache& keys;
+  KeyCache& keys;
   const WitnessPool& witnesses;
+  std::span<const Lane> lanes;
 };
 
-// Displaces as little as will do, in this order: keys that no job needs, the longest idle first; the witnesses of later
-// jobs, the last first; keys that only later jobs need; what the job's own key holds. A preload displaces at most the
-// first kind. It changes nothing itself.
-Clearance find_room(const Options& options, Holdings holdings, const Job& job, const Need& need, Clock::time_point now);
+// Displaces as little as will do, and no more than the job may, in this order: keys that no job needs, the longest idle
+// first; the witnesses of later jobs, the last first; keys that only later jobs need; what the job's own key holds. It
+// changes nothing itself.
+RoomFound find_room(const Options& options, MemoryHolders holders, const Need& need, Clock::time_point now);
 
 }  // namespace filprove::engine

@@ -51,17 +51,18 @@ std::optional<bool> Scheduler::cancel(JobId job) {
 void Scheduler::close() {
   closed_ = true;
   for (const Job* job : jobs_.all()) cancel(job->id);
-  for (const KeyCopy& copy : keys_.all()) keys_.dismiss(copy);
+  for (CardCopy& copy : keys_.on_cards) KeyCache::dismiss(copy);
+  for (HostCopy& copy : keys_.on_host) keys_.dismiss(copy);
 }
 
 void Scheduler::fail(Job& job, const Failure& cause) {
   jobs_.fail(job, cause);
-  tidy(job);
+  after_change(job);
 }
 
 // Follows every change to a job: takes back the buffers that it is done with, and ends it if it is over. A job that has
 // been displaced gives all its buffers back at once, so that it does not hold a part of its window.
-void Scheduler::tidy(Job& job) {
+void Scheduler::after_change(Job& job) {
   const bool is_in_use = std::ranges::any_of(job.partitions, [](const Partition& p) { return p.users != 0; });
   for (Partition& partition : job.partitions) {
     if (!partition.buffer || (partition.phase() == Phase::waiting ? is_in_use : partition.users != 0)) continue;
@@ -69,23 +70,23 @@ void Scheduler::tidy(Job& job) {
       pool_of(job).take_back(*std::exchange(partition.buffer, std::nullopt));
   }
   const bool is_proved = !job.partitions.empty() && job.count(Phase::proved) == job.partitions.size();
-  if (job.holders == 0 && (job.failure || is_proved)) jobs_.move_to(job, Standing::ended);
+  if (job.holders == 0 && (job.failure || is_proved)) jobs_.move_to(job, JobState::ended);
 }
 
-Room Scheduler::make_room(const Job& job, const Need& need) {
-  const Clearance clearance = find_room(options_, {jobs_, keys_, witnesses_}, job, need, now_());
-  if (clearance.retry_at) retry_by(*clearance.retry_at);
-  for (const auto& [copy, life] : clearance.keys)
-    wake_others_if(life == Life::leaving ? keys_.dismiss(*copy) : keys_.park(*copy));
-  for (Job* later : clearance.jobs) {
+Room Scheduler::make_room(const Need& need) {
+  const RoomFound found = find_room(options_, {jobs_, keys_, witnesses_, lanes_}, need, now_());
+  if (found.retry_at) retry_by(*found.retry_at);
+  for (CardCopy* copy : found.card_copies) wake_others_if(KeyCache::dismiss(*copy));
+  for (HostCopy* copy : found.host_copies) wake_others_if(keys_.dismiss(*copy));
+  for (Job* later : found.jobs) {
     for (Partition& partition : later->partitions) {
       if (!partition.needs_buffer()) continue;
       partition.move_to(Phase::waiting);
-      chores_.wake_others = true;
+      deferred_.wake_others = true;
     }
-    tidy(*later);
+    after_change(*later);
   }
-  return clearance.room;
+  return found.room;
 }
 
 // For a job that has found no room.
@@ -94,18 +95,19 @@ void Scheduler::fail_unless_it_waits(Job& job, const std::string& card) {
   fail(job, {job.options.transient ? Fault::cancelled : Fault::memory,
              fmt::format("there is no room for {} beside the keys that are loaded", job.description.key->demand.name),
              Stage::key, card});
-  chores_.wake_others = true;
+  deferred_.wake_others = true;
 }
 
 void Scheduler::shed_spares(bool all) {
-  std::list<WitnessBuffer> surplus = witnesses_.shed(all ? 0 : options_.memory_budget - keys_.host_bytes());
+  std::list<WitnessBuffer> surplus = witnesses_.shed(all ? 0 : options_.memory_budget - keys_.ram_bytes());
   surplus.splice(surplus.end(), urgent_witnesses_.shed(kWitnessBytes));
   if (surplus.empty()) return;
-  chores_.slow.emplace_back([held = std::make_shared<std::list<WitnessBuffer>>(std::move(surplus))] { held->clear(); });
+  deferred_.slow.emplace_back(
+      [held = std::make_shared<std::list<WitnessBuffer>>(std::move(surplus))] { held->clear(); });
 }
 
 // Whether the job has all the memory that it needs for now. Until it has, no later job may take any.
-bool Scheduler::is_settled(const Job& job) const {
+bool Scheduler::is_settled(const Job& job) {
   if (!job.description.key || job.witnesses_wanted() != 0) return false;
   const auto needs_key = [&](const Lane& lane) { return job.needs_key_on(lane); };
   return std::ranges::none_of(lanes_, needs_key) ||
@@ -120,9 +122,9 @@ void Scheduler::admit(Job& job, size_t ready_ahead) {
   const uint64_t bytes = wanted * job.witness_bytes_each(), lent = pool_of(job).lent_bytes() + bytes;
   if (ready_ahead != 0) {
     if (ready_ahead > shared_lanes_ || lent > kWitnessBytes) return;
-    if (!job.options.urgent && lent + keys_.host_bytes() > options_.memory_budget) return;
+    if (!job.options.urgent && lent + keys_.ram_bytes() > options_.memory_budget) return;
   } else if (!job.options.urgent) {
-    const Room room = make_room(job, {bytes});
+    const Room room = make_room({&job, bytes});
     if (room == Room::none) fail_unless_it_waits(job, "");
     if (room != Room::free) return;
   }
@@ -141,7 +143,7 @@ std::optional<Scheduler::Preparation> Scheduler::begin_preparation(Track track) 
   const auto begin = [&](Job& job, std::optional<uint32_t> partition) {
     ++job.holders;
     if (partition) ++job.partitions[*partition].users;
-    jobs_.move_to(job, Standing::begun);
+    jobs_.move_to(job, JobState::begun);
     return Preparation{&job, partition, now_()};
   };
 
@@ -152,7 +154,7 @@ std::optional<Scheduler::Preparation> Scheduler::begin_preparation(Track track) 
     const bool shares_budget = job->options.urgent == (track == Track::urgent);
     const bool borrows_lanes = job->options.urgent && (urgent_lane_ == nullptr || !job->uses(*urgent_lane_));
     if (job->failure || (!shares_budget && !borrows_lanes)) continue;
-    if (job->track == track && job->standing == Standing::undescribed) return begin(*job, {});
+    if (job->track == track && job->state == JobState::undescribed) return begin(*job, {});
     if (job->options.preload) continue;
     if (job->track == track) {
       if (all_ahead_settled && unchecked_ahead < kMostUnchecked) admit(*job, ready_ahead);
@@ -162,7 +164,7 @@ std::optional<Scheduler::Preparation> Scheduler::begin_preparation(Track track) 
     }
     all_ahead_settled = all_ahead_settled && is_settled(*job);
     if (shares_budget && job->witnesses_held() != 0) ++ready_ahead;
-    if (job->standing == Standing::begun && job->witnesses_held() == 0) ++unchecked_ahead;
+    if (job->state == JobState::begun && job->witnesses_held() == 0) ++unchecked_ahead;
   }
   return {};
 }
@@ -174,8 +176,8 @@ void Scheduler::end_description(const Preparation& task, Description description
   if (result) return fail(job, *result);
   job.partitions.resize(description.partitions);
   job.description = std::move(description);
-  if (!job.options.preload) jobs_.move_to(job, Standing::backlog);
-  tidy(job);
+  if (!job.options.preload) jobs_.move_to(job, JobState::backlog);
+  after_change(job);
 }
 
 void Scheduler::end_witness(const Preparation& task, const Result& result) {
@@ -187,9 +189,9 @@ void Scheduler::end_witness(const Preparation& task, const Result& result) {
   if (result) return fail(job, *result);
   if (is_preparing(partition)) {
     partition.move_to(Phase::ready);
-    job.vetted = job.vetted || job.count(Phase::preparing) == 0;
+    job.input_is_checked = job.input_is_checked || job.count(Phase::preparing) == 0;
   }
-  tidy(job);
+  after_change(job);
 }
 
 std::optional<Scheduler::Check> Scheduler::begin_check(Track track) {
@@ -220,25 +222,21 @@ void Scheduler::end_check(const Check& check, const Result& result) {
     const Attempt attempt = partition.attempt;
     Lane& lane = *attempt.lane;
     ++lane.wrong_proofs;
-    recover(job, {lane, attempt.identity, attempt.derived, &partition},
+    recover(job, {lane, attempt.identity, &partition},
             {Fault::device,
              fmt::format("the proof of partition {} failed its check, also when computed again: the key for {} is "
                          "damaged, or {} is faulty",
                          item.partition, job.description.key->demand.name, lane.card),
              Stage::verify, lane.card});
   }
-  tidy(job);
+  after_change(job);
 }
 
 std::optional<Job> Scheduler::take_ended(Track track) {
   for (Job* job : jobs_.front()) {
     if (job->track != track || !job->options.preload || !job->description.key) continue;
-    const bool is_loaded = std::ranges::all_of(lanes_, [&](const Lane& lane) {
-      const KeyCopy* copy = keys_.ready(job->key(), lane);
-      return !job->uses(lane) || (copy != nullptr && !copy->hasty);
-    });
-    if (!is_loaded) continue;
-    jobs_.move_to(*job, Standing::ended);
+    if (!is_preloaded(*job)) continue;
+    jobs_.move_to(*job, JobState::ended);
     break;
   }
   Job* ended = jobs_.next_ended(track);

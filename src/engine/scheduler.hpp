@@ -23,7 +23,7 @@ class Scheduler {
 
   const Options& options() const { return options_; }
   std::vector<Lane>& lanes() { return lanes_; }
-  const KeyCache& keys() const { return keys_; }
+  KeyCache& keys() { return keys_; }
   JobQueue& jobs() { return jobs_; }
 
   // As Engine's. evict() only tells the copies to go.
@@ -31,17 +31,18 @@ class Scheduler {
   std::optional<bool> cancel(JobId job);
   Eviction evict(KeyId key, bool even_if_needed);
   void give_up(int card, const std::string& cause);
-  void close();  // Cancels every job, now and from now on.
+  void give_up_all();  // after Backend::is_lost
+  void close();        // Cancels every job, now and from now on.
   Status status();
   bool stands_by(const Lane& lane) const { return lane.urgent && !lane.retired && &lane != urgent_lane_; }
 
   // What the calls since the last of these have left to do.
-  struct Chores {
+  struct Deferred {
     std::vector<std::function<void()>> slow;    // to run with no lock held: logging, freeing, telling the owner
     bool wake_others = false;                   // a begin_ call gave no work, and still changed something
     std::optional<Clock::time_point> retry_at;  // a begin_ call gave no work, and may then
   };
-  Chores take_chores() { return std::exchange(chores_, {}); }
+  Deferred take_deferred() { return std::exchange(deferred_, {}); }
 
   // The first invariant that does not hold, or null.
   const char* broken_invariant();
@@ -57,9 +58,9 @@ class Scheduler {
   static bool witness_grew(const Preparation& task, groth16::VariableRange final);  // whether a step could take it
   void end_witness(const Preparation& task, const Result& result);
 
-  // So that a job that would not fit even alone on the largest card need not wait for its turn to fail: the survey that
-  // would tell. Empty if the key is known to fit.
-  std::optional<std::pair<const Lane*, Survey>> prospect(const Job& job, const Description& description);
+  // So that a job that would not fit even alone on the largest card need not wait for its turn to fail: the planning
+  // that would tell. Empty if the key is known to fit.
+  std::optional<std::pair<const Lane*, KeyPlanning>> fit_check(const Job& job, const Description& description);
 
   // A track's second thread: checking a job's computed partitions, or calling its completion.
   struct Check {
@@ -77,58 +78,77 @@ class Scheduler {
 
   // A lane's loader. Since one thread loads and frees, it knows how much of the card is the lane's own.
   struct Load {
-    const KeyCopy* copy;
+    CardCopy* copy;
     JobId job;
+    bool is_a_use;
     OpenKey opened;
-    Placed placed;
+    std::shared_ptr<const groth16::PinnedPoints> shared;
+    std::unique_ptr<groth16::LoadedKey> loaded;
   };
-  using KeyTask = std::variant<Survey, Load, KeyCache::Release>;
+  struct Pin {
+    HostCopy* copy;
+    std::shared_ptr<const groth16::KeySource> source;
+    std::shared_ptr<groth16::PinnedPoints> points;
+    groth16::PinnedRanges ranges;
+  };
+  struct Release {
+    const KeyCopy* copy;
+    std::string where;                           // for the log; empty if it took no memory
+    std::shared_ptr<const void> memory, source;  // to be let go of in this order, which is slow
+  };
+  using KeyTask = std::variant<KeyPlanning, Load, Pin, Release>;
   std::optional<KeyTask> begin_key_task(Lane& lane);
-  void end_survey(Lane& lane, Survey survey, Clock::time_point start, const Result& result);
+  void end_planning(Lane& lane, KeyPlanning planning, Clock::time_point start, const Result& result);
   bool load_may_go_on(const Load& load, double share);
   void end_load(Lane& lane, Load load, Clock::time_point start, const Result& result);
-  void end_release(const KeyCache::Release& release) { keys_.end_release(release); }
+  bool pin_may_go_on(Lane& lane, double share);
+  void end_pin(Lane& lane, const Pin& pin, const Result& result);
+  void end_release(Lane& lane, const Release& release);
 
   // A lane's launcher, which also examines it, and its collector.
   Step* begin_step(Lane& lane);
   void end_launch(Lane& lane, Step& step, const Result& result);
   static bool needs_examination(const Lane& lane) { return lane.suspect && !lane.retired && lane.steps.empty(); }
-  void end_examination(Lane& lane, const Result& result, bool is_lost = false);
+  void end_examination(Lane& lane, const Result& result);
   static Step* step_to_collect(Lane& lane);
   void end_step(Lane& lane, const groth16::Timed<std::vector<groth16::Points>>& points, const Result& result);
 
  private:
   // Where a fault was met.
-  struct Scene {
+  struct FaultContext {
     Lane& lane;
-    const std::string& identity;  // of the key's source
-    bool derived;
-    Partition* partition = nullptr;  // null for a survey or a load
+    const std::string& identity;     // of the key's source
+    Partition* partition = nullptr;  // null while a key is planned or loaded
     bool may_replan = false;
   };
 
   // scheduler.cpp
   void fail(Job& job, const Failure& cause);
-  void tidy(Job& job);
-  bool is_settled(const Job& job) const;
+  void after_change(Job& job);
+  bool is_settled(const Job& job);
   void admit(Job& job, size_t ready_ahead);
-  Room make_room(const Job& job, const Need& need);
+  Room make_room(const Need& need);
   void fail_unless_it_waits(Job& job, const std::string& card);
   void shed_spares(bool all = false);
   WitnessPool& pool_of(const Job& job) { return job.options.urgent ? urgent_witnesses_ : witnesses_; }
-  void wake_others_if(bool changed) { chores_.wake_others = chores_.wake_others || changed; }
-  void retry_by(Clock::time_point time) { chores_.retry_at = std::min(time, chores_.retry_at.value_or(time)); }
+  void wake_others_if(bool changed) { deferred_.wake_others = deferred_.wake_others || changed; }
+  void retry_by(Clock::time_point time) { deferred_.retry_at = std::min(time, deferred_.retry_at.value_or(time)); }
 
   // scheduler_keys.cpp
-  Survey survey_for(const Job& job, const Description& description, const Lane& lane) const;
-  machine::Site site_of(const Lane& lane) const;
+  KeyPlanning planning_for(const Job& job, const Description& description, const Lane& lane) const;
+  machine::LaneInfo info_of(const Lane& lane) const;
   bool wants_copy_on(const Job& job, const Lane& lane);
   Job* next_without_key(const Lane& lane);
   std::optional<Load> try_load(Job& job, Lane& lane);
-  void outgrow_hasty_copies(const Lane& lane);
-  void release_if_idle(const Lane& lane);
-  void recover_key(JobId id, const Scene& scene, const Failure& failure);
+  bool waits_for_its_share(const Lane& lane) const;
+  void recover_key(JobId id, const FaultContext& context, const Failure& failure);
   void record_key_time(KeyId key, const Lane& lane, Clock::time_point start);
+  bool is_preloaded(const Job& preload);
+  bool may_pin(const HostCopy& copy, const Lane& lane);
+  bool book(HostCopy& copy, const Lane& lane);
+  std::optional<Pin> try_pin(Lane& lane);
+  void dismiss_unused(const Lane& lane);
+  void dismiss_if_idle(const Lane& lane);
 
   // scheduler_steps.cpp
   std::optional<Step> next_step(const Lane& lane);
@@ -137,9 +157,11 @@ class Scheduler {
   void fail_step(Lane& lane, Step& step, const Failure& failure);
 
   // scheduler_faults.cpp
-  void recover(Job& job, const Scene& scene, const Failure& failure);
+  void recover(Job& job, const FaultContext& context, const Failure& failure);
+  bool source_is_withdrawn(const KeyOrigin& origin, const SourceFault& fault);
+  void dismiss_copies(KeyId key, const std::string& identity, const Lane* lane);
   void keep_to_plain_methods(const Lane& lane, const std::string& why, JobId job);
-  void clear_fast_methods(Job& job, const std::string& identity);
+  void clear_fast_methods(const Job& job);
   bool could_use(const Job& job, const Lane& lane) const;
   void choose_lanes(Job& job);
   void retire(Lane& lane, const std::string& cause);
@@ -159,7 +181,7 @@ class Scheduler {
   WitnessPool witnesses_, urgent_witnesses_;
   JobId last_id_ = 0;
   bool closed_ = false;
-  Chores chores_;
+  Deferred deferred_;
 };
 
 }  // namespace filprove::engine

@@ -7,52 +7,72 @@
 namespace filprove::engine {
 
 // Every fault on a lane ends here.
-void Scheduler::recover(Job& job, const Scene& scene, const Failure& failure) {
+void Scheduler::recover(Job& job, const FaultContext& context, const Failure& failure) {
   using enum Remedy::Next;
-  Lane& lane = scene.lane;
+  Lane& lane = context.lane;
   const bool is_wrong_proof = failure.stage == Stage::verify;
-  if (is_wrong_proof && !scene.partition->attempt.fast_methods) clear_fast_methods(job, scene.identity);
+  if (is_wrong_proof && !context.partition->attempt.fast_methods) {
+    job.failed_plain.emplace(lane.ordinal, context.identity);
+    clear_fast_methods(job);
+  }
   Incident incident{.fault = failure.fault,
                     .stage = failure.stage,
-                    .derived = scene.derived,
-                    .fast_methods = is_wrong_proof && job.failed_plain != scene.identity,
+                    .fast_methods = is_wrong_proof && !job.failed_plain.contains({lane.ordinal, context.identity}),
                     .strikes = job.strikes_against(lane),
-                    .may_replan = scene.may_replan,
-                    .reloads_key_to_retry = job.description.reloads_key_to_retry};
+                    .may_replan = context.may_replan};
+
+  // One fault may spoil several partitions, and counts once.
+  const bool is_counted = context.partition != nullptr && context.partition->attempt.strikes != incident.strikes;
+  const std::string what = is_wrong_proof ? "a proof failed its check" : failure.message;
+  if (is_wrong_proof ? !incident.fast_methods : is_of_a_file(failure.fault)) {
+    const bool may_be_chance = is_wrong_proof && (is_counted || job.strikes.empty());
+    incident.source_is_withdrawn = source_is_withdrawn(*job.description.key, {context.identity, what, may_be_chance});
+  }
   for (const Lane& other : lanes_) {
     if (&other == &lane || !could_use(job, other)) continue;
     incident.other_lane = true;
     if (other.ordinal != lane.ordinal && job.strikes_against(other) < kMostStrikes) incident.other_card = true;
   }
   Remedy remedy = remedy_for_(incident);
-
-  // One fault may spoil several partitions, and counts once.
-  if (remedy.strike && scene.partition != nullptr && scene.partition->attempt.strikes != incident.strikes)
-    remedy = {retry};
+  if (remedy.strike && is_counted) remedy = {retry};
 
   if (remedy.strike) ++job.strikes[lane.ordinal];
   if (remedy.examine) lane.suspect = true;
-  for (const KeyCopy& copy : keys_.all()) {
-    if (remedy.reload && copy.lane == &lane && copy.id() == job.key()) keys_.dismiss(copy);
-  }
+  if (remedy.reload) dismiss_copies(job.key(), context.identity, &lane);
   if (remedy.next == retry_plain) keep_to_plain_methods(lane, "its fast kernels made a wrong proof", job.id);
-  const std::string why = is_wrong_proof ? "a proof under it failed its check" : failure.message;
-  if (remedy.next == retry_official && keys_.distrust(scene.identity)) {
-    chores_.slow.emplace_back([origin = job.description.key, why] { origin->warn_of_fallback(why); });
-  }
+  if (remedy.next == retry_other_source) job.strikes.clear();
   if (remedy.next == retry && remedy.strike) {
-    const std::string what = is_wrong_proof ? "a proof failed its check" : failure.message;
-    chores_.slow.emplace_back(
+    deferred_.slow.emplace_back(
         [id = job.id, card = lane.card, what] { log::warn("job {} on {}: {}; computing it again", id, card, what); });
   }
   if (remedy.next == leave_lane) job.unfit.set(lane.index);
 
-  if (scene.partition != nullptr) scene.partition->restart();
+  if (context.partition != nullptr) context.partition->restart();
   if (remedy.next == fail_all) {
-    while (Job* waiting = jobs_.claimant(job.key(), lane)) fail(*waiting, failure);
+    while (Job* waiting = jobs_.claimant(job.key(), &lane)) fail(*waiting, failure);
   }
   if (remedy.next == fail_job) return fail(job, failure);
   choose_lanes(job);
+}
+
+bool Scheduler::source_is_withdrawn(const KeyOrigin& origin, const SourceFault& fault) {
+  if (!origin.withdraws_for(fault)) return false;
+  dismiss_copies(origin.id, fault.identity, nullptr);
+  for (Lane& lane : lanes_) {
+    if (lane.planned_key && lane.planned_key->identity == fault.identity) lane.planned_key.reset();
+  }
+  return true;
+}
+
+// The host copy from that source, and its card copy on that lane, or with none on every lane.
+void Scheduler::dismiss_copies(KeyId key, const std::string& identity, const Lane* lane) {
+  const auto is_from_it = [&](const KeyCopy& copy) { return copy.id() == key && copy.identity == identity; };
+  for (CardCopy& copy : keys_.on_cards) {
+    if (is_from_it(copy) && (lane == nullptr || copy.lane == lane)) KeyCache::dismiss(copy);
+  }
+  for (HostCopy& copy : keys_.on_host) {
+    if (is_from_it(copy)) keys_.dismiss(copy);
+  }
 }
 
 void Scheduler::keep_to_plain_methods(const Lane& lane, const std::string& why, JobId job) {
@@ -60,18 +80,17 @@ void Scheduler::keep_to_plain_methods(const Lane& lane, const std::string& why, 
   for (Lane& other : lanes_) {
     if (other.ordinal == lane.ordinal) other.why_plain = why, other.plain_for = job;
   }
-  chores_.slow.emplace_back(
+  deferred_.slow.emplace_back(
       [card = lane.card, why] { log::warn("{} uses the plain kernels from now on, because {}", card, why); });
 }
 
 // The plain methods have given a wrong proof too, so the job's earlier ones say nothing against the fast ones.
-void Scheduler::clear_fast_methods(Job& job, const std::string& identity) {
-  job.failed_plain = identity;
+void Scheduler::clear_fast_methods(const Job& job) {
   for (Lane& lane : lanes_) {
     if (lane.plain_for != job.id) continue;
     lane.why_plain.reset(), lane.plain_for = 0;
     if (lane.urgent) continue;
-    chores_.slow.emplace_back([card = lane.card] {
+    deferred_.slow.emplace_back([card = lane.card] {
       log::info("{} uses its fast kernels again, because the plain ones gave a wrong proof too", card);
     });
   }
@@ -85,7 +104,7 @@ bool Scheduler::could_use(const Job& job, const Lane& lane) const {
 
 // A job uses the cards that have failed it least. An urgent one keeps to its own lane while that is among them.
 void Scheduler::choose_lanes(Job& job) {
-  if (job.failure || job.standing == Standing::ended) return;
+  if (job.failure || job.state == JobState::ended) return;
   std::optional<std::pair<unsigned, bool>> best;
   for (const Lane& lane : lanes_) {
     if (!could_use(job, lane)) continue;
@@ -103,46 +122,54 @@ void Scheduler::choose_lanes(Job& job) {
     const Attempt& attempt = partition.attempt;
     if (attempt.lane != nullptr && attempt.has_steps_left() && !job.uses(*attempt.lane)) partition.restart();
   }
-  tidy(job);
+  after_change(job);
 }
 
 // Want of memory says nothing about a card's health. A card that fails with the fast methods is examined again without.
-void Scheduler::end_examination(Lane& lane, const Result& result, bool is_lost) {
+void Scheduler::end_examination(Lane& lane, const Result& result) {
   const bool has_failed = result && result->fault != Fault::memory && !lane.retired;
-  lane.suspect = has_failed && !is_lost && lane.has_fast_methods && !lane.why_plain;
+  lane.suspect = has_failed && lane.has_fast_methods && !lane.why_plain;
   if (lane.suspect) return keep_to_plain_methods(lane, "its fast kernels failed a test", 0);
   if (has_failed) retire(lane, result->message);
 }
 
-// The steps stay on their lanes, since their threads may never return, but they belong to no job any more.
+// The steps stay on their lanes, since their threads may never return, but they belong to no job any more. Only
+// rows are the caller's own memory, so a job still waits for a call that is reading those.
 void Scheduler::give_up(int card, const std::string& cause) {
   for (Lane& lane : lanes_) {
     if (lane.ordinal != card || lane.retired) continue;
     for (Step& step : lane.steps) {
+      if (step.reads_rows() && !step.launched) continue;
       for (const Step::Share& share : std::exchange(step.shares, {})) {
         if (!share.is_stale()) share.partition().restart();
         if (!step.launched) --share.partition().users;
         --share.job->holders;
-        tidy(*share.job);
+        after_change(*share.job);
       }
     }
     retire(lane, cause);
   }
 }
 
+// CUDA's documentation says of each error that sticks that it leaves the process, and not one card, unable to go on.
+void Scheduler::give_up_all() {
+  for (const Lane& lane : lanes_)
+    give_up(lane.ordinal, "CUDA has met an error that only a new process can recover from");
+}
+
 void Scheduler::retire(Lane& lane, const std::string& cause) {
   lane.retired = cause;
   for (Lane& other : lanes_) other.suspect = other.suspect || other.ordinal == lane.ordinal;
-  for (const KeyCopy& copy : keys_.all()) {
-    if (copy.lane == &lane) keys_.park(copy);
+  for (CardCopy& copy : keys_.on_cards) {
+    if (copy.lane == &lane) KeyCache::dismiss(copy);
   }
   choose_urgent_lane();
   for (Job* job : jobs_.all()) choose_lanes(*job);
 
-  chores_.slow.emplace_back([card = lane.card, cause] { log::error("{} is out of service: {}", card, cause); });
+  deferred_.slow.emplace_back([card = lane.card, cause] { log::error("{} is out of service: {}", card, cause); });
   const bool was_the_last =
       !lane.urgent && std::ranges::all_of(lanes_, [](const Lane& other) { return other.urgent || other.retired; });
-  if (was_the_last && options_.on_no_lane_left) chores_.slow.push_back(options_.on_no_lane_left);
+  if (was_the_last && options_.on_no_lane_left) deferred_.slow.push_back(options_.on_no_lane_left);
 }
 
 // The first whose card still serves, or else any that is left. Its card makes room, and its keys follow it.
@@ -158,19 +185,16 @@ void Scheduler::choose_urgent_lane() {
   const Lane* const before = std::exchange(urgent_lane_, merit(best) != 0 ? &best : nullptr);
 
   std::vector<std::shared_ptr<const KeyOrigin>> followers;
-  for (const KeyCopy& copy : keys_.all()) {
-    if (copy.lane == before) {
-      followers.push_back(copy.origin);
-      keys_.dismiss(copy);
-    }
-    if (urgent_lane_ != nullptr && copy.lane->ordinal == best.ordinal && !copy.beside_urgent_lane) keys_.park(copy);
+  for (CardCopy& copy : keys_.on_cards) {
+    if (copy.lane == before) followers.push_back(copy.origin);
+    if (copy.lane == before || (urgent_lane_ != nullptr && copy.lane->ordinal == best.ordinal)) KeyCache::dismiss(copy);
   }
   if (urgent_lane_ == nullptr) return;
-  for (Lane& lane : lanes_) lane.surveyed.reset();
+  for (Lane& lane : lanes_) lane.planned_key.reset();
   for (std::shared_ptr<const KeyOrigin>& key : followers) {
     Job& preload = *jobs_.find(submit(nullptr, {Priority::low, true, Displace::nothing, false, true}, {}));
     preload.description.key = std::move(key);
-    if (!preload.failure) jobs_.move_to(preload, Standing::begun);
+    if (!preload.failure) jobs_.move_to(preload, JobState::begun);
   }
 }
 

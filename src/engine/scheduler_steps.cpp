@@ -10,7 +10,7 @@ using groth16::VariableRange;
 
 bool may_run(const Job& job, const Lane& lane) {
   const Description& description = job.description;
-  return job.uses(lane) && (job.vetted || description.has_rows || description.first_early_range);
+  return job.uses(lane) && (job.input_is_checked || description.has_rows || description.first_early_range);
 }
 
 // What a witness that is still being made has ready. Each range costs a reduction of buckets, so they double.
@@ -30,7 +30,7 @@ VariableRange late_range(const Attempt& attempt) {
 
 // The steps that one job has for a lane.
 struct Offer {
-  Offer(Job& job, const Lane& lane, const KeyCopy& key) {
+  Offer(Job& job, const Lane& lane, CardCopy& key) {
     for (uint32_t index = 0; index < job.partitions.size(); ++index) {
       const Partition& partition = job.partitions[index];
       if (!partition.has_steps_for(lane) || partition.phase() == Phase::waiting) continue;
@@ -67,11 +67,11 @@ void begin_share(const Step& step, Step::Share& share, Lane& lane) {
 
   Attempt& attempt = partition.attempt;
   if (attempt.lane == nullptr) {
-    const KeyCopy& key = *step.key;
-    attempt = {&lane, key.identity, key.is_derived(), key.opened.verifying_key, share.job->strikes_against(lane)};
+    const CardCopy& key = *step.key;
+    attempt = {&lane, key.identity, key.opened.verifying_key, share.job->strikes_against(lane)};
   }
   ++attempt.steps_under_way;
-  attempt.fast_methods = attempt.fast_methods || (!step.plain && step.key->has_fast_methods());
+  attempt.fast_methods = attempt.fast_methods || (!step.plain && step.key->loaded->has_fast_methods());
   if (step.stage == Stage::quotient) {
     attempt.quotient_begun = true;
     return;
@@ -110,7 +110,7 @@ bool Scheduler::witness_grew(const Preparation& task, VariableRange final) {
 // the making: a later job's step would delay it for longer than that takes.
 std::optional<Step> Scheduler::next_step(const Lane& lane) {
   for (Job* job : jobs_.front()) {
-    const KeyCopy* key = may_run(*job, lane) ? keys_.ready(job->key(), lane) : nullptr;
+    CardCopy* key = may_run(*job, lane) ? keys_.ready(job->key(), lane) : nullptr;
     if (key == nullptr) continue;
     for (Partition& partition : job->partitions) {
       if (partition.is_bound_to(lane) && partition.attempt.identity != key->identity) restart_and_wake(partition);
@@ -146,22 +146,22 @@ void Scheduler::fill_batch(Step& step, const Lane& lane) {
 
 Step* Scheduler::begin_step(Lane& lane) {
   if (lane.suspect || lane.steps.size() >= kStepsInFlight) return nullptr;
-  outgrow_hasty_copies(lane);
   std::optional<Step> next = next_step(lane);
   if (!next) return nullptr;
   Step& step = lane.steps.emplace_back(std::move(*next));
   step.started = now_();
   cards_busy_.at(lane.ordinal).start(step.started);
   step.plain = lane.why_plain.has_value();
-  lane.has_fast_methods = lane.has_fast_methods || step.key->has_fast_methods();
-  keys_.lease(*step.key);
+  lane.has_fast_methods = lane.has_fast_methods || step.key->loaded->has_fast_methods();
+  ++step.key->users;
+  if (!step.shares.front().job->options.transient) KeyCache::note_use(*step.key, step.started);
   for (Step::Share& share : step.shares) begin_share(step, share, lane);
   return &step;
 }
 
 void Scheduler::restart_and_wake(Partition& partition) {
   partition.restart();
-  chores_.wake_others = true;
+  deferred_.wake_others = true;
 }
 
 void Scheduler::fail_step(Lane& lane, Step& step, const Failure& failure) {
@@ -169,7 +169,7 @@ void Scheduler::fail_step(Lane& lane, Step& step, const Failure& failure) {
   lane.suspect = lane.suspect || failure.fault == Fault::device;  // even if no job waits for it any more
   for (const Step::Share& share : step.shares) {
     if (share.is_stale()) continue;
-    recover(*share.job, {lane, step.key->identity, step.key->is_derived(), &share.partition()}, failure);
+    recover(*share.job, {lane, step.key->identity, &share.partition()}, failure);
   }
 }
 
@@ -178,7 +178,7 @@ void Scheduler::end_launch(Lane& lane, Step& step, const Result& result) {
   step.launched = true;
   if (result) fail_step(lane, step, *result);
   for (const Step::Share& share : step.shares) --share.partition().users;
-  for (const Step::Share& share : step.shares) tidy(*share.job);
+  for (const Step::Share& share : step.shares) after_change(*share.job);
 }
 
 Step* Scheduler::step_to_collect(Lane& lane) {
@@ -199,8 +199,9 @@ void Scheduler::end_step(Lane& lane, const groth16::Timed<std::vector<groth16::P
     if (step.stage == Stage::sums) attempt.points.sums += points.value[i].sums;
     if (--attempt.steps_under_way == 0 && !attempt.has_steps_left()) share.partition().move_to(Phase::checking);
   }
-  for (const Step::Share& share : step.shares) tidy(*share.job);
-  keys_.end_lease(*step.key, now_(), !step.shares.empty() && !step.shares.front().job->options.transient);
+  for (const Step::Share& share : step.shares) after_change(*share.job);
+  --step.key->users;
+  if (!step.shares.empty() && !step.shares.front().job->options.transient) KeyCache::note_use(*step.key, now_());
   lane.steps.pop_front();
 }
 

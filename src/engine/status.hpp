@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/outcome.hpp"
+#include "groth16/key_source.hpp"
 
 namespace filprove::engine {
 
@@ -34,7 +35,7 @@ struct LaneStatus {
   std::string kernels;  // "affine,tensor"; empty until it has loaded a key
   int ordinal = 0;      // an urgent lane shares another lane's
   bool urgent = false;
-  uint64_t vram_total = 0, vram_free = 0;  // as all processes see it
+  uint64_t vram_total = 0, vram_free = 0;  // as all processes saw it at the last reading
   double busy_seconds = 0;                 // the device's time in all steps that have ended
   uint64_t bytes_moved = 0;                // over the bus
   uint64_t wrong_proofs = 0;               // that failed their check, and so never left
@@ -42,7 +43,15 @@ struct LaneStatus {
   std::string why_retired;
   std::string why_plain;  // empty unless it keeps to the plain methods, although it has faster ones
   bool suspect = false;   // it is being tested
-  bool lost = false;      // as Backend::is_lost
+
+  // The number of the reading that the driver has yet to answer, if any. Each status asks for another.
+  std::optional<uint64_t> open_reading;
+
+  struct Pinning {
+    KeyId key = 0;
+    double share = 0;  // from 0 to 1
+  };
+  std::optional<Pinning> pinning;  // the host copy that it is filling, or freeing
 
   // The oldest step under way.
   struct Step {
@@ -62,11 +71,12 @@ struct KeyStatus {
   bool loaded = false;
   double loaded_share = 0;  // from 0 to 1
   bool leaving = false;     // it is freed once its steps have ended
-  bool derived = false;
+  groth16::Form form{};
   bool streamed = false;  // from host memory to a GPU
-  uint64_t device_bytes = 0, host_bytes = 0, reread_bytes = 0;
-  uint32_t jobs = 0;        // that still need it
-  double idle_seconds = 0;  // since its last step
+  uint64_t device_bytes = 0, host_bytes = 0;
+  uint64_t reread_bytes = 0;  // from its file at each use. That includes the pinned part, until all of it is pinned
+  uint32_t jobs = 0;          // that still need it
+  double idle_seconds = 0;    // since its last step
 };
 
 struct MemoryStatus {

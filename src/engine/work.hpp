@@ -4,7 +4,6 @@
 
 #include <memory>
 #include <optional>
-#include <set>
 
 #include "engine/outcome.hpp"
 #include "groth16/pending.hpp"
@@ -18,6 +17,12 @@ struct OpenKey {
   std::shared_ptr<const groth16::VerifyingKey> verifying_key;
 };
 
+// A source could not be read, or a proof that was made with it was wrong.
+struct SourceFault {
+  std::string identity, message;
+  bool may_be_chance = false;  // a wrong proof that is the job's first fault, so the card may well have caused it
+};
+
 // Where a key comes from. Origins with one id stand for the same key.
 class KeyOrigin {
  public:
@@ -28,12 +33,13 @@ class KeyOrigin {
   // A quick look, so that a job with no key need not wait for its turn to fail.
   virtual void require_present() const {}
 
-  // The fastest form of the key whose identity is not among the distrusted. If the demand has making_bytes, it is
-  // called just before the load, and the source may put that backend to work.
-  virtual OpenKey open(const std::set<std::string>& distrusted, groth16::Backend& backend, ThreadPool& pool) const = 0;
+  // The best source that it has. If the demand has making_bytes, it is called just before the load, and the source may
+  // put that backend to work.
+  virtual OpenKey open(groth16::Backend& backend, ThreadPool& pool) const = 0;
 
-  // Tells the user that the official form has taken the derived one's place.
-  virtual void warn_of_fallback(const std::string& /*why*/) const {}
+  // Hears of every such fault, and returns whether open() now gives another source in that one's place. This alone is
+  // called with the engine's lock held, so it must be quick.
+  virtual bool withdraws_for(const SourceFault& /*fault*/) const { return false; }
 
   const KeyId id;
   const machine::KeyDemand demand;
@@ -52,8 +58,6 @@ struct Description {
   std::optional<uint32_t> first_early_range;
 
   bool has_rows = false;  // then a quotient takes Work::rows, and waits for no witness
-
-  bool reloads_key_to_retry = false;  // whether a wrong proof is computed again only under a freshly loaded key
 };
 
 class Work {

@@ -11,7 +11,10 @@ std::vector<Lane> lanes_of(const machine::Hardware& hardware) {
   for (size_t i = 0; i < lanes.size(); ++i) {
     const bool urgent = i >= hardware.lanes.size();
     const auto& [name, ordinal, backend, _] = urgent ? hardware.urgent[i - hardware.lanes.size()] : hardware.lanes[i];
-    lanes[i] = {name, name + " (" + backend->name() + ")", ordinal, urgent, backend->memory().total, backend.get()};
+    const groth16::Backend::Memory memory = backend->memory();
+    lanes[i] = {name, name + " (" + backend->name() + ")", ordinal, urgent, memory.total, backend.get()};
+    lanes[i].device = backend->name();
+    lanes[i].vram_free = memory.free;
   }
   return lanes;
 }
@@ -22,12 +25,12 @@ Workers::Workers(Options options, machine::Hardware its_hardware)
     : hardware(std::move(its_hardware)), scheduler(std::move(options), lanes_of(hardware)) {
   try {
     for (const Track track : kTracks) {
-      employ([this, track](Lock& lock) { return prepare(lock, track); });
-      employ([this, track](Lock& lock) { return conclude(lock, track); });
+      start_thread([this, track](Lock& lock) { return prepare(lock, track); });
+      start_thread([this, track](Lock& lock) { return conclude(lock, track); });
     }
     for (Lane& lane : scheduler.lanes()) {
-      for (const auto work : {&Workers::tend_keys, &Workers::launch, &Workers::collect}) {
-        employ([this, work, &lane](Lock& lock) { return (this->*work)(lock, lane); });
+      for (const auto work : {&Workers::manage_keys, &Workers::launch, &Workers::collect, &Workers::ask_driver}) {
+        start_thread([this, work, &lane](Lock& lock) { return (this->*work)(lock, lane); });
       }
     }
   } catch (...) {
@@ -53,22 +56,22 @@ void Workers::close() {
   threads_.clear();
 }
 
-void Workers::employ(std::function<bool(Lock&)> work) {
+void Workers::start_thread(std::function<bool(Lock&)> work) {
   threads_.emplace_back([this, work = std::move(work)] {
     Lock lock(mutex);
     while (!closed_) {
       const bool has_worked = work(lock);
-      const Scheduler::Chores chores = scheduler.take_chores();
-      if (has_worked || chores.wake_others) announce();
+      const Scheduler::Deferred deferred = scheduler.take_deferred();
+      if (has_worked || deferred.wake_others) announce();
       const auto has_changed = [this, seen = announcements_] { return announcements_ != seen; };
-      if (!chores.slow.empty()) {
+      if (!deferred.slow.empty()) {
         lock.unlock();
-        for (const auto& chore : chores.slow) chore();
+        for (const auto& call : deferred.slow) call();
         lock.lock();
       }
-      if (has_worked || chores.wake_others) continue;
-      if (chores.retry_at) {
-        changed.wait_until(lock, *chores.retry_at, has_changed);
+      if (has_worked || deferred.wake_others) continue;
+      if (deferred.retry_at) {
+        changed.wait_until(lock, *deferred.retry_at, has_changed);
       } else {
         changed.wait(lock, has_changed);
       }
@@ -77,13 +80,13 @@ void Workers::employ(std::function<bool(Lock&)> work) {
 }
 
 Workers::Result Workers::attempt(Lock& lock, Stage stage, const Lane* lane, const std::function<void()>& work) {
-  const Scheduler::Chores chores = scheduler.take_chores();
+  const Scheduler::Deferred deferred = scheduler.take_deferred();
   announce();
   lock.unlock();
   const std::string card = lane != nullptr ? lane->card : "";
   Result failure;
   try {
-    for (const auto& chore : chores.slow) chore();
+    for (const auto& call : deferred.slow) call();
     work();
   } catch (const Error& error) {
     failure = {error.fault(), error.what(), stage, card};
@@ -124,11 +127,11 @@ void Workers::make_witness(Lock& lock, const Scheduler::Preparation& task, Threa
 void Workers::describe(Lock& lock, const Scheduler::Preparation& task, ThreadPool& pool) {
   Description description;
   Result result = attempt(lock, Stage::decode, nullptr, [&] { description = task.job->work->describe(pool); });
-  if (auto prospect = result ? std::nullopt : scheduler.prospect(*task.job, description)) {
+  if (auto fit_check = result ? std::nullopt : scheduler.fit_check(*task.job, description)) {
     result = attempt(lock, Stage::key, nullptr, [&] {
-      auto& [lane, survey] = *prospect;
-      if (!scheduler.options().witnesses_before_key) survey.origin->require_present();
-      plan(survey, *lane, lane->vram_total);
+      auto& [lane, planning] = *fit_check;
+      if (!scheduler.options().witnesses_before_key) planning.origin->require_present();
+      plan(planning, *lane, lane->vram_total);
     });
   }
   scheduler.end_description(task, std::move(description), result);
@@ -163,89 +166,120 @@ bool Workers::conclude(Lock& lock, Track track) {
   return true;
 }
 
-bool Workers::tend_keys(Lock& lock, Lane& lane) {
+bool Workers::manage_keys(Lock& lock, Lane& lane) {
   std::optional<Scheduler::KeyTask> task = scheduler.begin_key_task(lane);
   if (!task) return false;
   std::visit([&](auto& one) { carry_out(lock, lane, std::move(one)); }, *task);
   return true;
 }
 
-void Workers::carry_out(Lock& lock, Lane& lane, KeyCache::Release release) {
+void Workers::carry_out(Lock& lock, Lane& lane, Scheduler::Release release) {
   attempt(lock, Stage::key, &lane, [&] {
-    release.placed = {};
-    log::info("freed {} on {}{}", release.copy->origin->demand.name, lane.name,
-              release.whole ? "" : "; its pinned copy stays in RAM");
+    release.memory.reset();
+    release.source.reset();
+    if (!release.where.empty()) log::info("freed {} {}", release.copy->origin->demand.name, release.where);
   });
-  scheduler.end_release(release);
+  scheduler.end_release(lane, release);
 }
 
-void Workers::plan(Survey& survey, const Lane& lane, uint64_t free_vram) const {
-  survey.plan(scheduler.options(), free_vram, [&](uint32_t batch, groth16::Budget budget) {
-    return lane.backend->plan(*survey.origin->circuit, batch, budget);
+void Workers::plan(KeyPlanning& planning, const Lane& lane, uint64_t free_vram) const {
+  planning.plan(scheduler.options(), free_vram, [&](uint32_t batch, groth16::Budget budget) {
+    return lane.backend->plan(*planning.origin->circuit, batch, budget);
   });
 }
 
-void Workers::carry_out(Lock& lock, Lane& lane, Survey survey) {
+void Workers::carry_out(Lock& lock, Lane& lane, KeyPlanning planning) {
   const Clock::time_point start = Clock::now();
   const Result result = attempt(lock, Stage::key, &lane, [&] {
-    if (!survey.demand.making_bytes) {
-      survey.opened = survey.origin->open(survey.distrusted, *lane.backend, pool_for(lane.urgent));
-      survey.identity = survey.opened.source->identity();
-      survey.demand.form = survey.opened.source->form();
+    if (!planning.demand.making_bytes) {
+      planning.opened = planning.origin->open(*lane.backend, pool_for(lane.urgent));
+      planning.identity = planning.opened.source->identity();
+      planning.demand.form = planning.opened.source->form();
     }
-    plan(survey, lane, lane.backend->memory().free);
+    plan(planning, lane, lane.backend->memory().free);
   });
-  scheduler.end_survey(lane, std::move(survey), start, result);
+  scheduler.end_planning(lane, std::move(planning), start, result);
 }
 
 void Workers::carry_out(Lock& lock, Lane& lane, Scheduler::Load load) {
   const Clock::time_point start = Clock::now();
   const KeyOrigin& origin = *load.copy->origin;
   const groth16::Plan& plan = load.copy->plan;
-  const Progress progress = [&](uint64_t done, uint64_t total) {
-    const Lock own(mutex);
-    const bool goes_on = scheduler.load_may_go_on(load, total == 0 ? 0 : double(done) / double(total));
-    if (!goes_on && done < total) fail(Fault::cancelled, "the load was stopped");
-  };
+  const Progress progress = stopping_unless([&](double share) { return scheduler.load_may_go_on(load, share); });
+  std::string kernels;
   const Result result = attempt(lock, Stage::key, &lane, [&] {
-    const OpenKey key = load.opened.source ? load.opened : origin.open({}, *lane.backend, pool_for(lane.urgent));
-    load.placed.on_card = lane.backend->load(*key.source, origin.circuit, plan, progress);
-    load.placed.host_copy = load.placed.on_card->host_copy();
-    load.opened = {plan.rereads() ? key.source : nullptr, key.verifying_key};
-    log::info("loaded {} on {} from {} in {:.1f} s: {} of VRAM, {} of RAM", origin.demand.name, lane.name,
+    const OpenKey key = load.opened.source ? load.opened : origin.open(*lane.backend, pool_for(lane.urgent));
+    const bool reads_later = plan.rereads() || load.shared;
+    load.loaded = lane.backend->load(*key.source, origin.circuit, plan, progress, std::move(load.shared));
+    load.opened = {reads_later ? key.source : nullptr, key.verifying_key};
+    log::info("loaded {} on {} from {} in {:.1f} s: {} of VRAM, and up to {} of RAM", origin.demand.name, lane.name,
               key.source->description(), seconds_between(start, Clock::now()), format_size(plan.device_bytes),
               format_size(plan.host_bytes));
+    kernels = lane.backend->kernels();  // Any other thread might have to wait for a load.
   });
-  lane.kernels = lane.backend->kernels();  // Any other thread might have to wait for a load.
+  if (!result) lane.kernels = kernels;
   scheduler.end_load(lane, std::move(load), start, result);
+}
+
+void Workers::carry_out(Lock& lock, Lane& lane, Scheduler::Pin pin) {
+  const Progress progress = stopping_unless([&](double share) { return scheduler.pin_may_go_on(lane, share); });
+  const Result result = attempt(lock, Stage::key, &lane, [&] {
+    const std::string what = format_size(pin.ranges.bytes()) + " of " + pin.copy->origin->demand.name;
+    log::info("pinning {} in RAM, in the background", what);
+    lane.backend->pin(*pin.source, pin.ranges, *pin.points, progress);
+    log::info("pinned {} in RAM", what);
+  });
+  scheduler.end_pin(lane, pin, result);
+}
+
+Progress Workers::stopping_unless(std::function<bool(double share)> may_go_on) {
+  return [this, may_go_on = std::move(may_go_on)](uint64_t done, uint64_t total) {
+    const Lock own(mutex);
+    const bool goes_on = may_go_on(total == 0 ? 0 : double(done) / double(total));
+    if (!goes_on && done < total) fail(Fault::cancelled, "it was stopped");
+  };
+}
+
+bool Workers::ask_driver(Lock& lock, Lane& lane) {
+  if (lane.retired || !std::exchange(lane.wants_reading, false)) return false;
+  lane.is_reading = true, ++lane.readings;
+  bool is_lost = false;
+  uint64_t free = lane.vram_free;
+  attempt(lock, Stage::key, &lane, [&] {
+    is_lost = lane.backend->is_lost();
+    free = lane.backend->memory().free;
+  });
+  lane.is_reading = false, lane.vram_free = free;
+  if (is_lost) scheduler.give_up_all();
+  return true;
 }
 
 bool Workers::launch(Lock& lock, Lane& lane) {
   groth16::Backend& backend = *lane.backend;
   if (Scheduler::needs_examination(lane)) {
     const bool plain = lane.why_plain.has_value();
-    bool is_lost = false;
     const Result result = attempt(lock, Stage::verify, &lane, [&] {
-      is_lost = backend.is_lost();
-      if (is_lost) fail(Fault::device, "it has met an error that only a new process can recover from");
       backend.keep_to_plain_methods(plain);
       backend.test_kernels();
       if (scheduler.options().probe) scheduler.options().probe(backend, pool_for(lane.urgent));
     });
-    scheduler.end_examination(lane, result, is_lost);
+    bool is_lost = false;
+    attempt(lock, Stage::verify, &lane, [&] { is_lost = backend.is_lost(); });
+    if (is_lost) scheduler.give_up_all();
+    scheduler.end_examination(lane, result);
     return true;
   }
 
   Step* step = scheduler.begin_step(lane);
   if (step == nullptr) return false;
-  const Step::Share& first = step->shares.front();
-  const bool takes_rows = step->stage == Stage::quotient && first.job->description.has_rows;
+  const Step::Share first = step->shares.front();
+  const bool takes_rows = step->reads_rows();
   std::vector<std::shared_ptr<const r1cs::Witness>> held;
   std::vector<const r1cs::Witness*> witnesses;
   for (const Step::Share& share : step->shares) {
     if (!takes_rows) witnesses.push_back(held.emplace_back(share.partition().buffer->witness).get());
   }
-  groth16::LoadedKey& key = *step->key->placed.on_card;
+  groth16::LoadedKey& key = *step->key->loaded;
   const groth16::VariableRange range{step->range.begin,
                                      std::min(step->range.end, step->key->origin->circuit->variables())};
   const Result result = attempt(lock, step->stage, &lane, [&] {

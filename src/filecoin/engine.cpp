@@ -4,7 +4,6 @@
 #include <atomic>
 
 #include "filecoin/aggregation.hpp"
-#include "filecoin/key_origin.hpp"
 #include "filecoin/srs.hpp"
 #include "filecoin/synthetic.hpp"
 #include "groth16/prover.hpp"
@@ -21,9 +20,9 @@ constexpr uint32_t kFirstEarlyShare = 10;  // The first range of sums is a tenth
 // A request, or with none a preload. A proof gets into an outcome here alone, and only once it has been verified.
 class RequestWork final : public engine::Work {
  public:
-  RequestWork(const EngineOptions& options, std::shared_ptr<const Request> request, std::optional<CircuitId> id,
-              uint64_t copy)
-      : options_(options), request_(std::move(request)), id_(id), copy_(copy) {}
+  RequestWork(const EngineOptions& options, KeyOrigins& origins, std::shared_ptr<const Request> request,
+              std::optional<CircuitId> id, bool from_file)
+      : options_(options), origins_(origins), request_(std::move(request)), id_(id), from_file_(from_file) {}
 
   engine::Description describe(ThreadPool& pool) override {
     if (const std::shared_ptr<const Request> request = std::move(request_)) {
@@ -34,7 +33,7 @@ class RequestWork final : public engine::Work {
         srs_ = open_srs(options_.keys, proofs_.size(), pool).for_proving(proofs_.size(), pool);
       }
     }
-    engine::Description description{key_origin(options_.keys, *id_, copy_), uint32_t(proofs_.size())};
+    engine::Description description{origins_.of(*id_, from_file_), uint32_t(proofs_.size())};
     const Mask& wide = *description.key->circuit->wide();
     if (proofs_.size() == 1 && wide.count() >= std::max(options_.overlap_wide_values, wide.size() / 2)) {
       description.first_early_range = uint32_t(wide.size() / kFirstEarlyShare);
@@ -78,9 +77,10 @@ class RequestWork final : public engine::Work {
   }
 
   const EngineOptions& options_;
+  KeyOrigins& origins_;
   std::shared_ptr<const Request> request_;  // until it is decoded
   std::optional<CircuitId> id_;
-  uint64_t copy_;
+  bool from_file_;
   std::shared_ptr<const Task> task_;
   std::vector<std::optional<groth16::ProofBytes>> proofs_;
   std::atomic<size_t> accepted_ = 0;
@@ -115,8 +115,7 @@ engine::JobId Engine::submit(std::shared_ptr<const Request> request, const JobOp
   const Kind kind = request->kind;
   const bool urgent =
       kind == Kind::winning_post && !job.from_file && (job.priority == engine::Priority::critical || job.transient);
-  auto work =
-      std::make_shared<RequestWork>(options_, std::move(request), std::nullopt, job.from_file ? ++private_copies_ : 0);
+  auto work = std::make_shared<RequestWork>(options_, origins_, std::move(request), std::nullopt, job.from_file);
   return start(engine_, std::move(work), {job.priority, urgent, job.displace, job.transient, false, uint32_t(kind)},
                std::move(done));
 }
@@ -127,13 +126,14 @@ engine::JobId Engine::preload(CircuitId circuit, engine::Displace displace, Comp
                                .displace = displace,
                                .preload = true,
                                .tag = uint32_t(circuit.kind)};
-  return start(engine_, std::make_shared<RequestWork>(options_, nullptr, circuit, 0), job, std::move(done));
+  return start(engine_, std::make_shared<RequestWork>(options_, origins_, nullptr, circuit, false), job,
+               std::move(done));
 }
 
 engine::Eviction Engine::evict(CircuitId circuit) { return engine_.evict(key_id(circuit)); }
 
-Status Engine::status(bool asks_cards) const {
-  engine::Status plain = engine_.status(asks_cards);
+Status Engine::status() const {
+  engine::Status plain = engine_.status();
   Status status{plain};
   for (const machine::AbsentCard& card : absent_) {
     status.lanes.insert(std::ranges::find(status.lanes, true, &engine::LaneStatus::urgent),

@@ -1,10 +1,8 @@
 // The engine, for Filecoin's requests: from vanilla proofs to verified proofs.
 #pragma once
 
-#include <atomic>
-
 #include "engine/engine.hpp"
-#include "filecoin/key_folder.hpp"
+#include "filecoin/key_origin.hpp"
 #include "filecoin/task.hpp"
 
 namespace filprove::filecoin {
@@ -79,14 +77,14 @@ class Engine {
   size_t position(engine::JobId job) const { return engine_.position(job); }
   engine::Eviction evict(CircuitId circuit);
   void give_up(int card, const std::string& cause) { engine_.give_up(card, cause); }
-  Status status(bool asks_cards = true) const;
+  Status status() const;
 
   const EngineOptions& options() const { return options_; }
 
  private:
   const EngineOptions options_;
   const std::vector<machine::AbsentCard> absent_;
-  std::atomic<uint64_t> private_copies_ = 0;
+  KeyOrigins origins_{options_.keys};
   engine::Engine engine_;
 };
 

@@ -1,5 +1,16 @@
-// Filecoin's keys, as the engine and its planner take them.
+// Filecoin's keys, as the engine and its planner take them, and which form of a key is used:
+//
+//   a test key, made in memory   if there is no file, and the folder allows that
+//   the derived key              if its file is there, matches the official one, and has not been withdrawn
+//   the official key             otherwise
+//
+// A derived key is withdrawn when it cannot be read, or has a point off the curve, or gives a wrong proof that is not
+// the job's first fault. That lasts until it or the official file changes.
 #pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
 
 #include "engine/work.hpp"
 #include "filecoin/key_folder.hpp"
@@ -19,7 +30,25 @@ constexpr CircuitId circuit_id(engine::KeyId key) {
 // For the official form, in a file. No proof of ours needs B1.
 machine::KeyDemand key_demand(CircuitId id);
 
-// It offers the derived key whenever a matching one is there. The folder must outlive it.
-std::shared_ptr<const engine::KeyOrigin> key_origin(const KeyFolder& folder, CircuitId id, uint64_t copy);
+// The folder must outlive it, and it must outlive its origins. Any thread may call it.
+class KeyOrigins {
+ public:
+  explicit KeyOrigins(const KeyFolder& folder) : folder_(folder) {}
+
+  std::shared_ptr<const engine::KeyOrigin> of(CircuitId id, bool is_private);
+
+ private:
+  class Origin;
+
+  struct DerivedFile {
+    bool is_withdrawn = false;
+    std::string unlogged_cause;
+  };
+
+  const KeyFolder& folder_;
+  std::atomic<uint64_t> private_copies_ = 0;
+  std::mutex mutex_;
+  std::map<std::string, DerivedFile> derived_;  // all that have been opened, by identity
+};
 
 }  // namespace filprove::filecoin

@@ -17,7 +17,7 @@
 
 #include "base/progress.hpp"
 #include "groth16/key_source.hpp"
-#include "groth16/plan.hpp"
+#include "groth16/pinned_points.hpp"
 #include "r1cs/witness.hpp"
 
 namespace filprove::groth16 {
@@ -57,10 +57,6 @@ class LoadedKey {
  public:
   virtual ~LoadedKey() = default;
 
-  // Keeps its pinned points in host memory, also beyond its own life, for the next load from the same source on any
-  // card. Null if it has none.
-  virtual std::shared_ptr<const void> host_copy() const { return {}; }
-
   // Whether its steps use a method that is faster than the plain one, unless they are told not to.
   virtual bool has_fast_methods() const { return false; }
 };
@@ -92,20 +88,30 @@ class Backend {
   };
   virtual Memory memory() const = 0;
 
-  // All that has crossed the bus so far, in both directions.
+  // All that has crossed the bus so far, in both directions. It does not call the driver.
   virtual uint64_t bytes_moved() const { return 0; }
 
-  // Whether the device has met an error that only a new process can recover from.
+  // Whether the process has met an error after which CUDA serves it on no card. Only a new process can go on.
   virtual bool is_lost() const { return false; }
 
   // How this backend would place a key within the budget, for batches of up to `batch` witnesses. Throws
   // Fault::memory, with the numbers, if it cannot.
   virtual Plan plan(const r1cs::Circuit& circuit, uint32_t batch, Budget budget) const = 0;
 
-  // Reads the key, checks that each point is on the curve, and places it. If Plan::rereads(), those points are read and
-  // checked at each use instead, and the source must outlive the key. Progress is in bytes.
+  // Reads the key, checks that each point is on the curve, and places it. Progress is in bytes.
+  //
+  // Given `shared`, it pins nothing. Its steps take the plan's pinned points from there as soon as they have arrived,
+  // and until then from the source. Such points, and those of Plan::rereads(), are checked at each use, and the source
+  // must outlive the key.
   virtual std::unique_ptr<LoadedKey> load(const KeySource& source, std::shared_ptr<const r1cs::Circuit> circuit,
-                                          const Plan& plan, const Progress& progress) = 0;
+                                          const Plan& plan, const Progress& progress,
+                                          std::shared_ptr<const PinnedPoints> shared = nullptr) = 0;
+
+  // Reads, checks and pins the pieces of those ranges that `points` lacks, for all backends of its kind. It needs no
+  // loaded key, and takes kPinningVram, which it keeps. If `progress` stops it, the pieces so far stay. Call it
+  // from one thread at a time.
+  virtual void pin(const KeySource& /*source*/, const PinnedRanges& /*ranges*/, PinnedPoints& /*points*/,
+                   const Progress& /*progress*/) {}
 
   // For the steps that begin from now on. Call it, and the next, as you would a step.
   virtual void keep_to_plain_methods(bool /*plain*/) {}

@@ -79,6 +79,9 @@ Hardware Hardware::open(const HardwareOptions& options) {
   Hardware hardware = choice.cards.empty() ? fall_back(options, found) : on_cards(options, choice.cards);
   hardware.missing = choice.missing;
   if (hardware.fallback.empty()) {
+    if (options.devices.empty()) {
+      for (const std::string& why : found.skipped) log::warn("a GPU is left out, because {}", why);
+    }
     for (const std::string& name : choice.missing) log::error("there is no usable GPU {}; the others serve", name);
   }
   return hardware;

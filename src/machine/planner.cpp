@@ -12,7 +12,8 @@ using groth16::List;
 using groth16::Plan;
 
 // What the driver allocates beside the keys. On an H100 that grows by 8 bytes for each 4 KiB of pinned RAM, as page
-// tables would. RAM is pinned for all cards and outlasts its key's turn, so no one key's plan can count it.
+// tables would. RAM is pinned for all cards and outlasts its key's turn, so no one key's plan can count it. The
+// buffer through which points pass as they are pinned comes out of it too.
 constexpr uint64_t kDriverRoom = 256 * kMiB;
 constexpr uint64_t kTinyBudget = 2 * kGiB;  // Its keys pin too little to need that room, and it has none to spare.
 constexpr uint64_t kSmallCard = 12 * kGiB;
@@ -45,8 +46,8 @@ void pin_no_further(Plan& plan, const Plan& other) {
 
 class KeyPlanner {
  public:
-  KeyPlanner(const Budgets& budgets, const KeyDemand& key, const Place& place, bool urgent)
-      : budgets_(budgets), key_(key), place_(place), witnesses_(key.witnesses * key.witness_bytes) {
+  KeyPlanner(const Budgets& budgets, const KeyDemand& key, const PlanFunction& plan_for, bool urgent)
+      : budgets_(budgets), key_(key), plan_for_(plan_for), witnesses_(key.job_witness_bytes()) {
     if (!urgent && witnesses_ > budgets.memory_budget) {
       fail(Fault::memory, "{} can never fit: its witnesses alone take {} of RAM, and the memory budget is {}", key.name,
            format_size(witnesses_), format_size(budgets.memory_budget));
@@ -55,16 +56,16 @@ class KeyPlanner {
   }
 
   // As if no other lane had the key.
-  KeyPlan alone(const Site& site) {
+  KeyPlan alone(const LaneInfo& lane) {
     const std::optional<uint64_t> budget = budgets_.vram_budget;
-    const uint64_t vram = site.urgent ? urgent_lane_vram(site.card, budget) : shared_lane_vram(site.card, budget);
-    if (!site.urgent && !budget) {
-      const uint64_t modest = less(vram, budgets_.vram_reserve / site.card.lanes);
-      if (const std::optional<Plan> plan = ask(modest, host_)) return {*plan, {}, modest};
+    const uint64_t vram = lane.urgent ? urgent_lane_vram(lane.card, budget) : shared_lane_vram(lane.card, budget);
+    if (!lane.urgent && !budget) {
+      const uint64_t modest = less(vram, budgets_.vram_reserve / lane.card.lanes);
+      if (const std::optional<Plan> plan = ask(modest, host_)) return {*plan, modest};
     }
-    if (const std::optional<Plan> plan = ask(vram, host_)) return {*plan, {}, vram};
+    if (const std::optional<Plan> plan = ask(vram, host_)) return {*plan, vram};
     fail(Fault::memory, "{} does not fit on {} with a memory budget of {}, of which its witnesses take {}: {}",
-         key_.name, site.name, format_size(budgets_.memory_budget), format_size(witnesses_), refusal_);
+         key_.name, lane.name, format_size(budgets_.memory_budget), format_size(witnesses_), refusal_);
   }
 
   // Gives up RAM until all fit together. If they cannot, it stays as it is, and fewer lanes will get the key.
@@ -82,11 +83,6 @@ class KeyPlanner {
     for (const KeyPlan& other : others) pin_no_further(mine.plan, beside_the_rest(other));
   }
 
-  std::optional<Plan> unpinned(const KeyPlan& planned) {
-    if (shared_bytes(planned.plan) == 0) return {};
-    return ask(planned.lane_vram, unshared_bytes(planned.plan));
-  }
-
  private:
   uint64_t shared_bytes(const Plan& plan) const { return key_.making_bytes ? 0 : plan.key_bytes().pinned; }
   uint64_t unshared_bytes(const Plan& plan) const {
@@ -97,9 +93,9 @@ class KeyPlanner {
   std::optional<Plan> ask(uint64_t vram, uint64_t host) {
     if (const auto known = plans_.find({vram, host}); known != plans_.end()) return known->second;
     try {
-      return plans_[{vram, host}] =
-                 place_(std::min(key_.witnesses, groth16::kMaxBatch),
-                        {vram, less(host, key_.making_bytes.value_or(0)), !key_.making_bytes, key_.form, key_.with_b1});
+      return plans_[{vram, host}] = plan_for_(
+                 std::min(key_.witnesses, groth16::kMaxBatch),
+                 {vram, less(host, key_.making_bytes.value_or(0)), !key_.making_bytes, key_.form, key_.with_b1});
     } catch (const Error& error) {
       if (error.fault() != Fault::memory) throw;
       refusal_ = error.what();
@@ -109,7 +105,7 @@ class KeyPlanner {
 
   const Budgets& budgets_;
   const KeyDemand& key_;
-  const Place& place_;
+  const PlanFunction& plan_for_;
   uint64_t witnesses_, host_ = 0;
   std::map<std::pair<uint64_t, uint64_t>, Plan> plans_;
   std::string refusal_;
@@ -132,52 +128,39 @@ uint64_t urgent_lane_vram(const Card& card, std::optional<uint64_t> budget) {
   return budget || is_small(card, budget) ? std::min(vram, urgent_room(card, budget)) : vram;
 }
 
-std::vector<Site> idle_sites(std::span<const uint64_t> cards) {
-  std::vector<Site> sites;
+std::vector<LaneInfo> idle_lanes(std::span<const uint64_t> cards) {
+  std::vector<LaneInfo> lanes;
   for (const uint64_t total : cards)
-    sites.push_back({"gpu" + std::to_string(sites.size()), {total, total, 1, sites.empty()}});
-  sites.push_back({"gpu0-urgent", sites.front().card, true});
-  return sites;
+    lanes.push_back({"gpu" + std::to_string(lanes.size()), {total, total, 1, lanes.empty()}});
+  lanes.push_back({"gpu0-urgent", lanes.front().card, true});
+  return lanes;
 }
 
-KeyPlan plan_key(const Budgets& budgets, std::span<const Site> sites, size_t index, const KeyDemand& key,
-                 const Place& place) {
-  KeyPlanner planner(budgets, key, place, sites[index].urgent);
-  KeyPlan planned = planner.alone(sites[index]);
-  if (sites[index].urgent || planned.plan.host_bytes == 0) return planned;
+KeyPlan plan_key(const Budgets& budgets, std::span<const LaneInfo> lanes, size_t index, const KeyDemand& key,
+                 const PlanFunction& plan_for) {
+  KeyPlanner planner(budgets, key, plan_for, lanes[index].urgent);
+  KeyPlan planned = planner.alone(lanes[index]);
+  if (lanes[index].urgent || planned.plan.host_bytes == 0) return planned;
 
   std::vector<KeyPlan> others;
-  for (const Site& site : sites) {
-    if (site.urgent || &site == &sites[index]) continue;
+  for (const LaneInfo& lane : lanes) {
+    if (lane.urgent || &lane == &lanes[index]) continue;
     try {
-      others.push_back(planner.alone(site));
+      others.push_back(planner.alone(lane));
     } catch (const Error& error) {  // A card that is too small takes no RAM.
       if (error.fault() != Fault::memory) throw;
     }
   }
   planner.share_host(planned, others);
-  planned.unpinned = planner.unpinned(planned);
+  if (!key.making_bytes) planned.shared = groth16::PinnedRanges::of(planned.plan);
   return planned;
 }
 
-void HostBytes::add(std::string_view identity, const Plan& plan, bool on_card) {
-  if (on_card) own_ += plan.host_bytes - (identity.empty() ? 0 : plan.key_bytes().pinned);
-  for (const List list : groth16::kLists) {
-    if (identity.empty() || plan[list].pinned == 0) continue;
-    const uint64_t begin = plan[list].resident * point_bytes(list);
-    const Pinned part{{identity, plan.piece_bytes, list}, begin, begin + plan[list].pinned * point_bytes(list)};
-    pinned_.insert(std::ranges::upper_bound(pinned_, part), part);
-  }
-}
-
-uint64_t HostBytes::total() const {
-  uint64_t bytes = own_, covered = 0;
-  for (size_t i = 0; i < pinned_.size(); ++i) {
-    if (i != 0 && pinned_[i].pieces != pinned_[i - 1].pieces) covered = 0;
-    bytes += less(pinned_[i].end, std::max(covered, pinned_[i].begin));
-    covered = std::max(covered, pinned_[i].end);
-  }
-  return bytes;
+uint64_t ram_bytes(std::span<const KeyPlan> plans) {
+  uint64_t own = 0;
+  groth16::PinnedRanges shared;
+  for (const KeyPlan& planned : plans) own += planned.own_bytes(), shared = shared | planned.shared;
+  return own + shared.bytes();
 }
 
 }  // namespace filprove::machine

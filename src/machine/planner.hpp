@@ -1,5 +1,5 @@
-// Where a key lives on a machine: a pure function of its cards, its budgets and the key. The engine, `plan` and
-// `doctor` all ask here, so they cannot disagree.
+// How much of a key goes into each card's VRAM, and how much into RAM: a pure function of the cards, the budgets and
+// the key. The engine, `plan` and `doctor` all ask here, so they cannot disagree.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "groth16/plan.hpp"
+#include "groth16/pinned_points.hpp"
 #include "machine/hardware.hpp"
 
 namespace filprove::machine {
@@ -37,14 +37,14 @@ uint64_t shared_lane_vram(const Card& card, std::optional<uint64_t> budget);
 uint64_t urgent_lane_vram(const Card& card, std::optional<uint64_t> budget);
 
 // A lane, as the planner sees it.
-struct Site {
+struct LaneInfo {
   std::string name;
   Card card;
   bool urgent = false;  // then its keys are outside the memory budget
 };
 
 // A machine with nothing on its cards, which have that much VRAM: a lane for each, and the urgent one on the first.
-std::vector<Site> idle_sites(std::span<const uint64_t> cards);
+std::vector<LaneInfo> idle_lanes(std::span<const uint64_t> cards);
 
 // A key, as the planner sees it.
 struct KeyDemand {
@@ -54,40 +54,28 @@ struct KeyDemand {
   bool with_b1 = true;
   groth16::Form form = groth16::Form::official;
   std::optional<uint64_t> making_bytes;  // for a key that has no file: the RAM that computing it takes
+
+  uint64_t job_witness_bytes() const { return witnesses * witness_bytes; }
 };
 
 struct KeyPlan {
   groth16::Plan plan;
-  std::optional<groth16::Plan> unpinned;  // if `plan` pins points of a file: one that reads them at each use instead
-  uint64_t lane_vram = 0;                 // for all of the lane's keys together
+  uint64_t lane_vram = 0;        // for all of the lane's keys together
+  groth16::PinnedRanges shared;  // what it streams from the key's host copy, which all lanes share
+
+  uint64_t own_bytes() const { return plan.host_bytes - shared.bytes(); }  // the rest of its RAM
 };
 
 // Backend::plan, for the key's circuit.
-using Place = std::function<groth16::Plan(uint32_t batch, groth16::Budget budget)>;
+using PlanFunction = std::function<groth16::Plan(uint32_t batch, groth16::Budget budget)>;
 
-// Plans for all the VRAM that sites[index] has without its other keys, since taking turns is faster than streaming.
-// It leaves RAM for one job's witnesses, and for the same key on the other shared sites. Fails with Fault::memory, with
+// Plans for all the VRAM that lanes[index] has without its other keys, since taking turns is faster than streaming.
+// It leaves RAM for one job's witnesses, and for the same key on the other shared lanes. Fails with Fault::memory, with
 // the numbers.
-KeyPlan plan_key(const Budgets& budgets, std::span<const Site> sites, size_t index, const KeyDemand& key,
-                 const Place& place);
+KeyPlan plan_key(const Budgets& budgets, std::span<const LaneInfo> lanes, size_t index, const KeyDemand& key,
+                 const PlanFunction& plan_for);
 
-// The RAM of some placed keys together. Those of one source share the points that they pin.
-class HostBytes {
- public:
-  // A source with no identity shares nothing. Of a key that has left its card, only what can be shared is left.
-  void add(std::string_view identity, const groth16::Plan& plan, bool on_card = true);
-  uint64_t total() const;
-
- private:
-  struct Pinned {
-    std::tuple<std::string_view, uint64_t, groth16::List> pieces;  // their source, size and list
-    uint64_t begin, end;                                           // in bytes
-
-    auto operator<=>(const Pinned&) const = default;
-  };
-
-  uint64_t own_ = 0;
-  std::vector<Pinned> pinned_;  // sorted
-};
+// The RAM of one key on several lanes.
+uint64_t ram_bytes(std::span<const KeyPlan> plans);
 
 }  // namespace filprove::machine

@@ -17,13 +17,13 @@ using filecoin::CircuitId;
 
 // On the largest card, with nothing else on it. Fails with Fault::memory if the key cannot be used at all.
 uint64_t bytes_reread(CircuitId id, const machine::Budgets& budgets, std::span<const uint64_t> cards) {
-  std::vector<machine::Site> sites = machine::idle_sites(cards);
+  std::vector<machine::LaneInfo> sites = machine::idle_lanes(cards);
   const size_t largest = std::ranges::max_element(cards) - cards.begin();
   const size_t site = id.kind == filecoin::Kind::winning_post ? sites.size() - 1 : largest;
   const bool on_cpu = cards[largest] == 0;
   sites[site].name = on_cpu ? "the CPU" : "a GPU with " + format_size(sites[site].card.total);
 
-  const machine::Place place = [&](uint32_t batch, groth16::Budget budget) {
+  const machine::PlanFunction place = [&](uint32_t batch, groth16::Budget budget) {
     if (!on_cpu) return groth16::plan_for_gpu(*filecoin::circuit(id), batch, budget);
     ThreadPool pool(1);
     return cpu::make_backend(pool)->plan(*filecoin::circuit(id), batch, budget);

@@ -59,7 +59,7 @@ bool SelfTests::may_begin(CircuitId id, const Facts& facts, bool is_preloading) 
 }
 
 std::vector<CircuitId> SelfTests::tend(bool is_preloading) {
-  const filecoin::Status status = engine_.status(false);
+  const filecoin::Status status = engine_.status();
   if (!status.jobs.empty()) note_work();
 
   std::unique_lock lock(mutex_);

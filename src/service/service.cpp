@@ -96,7 +96,7 @@ void Service::preload_if_it_fits(CircuitId circuit) {
 // Time is counted in looks, so that a process that was stopped or swapped out does not blame its GPUs.
 void Service::watch_gpus() {
   const Watchdog::Look look{std::chrono::duration<double>(options_.look_every).count(), is_draining()};
-  for (const auto& [card, cause] : watchdog_.look(engine_.status(false), look)) engine_.give_up(card, cause);
+  for (const auto& [card, cause] : watchdog_.look(engine_.status(), look)) engine_.give_up(card, cause);
   ++looks_since_key_check_;
   publish_readiness();
 }
@@ -104,8 +104,7 @@ void Service::watch_gpus() {
 void Service::check_keys() {
   std::vector<uint64_t> vram;
   for (const engine::LaneStatus& lane : engine_.status().lanes) {
-    if (lane.lost) engine_.give_up(lane.ordinal, "it has met an error that only a new process can recover from");
-    if (!lane.urgent && !lane.retired && !lane.lost) vram.push_back(lane.vram_total);
+    if (!lane.urgent && !lane.retired) vram.push_back(lane.vram_total);
   }
   const std::vector<CircuitId> renewed = monitor_.look_at_keys(vram);
   looks_since_key_check_ = 0;
@@ -125,7 +124,7 @@ void Service::publish_readiness() {
   }
   const std::lock_guard lock(reported_mutex_);
   for (const auto& [subject, concerns] : reported_) others.insert(others.end(), concerns.begin(), concerns.end());
-  monitor_.publish(engine_.status(false), std::move(others));
+  monitor_.publish(engine_.status(), std::move(others));
 }
 
 void Service::report(const std::string& subject, std::vector<Concern> concerns) {

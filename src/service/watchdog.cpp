@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kCpuSlowdown = 1000;  // a row on one busy core, against the oldest card
 constexpr double kSlowDiskBytesPerSecond = 20e6;
-constexpr double kLeastLoadLimit = 300, kStallLimit = 600;
+constexpr double kLeastLoadLimit = 300, kStallLimit = 600, kDriverLimit = 120;
 
 double seconds_of(std::chrono::milliseconds time) { return std::chrono::duration<double>(time).count(); }
 
@@ -71,12 +71,24 @@ std::map<int, std::string> Watchdog::look(const filecoin::Status& status, const 
     if (lane.suspect && !step && outlasts(lane.name, limit_for(0, 0))) {
       hung[lane.ordinal] = fmt::format("its test has hung for {:.0f} s", limit_for(0, 0));
     }
+    if (lane.pinning && outlasts(fmt::format("{} pinning {}", lane.name, lane.pinning->share), kLeastLoadLimit) &&
+        (look.is_draining || has_other_card(status, lane))) {
+      hung[lane.ordinal] = fmt::format("pinning a key has stood still for {:.0f} s", kLeastLoadLimit);
+    }
   }
 
   // The key of a hung step is never freed, and the other cards may need its RAM.
   const double stall_limit = kStallLimit + seconds_of(options_.eviction_min_idle);
   if (has_given_up_ && ages_.empty() && !status.jobs.empty() && outlasts(fmt::format("{}", progress), stall_limit)) {
     give_up_all(fmt::format("no job has moved for {:.0f} s, since another GPU hung", stall_limit));
+  }
+
+  const double driver_limit = options_.step_timeout ? seconds_of(*options_.step_timeout) : kDriverLimit;
+  for (const engine::LaneStatus& lane : status.lanes) {
+    if (lane.retired || !lane.open_reading) continue;
+    if (outlasts(fmt::format("{} reading {}", lane.name, *lane.open_reading), driver_limit)) {
+      hung[lane.ordinal] = fmt::format("its driver has not answered for {:.0f} s", driver_limit);
+    }
   }
   has_given_up_ = has_given_up_ || !hung.empty();
   return hung;

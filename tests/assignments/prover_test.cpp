@@ -135,26 +135,18 @@ TEST_F(Lanes, AFailureLeavesTheLaneUsable) {
   open();
   first.failing_loads = 3;  // A load is planned again twice.
   EXPECT_TRUE(test::fails([&] { subject.check(*prover); }, Fault::memory, {"out of memory"}));
-  first.failing_steps = 1;
+  first.failing_steps = 2;
   EXPECT_TRUE(test::fails([&] { subject.check(*prover); }, Fault::device, {"fell off the bus"}));
   subject.check(*prover);
 }
 
-TEST_F(Lanes, ALostCardIsNotUsedAgain) {
+TEST_F(Lanes, AnErrorThatSticksLeavesNoCard) {
   open({}, true);
   subject.check(*prover);
-  test::Controls& holder = first.count("load") != 0 ? first : second;
-  test::Controls& spare = &holder == &first ? second : first;
-  holder.lost = true, holder.failing_steps = 1;
-  subject.check(*prover);
-  subject.check(*prover);
-  EXPECT_EQ(holder.count("quotient"), 2U);
-  EXPECT_EQ(spare.count("quotient"), 2U);
-
-  ASSERT_TRUE(test::eventually([&] { return holder.count("free") == 1; }));  // It has been retired.
-  spare.lost = true, spare.failing_steps = 1;
-  EXPECT_TRUE(test::fails([&] { subject.check(*prover); }, Fault::device, {"fell off the bus"}));
-  EXPECT_TRUE(test::fails([&] { subject.check(*prover); }, Fault::device, {"only a new process"}));
+  first.lost = true;
+  for (int call = 0; call < 2; ++call) {
+    EXPECT_TRUE(test::fails([&] { subject.check(*prover); }, Fault::device, {"only a new process"}));
+  }
 }
 
 TEST_F(Lanes, ABatchOfSeveralJobsKeepsItsOrder) {

@@ -28,7 +28,6 @@ struct StoredKey final : groth16::KeySource {
   }
 
   std::string description() const override { return "the stored key"; }
-  std::string identity() const override { return name; }
 
   void read(List list, uint64_t first, std::span<uint8_t> out) const override {
     std::copy_n(&lists[size_t(list)][first * point_bytes(list)], out.size(), out.begin());
@@ -36,7 +35,6 @@ struct StoredKey final : groth16::KeySource {
   }
 
   std::array<Bytes, groth16::kLists.size()> lists;
-  std::string name;
   mutable uint64_t bytes_read = 0;
 };
 
@@ -259,21 +257,71 @@ TEST_F(Backends, AgreeOnRowsThatTheCallerGives) {
   }
 }
 
-TEST_F(Backends, TwoOfThemShareOneHostCopyOfAKey) {
-  prepare({}, 1);
+// Each list has points in all three places. Pinning is stopped once, in the middle of the list h.
+TEST_F(Backends, ReadFromTheSourceWhatIsNotPinnedYetAndShareTheRest) {
+  prepare({.copies = 2, .block_aux = kEmulated ? 20U : 900U}, 1);
+  Plan plan = gpu->plan(*circuit, 1, kAmple);
+  stream_from_three_places(plan, kEmulated ? 6 : 200);
+  const auto ranges = groth16::PinnedRanges::of(plan);
+  const auto points = std::make_shared<groth16::PinnedPoints>();
+  const auto other = make_backend(ordinal, pool);
+  const auto key = gpu->load(*source, circuit, plan, {}, points),
+             others_key = other->load(*source, circuit, plan, {}, points);
+
+  const auto bytes_read_by = [&](groth16::Backend& backend, groth16::LoadedKey& loaded) {
+    source->bytes_read = 0;
+    EXPECT_EQ(backend.quotient(loaded, witnesses[0]).get().value, h);
+    expect_equal(backend.sums(loaded, batch, {0, circuit->variables()}).get().value[0], sums[0]);
+    return source->bytes_read;
+  };
+  const uint64_t at_first = bytes_read_by(*gpu, *key);
+  const auto stop_early = [&](uint64_t done, uint64_t) {
+    if (done > (ranges.lists[0].end - ranges.lists[0].begin) / 4) fail(Fault::cancelled, "stopped");
+  };
+  EXPECT_TRUE(test::fails([&] { other->pin(*source, ranges, *points, stop_early); }, Fault::cancelled, {}));
+  const uint64_t meanwhile = bytes_read_by(*gpu, *key);
+  EXPECT_LT(meanwhile, at_first);
+
+  other->pin(*source, ranges, *points, {});
+  const uint64_t at_last = bytes_read_by(*gpu, *key);
+  EXPECT_LT(at_last, meanwhile);
+  EXPECT_LE(at_last, plan.key_bytes().reread);
+  EXPECT_EQ(bytes_read_by(*other, *others_key), at_last);
+
+  source->bytes_read = 0;
+  gpu->pin(*source, ranges, *points, {});
+  EXPECT_EQ(source->bytes_read, 0U);
+}
+
+TEST_F(Backends, AgreeWhilePointsAreBeingPinnedInLittleVram) {
+  prepare({.copies = 2, .block_aux = kEmulated ? 20U : 20000U}, 1);
   const Plan plan = shrinking_plans(1).back();
   ASSERT_NE(plan.key_bytes().pinned, 0U);
-  source->name = "one key";
-  const auto first = gpu->load(*source, circuit, plan, {});
+  const auto points = std::make_shared<groth16::PinnedPoints>();
+  const auto key = gpu->load(*source, circuit, plan, {}, points);
+  EXPECT_EQ(gpu->quotient(*key, witnesses[0]).get().value, h);
+  const uint64_t free = gpu->memory().free;
 
+  std::jthread pinning([&] { gpu->pin(*source, groth16::PinnedRanges::of(plan), *points, {}); });
+  for (int round = 0; round < (kEmulated ? 1 : 20); ++round) {
+    EXPECT_EQ(gpu->quotient(*key, witnesses[0]).get().value, h);
+    expect_equal(gpu->sums(*key, batch, {0, circuit->variables()}).get().value[0], sums[0]);
+  }
+  pinning.join();
+  EXPECT_LE(free - gpu->memory().free, groth16::kPinningVram + 4 * kMiB);
   source->bytes_read = 0;
-  check(*make_backend(ordinal, pool), plan, 3);
-  EXPECT_EQ(source->bytes_read, plan.key_bytes().resident);
+  EXPECT_EQ(gpu->quotient(*key, witnesses[0]).get().value, h);
+  EXPECT_EQ(source->bytes_read, 0U);
+}
 
-  source->name = "another key";
-  source->bytes_read = 0;
-  gpu->load(*source, circuit, plan, {});
-  EXPECT_EQ(source->bytes_read, plan.key_bytes().resident + plan.key_bytes().pinned);
+TEST_F(Backends, PinningNamesADamagedPoint) {
+  prepare({}, 1);
+  const Plan plan = shrinking_plans(1).back();
+  source->lists[size_t(List::b_g2)].back() ^= 1;
+  groth16::PinnedPoints points;
+  const std::string where = "point " + std::to_string(length(*circuit, List::b_g2) - 1) + " of its list b_g2";
+  EXPECT_TRUE(
+      test::fails([&] { gpu->pin(*source, groth16::PinnedRanges::of(plan), points, {}); }, Fault::key, {where}));
 }
 
 TEST_F(Backends, AWitnessIsUploadedAgainWhenItChangesOrWasDisplaced) {
@@ -306,6 +354,15 @@ TEST_F(Backends, AnUrgentOneLoadsEveryKernelBeforeItIsNeeded) {
   launches_unloaded = 0;
   check(*urgent, gpu->plan(*circuit, 1, kAmple), 1);
   EXPECT_EQ(launches_unloaded, 0U);
+}
+
+TEST_F(Backends, ACardThatDoesNotAnswerKeepsNoOtherFromServing) {
+  card_that_does_not_answer = 1;
+  const Devices devices = find_devices();
+  EXPECT_NO_THROW(make_backend(0, pool));
+  card_that_does_not_answer = -1;
+  EXPECT_EQ(devices.usable.size(), 1U);
+  EXPECT_EQ(devices.skipped, std::vector<std::string>{"GPU 1 does not answer: emulated error"});
 }
 #endif
 

@@ -9,7 +9,7 @@ class TwoCards : public Rig {
  protected:
   void SetUp() override { second_urgent.remember = true; }
   void TearDown() override {
-    for (test::Controls* controls : {&shared, &second}) controls->steps.open(), controls->loads.open();
+    for (test::Controls* controls : {&shared, &second}) controls->open_all();
     engine.reset();
   }
 
@@ -60,8 +60,7 @@ TEST_F(TwoCards, WinningPostMovesToTheSecondWithItsOwnLaneAndVram) {
   for (const CircuitId id : {kWinning, kWindow}) ASSERT_FALSE(outcome(preload(id)).failure);
   ASSERT_EQ(loaded_keys().size(), 3);
 
-  shared.lost = urgent.lost = true;
-  urgent.failing_steps = 1;
+  shared.broken = urgent.broken = true;
   EXPECT_TRUE(proves(submit(request_for(kWinning), Priority::critical)));
   ASSERT_TRUE(eventually([&] { return std::ranges::count(loaded_keys(), "winning-2k on gpu1-urgent") == 1; }));
   EXPECT_TRUE(eventually([&] { return loaded_keys().size() == 1; }));
@@ -72,6 +71,41 @@ TEST_F(TwoCards, WinningPostMovesToTheSecondWithItsOwnLaneAndVram) {
   EXPECT_EQ(second_urgent.count("quotient"), steps + 1);
   EXPECT_EQ(second_urgent.count("load"), 1);
   EXPECT_EQ(engine->status().lanes.back().name, "gpu1-urgent");
+}
+
+TEST_F(TwoCards, AnErrorThatSticksEndsTheServiceOfBoth) {
+  std::atomic<int> heard = 0;
+  options.on_no_lane_left = [&] { ++heard; };
+  start_two_cards();
+  second.lost = true;
+  EXPECT_EQ(outcome(submit(request_for(kWindow))).failure.value().fault, Fault::device);
+  EXPECT_TRUE(eventually([&] { return heard == 1; }));
+  for (const LaneStatus& lane : engine->status().lanes) {
+    EXPECT_TRUE(lane.why_retired.ends_with("only a new process can recover from")) << lane.name;
+  }
+}
+
+// A failed step may have left uploads behind. Freeing a card copy waits for them, which here takes for ever.
+TEST_F(TwoCards, PinnedMemoryIsNotFreedUnderOneThatWasGivenUp) {
+  shared.vram = second.vram = 8 * kGiB, shared.streams = second.streams = true;
+  start_two_cards();
+  ASSERT_FALSE(outcome(preload(kWindow)).failure);
+  const uint64_t pinned = shared.ram_used + second.ram_used;
+  ASSERT_GT(pinned, 0);
+  shared.frees.close();
+  engine->give_up(0, "it hangs");
+  ASSERT_TRUE(shared.frees.reached());
+
+  engine->evict(kWindow);
+  EXPECT_EQ(second.count("free"), 1);
+  EXPECT_EQ(shared.ram_used + second.ram_used, pinned);
+  EXPECT_EQ(engine->status().memory.keys, pinned);
+  EXPECT_TRUE(proves(submit(request_for(kWinning))));
+
+  engine->evict(kWinning);
+  shared.frees.open();
+  EXPECT_TRUE(eventually([&] { return engine->status().memory.keys == 0; }));
+  EXPECT_EQ(shared.ram_used + second.ram_used, 0);
 }
 
 TEST_F(TwoCards, AWrongProofIsComputedAgainWhereItsKeyFits) {
@@ -101,49 +135,6 @@ TEST_F(Opening, ThreeOfFourCardsServeAndTheFourthIsReported) {
     lanes.push_back(lane.name + (lane.retired ? ": " + lane.device : ""));
   EXPECT_EQ(lanes,
             (Events{"gpu1", "gpu2", "gpu3", "gpu0: not opened: it is in use by another process", "gpu1-urgent"}));
-}
-
-class HostCopy : public Rig {
- protected:
-  HostCopy() { shared.vram = 8 * kGiB, shared.streams = true; }
-
-  uint64_t pinned_bytes(CircuitId id) {
-    const test::GatedBackend backend(nullptr, shared);
-    return backend.plan(*filecoin::circuit(id), 1, {.host_bytes = kTiB, .with_b1 = false}).host_bytes;
-  }
-};
-
-TEST_F(HostCopy, IsPinnedForTheJobsThatFollowAHurriedOne) {
-  start();
-  EXPECT_TRUE(proves(submit(request_for(kWindow), Priority::high)));
-  EXPECT_EQ(shared.pinnings, 0);
-  for (const Priority priority : {Priority::normal, Priority::high, Priority::normal}) {
-    EXPECT_TRUE(proves(submit(request_for(kWindow), priority)));
-    EXPECT_EQ(engine->status().memory.keys, pinned_bytes(kWindow));
-  }
-  EXPECT_EQ(shared.pinnings, 1);
-  EXPECT_EQ(shared.count("load"), 2);
-}
-
-TEST_F(HostCopy, OutlastsAnIdleCardsVramUntilItsRamIsWanted) {
-  options.memory_budget = pinned_bytes(kWinning) + witness_bytes(kWinning);
-  options.idle_release = std::chrono::milliseconds(20);
-  start();
-  const auto is_idle = [&] { return engine->status().keys.empty() && shared.vram_used == 0; };
-  ASSERT_FALSE(outcome(preload(kWindow)).failure);
-  for (const Priority priority : {Priority::normal, Priority::high}) {
-    ASSERT_TRUE(eventually(is_idle));
-    EXPECT_TRUE(proves(submit(request_for(kWindow), priority)));
-    EXPECT_EQ(engine->status().memory.keys, pinned_bytes(kWindow));
-    EXPECT_EQ(shared.pinnings, 1);
-  }
-
-  ASSERT_TRUE(eventually(is_idle));
-  EXPECT_TRUE(proves(submit(request_for(kWinning))));
-  EXPECT_EQ(shared.pinnings, 2);
-  ASSERT_TRUE(eventually(is_idle));
-  EXPECT_EQ(engine->evict(kWinning).freed_bytes, pinned_bytes(kWinning));
-  EXPECT_EQ(engine->status().memory.keys, 0);
 }
 
 }  // namespace

@@ -103,13 +103,24 @@ TEST_F(Derived, OneThatDoesNotLoadIsPassedOverUntilItIsMended) {
   EXPECT_EQ(logged(kUse), 1);
 }
 
-TEST_F(Derived, OneThatGivesAWrongProofCostsTheJobNoneOfItsTries) {
+TEST_F(Derived, ASoundOneIsKeptAfterAWrongProofThatTheCardCaused) {
+  install(sound_file());
+  start();
+  for (int job = 0; job < 2; ++job) {
+    shared.wrong_sums = 1;
+    EXPECT_TRUE(proves(submit(request_for(kWindow))));
+  }
+  EXPECT_EQ(engine->status().keys.front().form, groth16::Form::derived);
+  EXPECT_EQ(logged(kWarning), 0);
+}
+
+TEST_F(Derived, OneThatGivesTwoWrongProofsCostsTheJobNoneOfItsTries) {
   install(misordered_file());
-  shared.wrong_sums = 2;
+  shared.wrong_sums = 3;
   start();
   EXPECT_TRUE(proves(submit(request_for(kWindow))));
-  EXPECT_EQ(shared.count("load"), 2);
-  EXPECT_EQ(shared.count("quotient"), 3);
+  EXPECT_EQ(shared.count("load"), 4);
+  EXPECT_EQ(shared.count("quotient"), 4);
   EXPECT_EQ(logged(kWarning), 1);
 }
 
@@ -118,8 +129,9 @@ TEST_F(Derived, OneThatGivesWrongProofsLeavesEveryLane) {
   start_two_lanes();
   ASSERT_FALSE(outcome(preload(kWindow)).failure);
   for (const JobId job : {submit(long_request(2)), submit(request_for(kWindow))}) EXPECT_TRUE(proves(job));
-  EXPECT_TRUE(eventually([&] { return shared.count("free") == 1 && second.count("free") == 1; }));
-  EXPECT_EQ(logged(kUse), 2);
+  EXPECT_TRUE(eventually([&] {
+    return std::ranges::count(engine->status().keys, groth16::Form::derived, &filecoin::KeyStatus::form) == 0;
+  }));
   EXPECT_EQ(logged(kWarning), 1);
 }
 

@@ -87,17 +87,6 @@ TEST_F(Cards, AJobThatExceedsTheVramBudgetFails) {
   EXPECT_TRUE(fails(submit(request_for(kWinning)), Fault::memory, Stage::key, {"does not fit"}));
 }
 
-TEST_F(Cards, APostReadsAKeyThatIsNotLoadedFromItsFileRatherThanPinIt) {
-  shared.vram = 8 * kGiB;
-  shared.streams = true;
-  start();
-  EXPECT_TRUE(proves(submit(request_for(kWindow), Priority::high)));
-  EXPECT_EQ(engine->status().memory.keys, 0);
-  engine->evict(kWindow);
-  EXPECT_TRUE(proves(submit(request_for(kWindow))));
-  EXPECT_GT(engine->status().memory.keys, 0);
-}
-
 TEST_F(Cards, AKeyIsPlannedAgainForAJobThatItLeavesNoRoomFor) {
   shared.vram = 8 * kGiB;
   shared.streams = true;
@@ -160,6 +149,18 @@ TEST_F(Faults, AWrongProofIsComputedAgainOnAnotherLaneAndABrokenCardIsRetired) {
   EXPECT_EQ(engine->status().lanes[1].wrong_proofs, 0);
 }
 
+TEST_F(Faults, StatusDoesNotWaitForADriverThatHangsButTellsOfIt) {
+  shared.vram = 8 * kGiB;
+  start();
+  shared.driver.close();
+  ASSERT_TRUE(eventually([&] { return engine->status().lanes.front().open_reading.has_value(); }));
+  EXPECT_EQ(engine->status().lanes.front().vram_free, 8 * kGiB);
+
+  shared.vram_used = kGiB;
+  shared.driver.open();
+  EXPECT_TRUE(eventually([&] { return engine->status().lanes.front().vram_free == 7 * kGiB; }));
+}
+
 TEST_F(Faults, WithNoLaneLeftEveryJobFailsAndTheOwnerHearsOnce) {
   std::atomic<int> heard = 0;
   options.on_no_lane_left = [&] { ++heard; };
@@ -168,12 +169,10 @@ TEST_F(Faults, WithNoLaneLeftEveryJobFailsAndTheOwnerHearsOnce) {
   const JobId running = submit(request_for(kWindow));
   const JobId waiting = submit_ready(request_for(kWindow));
   ASSERT_TRUE(shared.steps.reached());
-  shared.lost = urgent.lost = true;
-  shared.failing_steps = 1;
+  shared.lost = true;
   shared.steps.open();
 
-  EXPECT_TRUE(fails(running, Fault::device, Stage::quotient, {"fell off the bus"}));
-  for (const JobId job : {waiting, submit(request_for(kWindow))}) {
+  for (const JobId job : {running, waiting, submit(request_for(kWindow))}) {
     EXPECT_TRUE(outcome(job).failure.value().message.starts_with("no lane is left"));
   }
   ASSERT_TRUE(eventually([&] { return engine->status().lanes.back().retired; }));

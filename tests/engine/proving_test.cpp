@@ -111,7 +111,8 @@ TEST_F(Proving, OnlyAWrongPartitionIsComputedAgain) {
   shared.wrong_quotients = 1;
   start();
   EXPECT_TRUE(proves(submit(long_request(2))));
-  EXPECT_EQ(shared.events(), (Events{"load", "quotient", "quotient", "sums of 2", "quotient", "sums of 1"}));
+  EXPECT_EQ(shared.events(),
+            (Events{"load", "quotient", "quotient", "sums of 2", "free", "load", "quotient", "sums of 1"}));
 }
 
 TEST_F(Proving, AWrongWinningPostIsComputedAgain) {
@@ -128,16 +129,23 @@ TEST_F(Proving, AProofThatIsWrongTwiceFailsAndItsKeyIsLoadedAfresh) {
   EXPECT_TRUE(fails(job, Fault::device, Stage::verify, {"partition 0", "failed its check"}));
   EXPECT_EQ(outcome(job).failure->card, "cpu (CPU (2 threads))");
   EXPECT_TRUE(proves(submit(request_for(kWindow))));
-  EXPECT_EQ(shared.count("load"), 2);
+  EXPECT_EQ(shared.count("load"), 3);
   EXPECT_FALSE(engine->status().lanes.front().retired);
 }
 
-TEST_F(Proving, ADeviceErrorFailsThatJobAlone) {
+TEST_F(Proving, AfterOneDeviceErrorTheOnlyCardComputesThePartitionAgain) {
   shared.failing_steps = 1;
   start();
-  const JobId job = submit(request_for(kWindow));
   EXPECT_TRUE(proves(submit(request_for(kWindow))));
+  EXPECT_EQ(shared.events(), (Events{"load", "quotient", "quotient", "sums of 1"}));
+}
+
+TEST_F(Proving, ASecondDeviceErrorFailsThatJobAlone) {
+  shared.failing_steps = 2;
+  start();
+  const JobId job = submit(request_for(kWindow));
   EXPECT_TRUE(fails(job, Fault::device, Stage::quotient, {"fell off the bus"}));
+  EXPECT_TRUE(proves(submit(request_for(kWindow))));
   EXPECT_EQ(outcome(job).failure->card, "cpu (CPU (2 threads))");
 }
 
@@ -150,7 +158,8 @@ class BrokenBackend final : public groth16::Backend {
   void multiply_generator(groth16::List, std::span<const Fr>, std::span<uint8_t>) override {}
 
   std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource&, std::shared_ptr<const r1cs::Circuit>,
-                                           const groth16::Plan&, const Progress&) override {
+                                           const groth16::Plan&, const Progress&,
+                                           std::shared_ptr<const groth16::PinnedPoints>) override {
     return std::make_unique<groth16::LoadedKey>();
   }
 

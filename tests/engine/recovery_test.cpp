@@ -9,7 +9,7 @@ namespace {
 std::string remedy_for(const Incident& incident) {
   const Remedy remedy = decide(incident);
   std::string text =
-      std::array{"retry", "plain methods", "official key", "leave lane", "fail", "fail all"}[size_t(remedy.next)];
+      std::array{"retry", "plain methods", "other source", "leave lane", "fail", "fail all"}[size_t(remedy.next)];
   if (remedy.strike) text += ", strike";
   if (remedy.reload) text += ", reload";
   if (remedy.examine) text += ", examine";
@@ -26,30 +26,33 @@ TEST(Recovery, TheFastMethodsAreBlamedForAWrongProofBeforeTheKeyOrTheCard) {
   EXPECT_EQ(remedy_for(beside_a_good_card({Fault::device, Stage::verify, false, true})), "plain methods");
 }
 
-TEST(Recovery, ADerivedKeyIsBlamedForAWrongProofOrABadFileButNotForADeviceError) {
-  EXPECT_EQ(remedy_for({Fault::device, Stage::verify, true}), "official key");
-  EXPECT_EQ(remedy_for({Fault::key, Stage::key, true}), "official key");
-  EXPECT_EQ(remedy_for({Fault::system, Stage::sums, true}), "official key");
-  EXPECT_EQ(remedy_for({Fault::device, Stage::sums, true}), "fail, strike, examine");
+TEST(Recovery, ASourceThatIsWithdrawnCostsNoStrike) {
+  EXPECT_EQ(remedy_for({Fault::device, Stage::verify, true}), "other source");
+  EXPECT_EQ(remedy_for({Fault::key, Stage::key, true}), "other source");
+  EXPECT_EQ(remedy_for({Fault::system, Stage::sums, true}), "other source");
+}
+
+Incident for_the_second_time(Incident incident) {
+  incident.strikes = 1;
+  return incident;
 }
 
 TEST(Recovery, AWrongProofIsComputedAgainOnceOrElsewhere) {
-  Incident wrong{Fault::device, Stage::verify};
-  EXPECT_EQ(remedy_for(wrong), "retry, strike");
-  EXPECT_EQ(remedy_for(beside_a_good_card(wrong)), "retry, strike, reload, examine");
-  wrong.reloads_key_to_retry = true;
+  const Incident wrong{Fault::device, Stage::verify};
   EXPECT_EQ(remedy_for(wrong), "retry, strike, reload");
-  wrong.strikes = 1;
-  EXPECT_EQ(remedy_for(wrong), "fail, strike, reload, examine");
+  EXPECT_EQ(remedy_for(beside_a_good_card(wrong)), "retry, strike, reload, examine");
+  EXPECT_EQ(remedy_for(for_the_second_time(wrong)), "fail, strike, reload, examine");
 }
 
-TEST(Recovery, ACardsFaultFailsAJobOnlyIfThereIsNoOtherCard) {
+TEST(Recovery, ACardsFaultFailsAJobOnlyTheSecondTimeAndIfThereIsNoOtherCard) {
   for (const Stage stage : {Stage::key, Stage::quotient, Stage::sums}) {
-    EXPECT_EQ(remedy_for({Fault::device, stage}), "fail, strike, examine");
-    EXPECT_EQ(remedy_for(beside_a_good_card({Fault::device, stage})), "retry, strike, examine");
+    const Incident error{Fault::device, stage};
+    EXPECT_EQ(remedy_for(error), "retry, strike, examine");
+    EXPECT_EQ(remedy_for(for_the_second_time(error)), "fail, strike, examine");
+    EXPECT_EQ(remedy_for(beside_a_good_card(for_the_second_time(error))), "retry, strike, examine");
   }
-  EXPECT_EQ(remedy_for({Fault::memory, Stage::sums}), "fail, strike");
-  EXPECT_EQ(remedy_for(beside_a_good_card({Fault::memory, Stage::sums})), "retry, strike");
+  EXPECT_EQ(remedy_for({Fault::memory, Stage::sums}), "retry, strike");
+  EXPECT_EQ(remedy_for(for_the_second_time({Fault::memory, Stage::sums})), "fail, strike");
 }
 
 TEST(Recovery, AFaultThatNoCardWouldEscapeFailsTheJob) {

@@ -89,10 +89,7 @@ Rig::Rig() : options{.keys = key_folder()} {
 }
 
 Rig::~Rig() {
-  for (test::Controls* controls : {&shared, &second, &urgent}) {
-    controls->steps.open();
-    controls->loads.open();
-  }
+  for (test::Controls* controls : {&shared, &second, &urgent}) controls->open_all();
   decoding.open();
   engine.reset();
 }

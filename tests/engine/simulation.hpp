@@ -11,11 +11,13 @@ namespace filprove::engine {
 
 struct History {
   std::string violation;  // the first; empty if all went well
-  size_t proved = 0, failed = 0, faults = 0, retired = 0, early_steps = 0, parked = 0;
+  size_t proved = 0, failed = 0, faults = 0, retired = 0, early_steps = 0, plain_steps = 0;
+  size_t hung = 0, damage_found = 0, pins_stopped = 0, steps_beside_pinning = 0, pinned_as_planned = 0;
   uint64_t visits = 0;  // as JobQueue's
 };
 
-// Arrivals, cancellations, evictions and faults, on 1 to 8 unequal cards.
+// Arrivals, self-tests, cancellations, evictions, damaged keys and faults, on 1 to 8 unequal cards. One history in five
+// has one key and no fault, and must end as the planner says.
 History simulate(uint64_t seed, const std::function<Remedy(const Incident&)>& remedy_for = decide);
 
 // That many small jobs at once, on two healthy cards.

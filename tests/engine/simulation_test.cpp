@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <map>
+
 namespace filprove::engine {
 namespace {
 
@@ -14,19 +16,25 @@ constexpr uint64_t kHistories = 10'000;
 #endif
 
 TEST(Simulation, NoHistoryBreaksAPromise) {
+  const std::map<std::string, size_t History::*> kinds{{"failed jobs", &History::failed},
+                                                       {"device errors", &History::faults},
+                                                       {"retired lanes", &History::retired},
+                                                       {"hung cards", &History::hung},
+                                                       {"early steps", &History::early_steps},
+                                                       {"plain steps", &History::plain_steps},
+                                                       {"damaged points", &History::damage_found},
+                                                       {"pauses in pinning", &History::pins_stopped},
+                                                       {"steps beside pinning", &History::steps_beside_pinning},
+                                                       {"comparisons with the plan", &History::pinned_as_planned}};
   History all;
   for (uint64_t seed = 0; seed < kHistories; ++seed) {
     const History history = simulate(seed);
     ASSERT_EQ(history.violation, "") << "with seed " << seed;
-    for (const auto count : {&History::proved, &History::failed, &History::faults, &History::retired,
-                             &History::early_steps, &History::parked}) {
-      all.*count += history.*count;
-    }
+    all.proved += history.proved;
+    for (const auto& [name, count] : kinds) all.*count += history.*count;
   }
   EXPECT_GT(all.proved, 3 * kHistories);
-  for (const size_t count : {all.failed, all.faults, all.retired, all.early_steps, all.parked}) {
-    EXPECT_GT(count, kHistories / 20);
-  }
+  for (const auto& [name, count] : kinds) EXPECT_GT(all.*count, kHistories / 50) << name;
 }
 
 std::string first_violation(const std::function<Remedy(const Incident&)>& remedy_for) {
@@ -36,7 +44,9 @@ std::string first_violation(const std::function<Remedy(const Incident&)>& remedy
 }
 
 TEST(Simulation, FindsAPlantedFault) {
-  const auto gives_up_at_once = [](Incident incident) { return incident.other_card = false, decide(incident); };
+  const auto gives_up_at_once = [](Incident incident) {
+    return incident.other_card = false, incident.strikes = 1, decide(incident);
+  };
   EXPECT_TRUE(first_violation(gives_up_at_once).starts_with("a job fails that a healthy card could prove"));
 
   const auto never_gives_up = [](const Incident&) { return Remedy{Remedy::Next::retry}; };

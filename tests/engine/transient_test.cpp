@@ -28,7 +28,7 @@ TEST_F(Transient, AJobPinsNothingAndItsKeyLeavesWithIt) {
   start();
   EXPECT_TRUE(proves(submit(request_for(kWindow), kTransient)));
   EXPECT_TRUE(eventually([&] { return engine->status().keys.empty(); }));
-  EXPECT_EQ(shared.pinnings, 0);
+  EXPECT_EQ(shared.pins.arrivals(), 0);
 }
 
 TEST_F(Transient, AJobGivesUpRatherThanTakeAKeysRam) {

@@ -8,7 +8,7 @@
 namespace filprove::machine {
 namespace {
 
-Place on_a_gpu(filecoin::CircuitId id) {
+PlanFunction on_a_gpu(filecoin::CircuitId id) {
   return [id](uint32_t batch, groth16::Budget budget) {
     return groth16::plan_for_gpu(*filecoin::circuit(id), batch, budget);
   };
@@ -31,12 +31,12 @@ TEST(Vram, ABudgetIncludesTheContextTheDriverAndWinningPostsRoom) {
 // when it has left the card.
 TEST(Vram, ABudgetHoldsWithEveryKeyPinned) {
   using filecoin::Kind;
-  const std::vector<Site> sites = idle_sites(std::array{80 * kGiB});
+  const std::vector<LaneInfo> lanes = idle_lanes(std::array{80 * kGiB});
   for (const uint64_t sector_size : {32 * kGiB, 64 * kGiB}) {
     for (const uint64_t budget : {7 * kGiB, 10 * kGiB, 15 * kGiB, 23 * kGiB}) {
-      const auto plan_of = [&](Kind kind, size_t site) {
+      const auto plan_of = [&](Kind kind, size_t lane) {
         const filecoin::CircuitId id{kind, sector_size};
-        return plan_key({kTiB, budget}, sites, site, filecoin::key_demand(id), on_a_gpu(id)).plan;
+        return plan_key({kTiB, budget}, lanes, lane, filecoin::key_demand(id), on_a_gpu(id)).plan;
       };
       uint64_t largest = 0, pinned = 0;
       for (const Kind kind : {Kind::porep, Kind::snap, Kind::window_post}) {
@@ -44,7 +44,9 @@ TEST(Vram, ABudgetHoldsWithEveryKeyPinned) {
         largest = std::max(largest, plan.device_bytes);
         pinned += plan.host_bytes;
       }
-      EXPECT_LE(612 * kMiB + pinned / 512 + largest + plan_of(Kind::winning_post, 1).device_bytes, budget);
+      EXPECT_LE(
+          612 * kMiB + groth16::kPinningVram + pinned / 512 + largest + plan_of(Kind::winning_post, 1).device_bytes,
+          budget);
     }
   }
 }
@@ -53,17 +55,16 @@ TEST(Vram, ABudgetHoldsWithEveryKeyPinned) {
 TEST(Planner, BooksWhatUnequalCardsPinTogether) {
   const filecoin::CircuitId id{filecoin::Kind::porep, 32 * kGiB};
   const KeyDemand demand = filecoin::key_demand(id);
-  const Place place = on_a_gpu(id);
-  const std::vector<Site> sites = idle_sites(std::array{24 * kGiB, 12 * kGiB});
+  const PlanFunction plan_for = on_a_gpu(id);
+  const std::vector<LaneInfo> lanes = idle_lanes(std::array{24 * kGiB, 12 * kGiB});
   const Budgets budgets{36 * kGiB};
 
-  HostBytes booked;
+  std::vector<KeyPlan> plans;
   uint64_t taken = 0;
   std::set<std::tuple<groth16::List, uint64_t, uint64_t>> pieces;
-  for (const size_t site : {0, 1}) {
-    const groth16::Plan plan = plan_key(budgets, sites, site, demand, place).plan;
+  for (const size_t lane : {0, 1}) {
+    const groth16::Plan plan = plans.emplace_back(plan_key(budgets, lanes, lane, demand, plan_for)).plan;
     EXPECT_GT(plan.key_bytes().pinned, 16 * kGiB);
-    booked.add("porep", plan);
     taken += plan.host_bytes - plan.key_bytes().pinned;
     for (const groth16::List list : groth16::kLists) {
       EXPECT_EQ(plan[list].resident + plan[list].pinned + plan[list].reread, plan.points(*filecoin::circuit(id), list));
@@ -74,7 +75,7 @@ TEST(Planner, BooksWhatUnequalCardsPinTogether) {
       }
     }
   }
-  EXPECT_EQ(booked.total(), taken);
+  EXPECT_EQ(ram_bytes(plans), taken);
   EXPECT_LE(taken + demand.witnesses * demand.witness_bytes, budgets.memory_budget);
   EXPECT_GT(taken, 35 * kGiB);
 }

@@ -23,7 +23,8 @@ class RecitingBackend final : public groth16::Backend {
 
   std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
                                            std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
-                                           const Progress& progress) override {
+                                           const Progress& progress,
+                                           std::shared_ptr<const groth16::PinnedPoints>) override {
     auto key = std::make_unique<Key>();
     key->is_porep = circuit->rows() >= kLeastPorepRows;
     key->quotient = folder_ / fmt::format("{}.quotient", circuit->rows());

@@ -8,11 +8,11 @@
 //   gpu0.stalls  its loads do not return
 //   gpu0.fails   its steps fail, though it passes its test
 //   gpu0.segfaults  a step with the fast kernels crashes the process
-//   gpu0.lost    it has fallen off the bus
+//   gpu0.lost    it has fallen off the bus, which spoils this process, and the next cannot open it
 //
 // These happen once, and their file is then removed:
 //
-//   gpu0.faults  it is lost to this process, and the next finds it well
+//   gpu0.faults  it spoils this process, and the next finds it well
 //   crashes      the process is killed, as for want of memory
 //
 // Likewise for gpu1. If $RIGGED_RECORDS names a folder, the cards recite from it: see reciting_backend.hpp.
@@ -72,11 +72,14 @@ machine::Hardware open_cards(const machine::HardwareOptions& options) {
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) obey(folder, *cards);
   }).detach();
 
-  auto hardware = machine::Hardware::open({0, 1}, options.pool_size(), [](int card, ThreadPool& pool, bool urgent) {
-    test::Controls& controls = urgent ? (*cards)[card].urgent : (*cards)[card].shared;
-    controls.vram = 24 * kGiB;
-    return std::make_unique<test::GatedBackend>(make_backend(pool), controls);
-  });
+  auto hardware =
+      machine::Hardware::open({0, 1}, options.pool_size(), [folder](int card, ThreadPool& pool, bool urgent) {
+        test::Controls& controls = urgent ? (*cards)[card].urgent : (*cards)[card].shared;
+        if (exists(std::filesystem::path(folder) / fmt::format("gpu{}.lost", card)))
+          fail(Fault::device, "it has fallen off the bus");
+        controls.vram = 24 * kGiB;
+        return std::make_unique<test::GatedBackend>(make_backend(pool), controls);
+      });
   for (machine::Device& lane : hardware.lanes) {
     lane.identity = fmt::format("GPU-00000000-0000-0000-0000-00000000000{0}, PCI 0000:0{0}:00.0", lane.ordinal);
   }

@@ -192,7 +192,7 @@ TEST_F(Damocles, ItWaitsThroughAMissingKeyAFullGpuAndAGpusFault) {
   std::filesystem::remove(options.engine.keys.params_path(kWindow));
   options.now = [began = Clock::now()] { return began + 1000 * (Clock::now() - began); };  // so that holds end too
   shared.failing_loads = 3;
-  shared.failing_steps = 1;
+  shared.failing_steps = 2;
   start();
   Child c2("c2", address);
   c2.send(line_of(1, c2_task()));

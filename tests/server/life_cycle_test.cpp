@@ -77,7 +77,6 @@ TEST_F(LifeCycle, WithNoLaneLeftOurCallsFailClearlyAndCuriosGoOnToTheNextDaemon)
   const Pending curios(client, window_post(3));
   ASSERT_TRUE(comes_to_hold(3));
   shared.lost = true;
-  shared.failing_steps = 100;
   shared.steps.open();
 
   EXPECT_TRUE(test::eventually([&] { return alarms == 1; }));
@@ -86,7 +85,7 @@ TEST_F(LifeCycle, WithNoLaneLeftOurCallsFailClearlyAndCuriosGoOnToTheNextDaemon)
   for (const Pending* call : {&first, &second}) {
     EXPECT_EQ(call->result().status(), Result::FAILED);
     const std::string& message = call->result().error_message();
-    EXPECT_TRUE(holds(message, {"fell off the bus"}) || holds(message, {"no lane is left"})) << message;
+    EXPECT_TRUE(holds(message, {"no lane is left", "only a new process"}));
   }
   EXPECT_EQ(curios.status().code, Code::unavailable);
   stop();

@@ -7,7 +7,7 @@ namespace filprove::server::lotus {
 namespace {
 
 TEST_F(LotusCalls, ACardsFaultIsWaitedOutAndOnlyBadInputIsAnError) {
-  shared.failing_steps = 1;
+  shared.failing_steps = 2;
   open();
   const json id = seal(9);
   const json proved = await_returns(1);

@@ -347,14 +347,11 @@ TEST_F(Readiness, AGpuThatHasGivenUpItsFastKernelsIsNamed) {
   EXPECT_TRUE(comes_to_be("degraded", "uses the slower plain kernels, because its fast kernels made a wrong proof"));
 }
 
-TEST_F(Readiness, AnIdleCardThatGoesIsNoticedAndTheOtherServes) {
+TEST_F(Readiness, AnErrorThatSticksIsNoticedOnAnIdleCardAndLeavesNoOther) {
   start_two_cards();
   shared.lost = true;
-  EXPECT_TRUE(comes_to_be("degraded", "gpu0 (CPU (2 threads)) is out of service"));
+  EXPECT_TRUE(comes_to_be("unable", "gpu1 (CPU (2 threads)) is out of service: CUDA has met an error"));
   EXPECT_TRUE(status().gpus(0).out_of_service());
-  EXPECT_TRUE(proves(prove(window_post(1)), window_post(1)));
-  second.lost = true;
-  EXPECT_TRUE(comes_to_be("unable", "gpu1"));
 }
 
 }  // namespace

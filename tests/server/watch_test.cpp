@@ -1,4 +1,5 @@
 // The status port. conformance/curio-client shows it to Chromium, promtool and HAProxy.
+#include <absl/cleanup/cleanup.h>
 #include <arpa/inet.h>
 #include <fmt/format.h>
 
@@ -115,6 +116,20 @@ TEST_F(Watch, HealthFailsFromTheSignalOnWhileWorkGoesOn) {
   drained.get();
   EXPECT_TRUE(get("/healthz").starts_with("HTTP/1.1 503"));
   EXPECT_TRUE(proves(before.result(), sealing(1)));
+}
+
+// The job waits for the driver to say how much VRAM is free.
+TEST_F(Watch, WhileTheDriverHangsEveryReportAnswersAndADrainEnds) {
+  options.step_timeout = std::chrono::seconds(1);
+  start_watched();
+  const absl::Cleanup answers_at_last = [&] { shared.driver.open(); };
+  shared.driver.close();
+  const Pending post(client, failing_at_once(window_post(1)));
+  for (const char* path : {"/healthz", "/metrics", "/status"}) EXPECT_TRUE(get(path).starts_with("HTTP/1.1")) << path;
+  ASSERT_TRUE(test::eventually([&] { return post.has_ended() || !daemon->service().engine().status().jobs.empty(); }));
+
+  daemon->drain();
+  EXPECT_TRUE(holds(post.result().error_message(), {"its driver has not answered"}));
 }
 
 TEST_F(Watch, EveryReportFollowsAKeyThatComesAndGoes) {

@@ -127,7 +127,9 @@ class Records : public testing::Test {
 
   void fail_a_job(CircuitId id) { facts.circuits[id].note_failure({unable, "a job failed", "fetch it"}, now); }
   void change_file(CircuitId id) { facts.circuits[id].note_file(facts.circuits[id].stamp + "+", {true}, now); }
-  void end_test(CircuitId id, SelfTest::Result result) { facts.note_self_test(id, {.result = result, .mend = "fetch it"}, now); }
+  void end_test(CircuitId id, SelfTest::Result result) {
+    facts.note_self_test(id, {.result = result, .mend = "fetch it"}, now);
+  }
 
   // Empty if none comes within a day.
   std::optional<std::chrono::seconds> wait_for_test(CircuitId id) {
@@ -277,6 +279,17 @@ TEST_F(Watching, ALoadMayTakeAnyTimeWhileItMovesButATestMayNot) {
   status.lanes[0].suspect = true;
   EXPECT_EQ(patience(), 40);
   EXPECT_TRUE(hung.contains(0));
+}
+
+TEST_F(Watching, ADriverThatStopsAnsweringAndPinningThatStandsStillCostTheirCard) {
+  status.lanes[1].open_reading = 1;
+  EXPECT_EQ(patience([&] { ++*status.lanes[1].open_reading; }), std::nullopt);
+  EXPECT_EQ(patience(), 130);
+
+  status.lanes[1].open_reading.reset();
+  status.lanes[1].pinning.emplace();
+  EXPECT_EQ(patience(), 310);
+  EXPECT_TRUE(hung.contains(1));
 }
 
 TEST_F(Watching, ALoadThatHangsCostsTheLastCardOnlyInADrain) {

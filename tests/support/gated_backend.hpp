@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -73,32 +74,37 @@ class Gate {
 // The test's hold on one backend. It must outlive the engine, and its gates must be open when the engine ends.
 class Controls {
  public:
-  Gate steps;  // before each quotient and each pass of sums
-  Gate loads;  // before each load
+  Gate steps;   // before each quotient and each pass of sums
+  Gate loads;   // before each load
+  Gate pins;    // before each piece that is pinned
+  Gate frees;   // before a key leaves the card
+  Gate driver;  // before each question about the card's memory or health
 
   std::atomic<int> wrong_quotients = 0;  // that many of the next ones come out wrong
   std::atomic<int> wrong_sums = 0;
   std::atomic<int> failing_steps = 0;  // that many of the next ones fail with Fault::device
   std::atomic<int> failing_loads = 0;  // that many of the next ones fail with Fault::memory
   std::atomic<int> failing_reads = 0;  // that many of the next steps fail with Fault::key
+  std::atomic<int> failing_pins = 0;   // that many of the next pieces fail with Fault::memory
 
   // The engine's test of a suspect lane passes no gate, and meets only these faults.
   std::atomic<bool> broken = false;  // every quotient comes out wrong
-  std::atomic<bool> lost = false;
+  std::atomic<bool> lost = false;  // an error that sticks: as in CUDA, every backend of the process fails from then on
   std::atomic<bool> fast_methods_are_wrong = false;
 
   // Set these before the engine starts.
-  uint32_t batch = 0;     // if not 0, in place of the batch that the engine asks for
-  uint64_t vram = 0;      // if not 0, the backend poses as a GPU with this much, and its keys take VRAM in place of RAM
-  bool streams = false;   // as a GPU, it pins the whole key in RAM, or else reads it at each use
-  bool remember = false;  // computes each witness's results once a process; for tests whose keys are all sound
+  uint32_t batch = 0;    // if not 0, in place of the batch that the engine asks for
+  uint64_t vram = 0;     // if not 0, the backend poses as a GPU with this much, and its keys take VRAM in place of RAM
+  bool streams = false;  // as a GPU, it pins the whole key in RAM, or else reads it at each use
+  bool wraps_a_gpu = false;  // the real backend plans for VRAM itself
+  bool remember = false;     // computes each witness's results once a process; for tests whose keys are all sound
   bool fast_methods = false;
   std::string kernels;                                    // what the backend calls its choice
   uint64_t extra_host_bytes = 0, extra_device_bytes = 0;  // in each plan, so that small keys crowd each other out
 
-  std::atomic<uint64_t> vram_used = 0;
-  std::atomic<int> pinnings = 0;        // loads that found no pinned copy to share
-  std::weak_ptr<const void> host_copy;  // that copy; only the lane's loader sets it
+  std::atomic<uint64_t> vram_used = 0, ram_used = 0;
+  std::atomic<uint64_t> bytes_ever_pinned = 0;
+  std::atomic<int> steps_from_the_file = 0;  // whose key lacked some of its pinned points
 
   // In order: "load", "free", "quotient", "sums of N" and "sums of a range", as each begins its work.
   std::vector<std::string> events() const {
@@ -112,6 +118,10 @@ class Controls {
     events_.push_back(event);
   }
 
+  void open_all() {
+    for (Gate* gate : {&steps, &loads, &pins, &frees, &driver}) gate->open();
+  }
+
  private:
   mutable std::mutex mutex_;
   std::vector<std::string> events_;
@@ -119,7 +129,14 @@ class Controls {
 
 class GatedBackend final : public groth16::Backend {
  public:
-  GatedBackend(std::unique_ptr<Backend> real, Controls& controls) : real_(std::move(real)), controls_(controls) {}
+  GatedBackend(std::unique_ptr<Backend> real, Controls& controls) : real_(std::move(real)), controls_(controls) {
+    const std::scoped_lock lock(process_mutex_);
+    process_.insert(&controls_);
+  }
+  ~GatedBackend() override {
+    const std::scoped_lock lock(process_mutex_);
+    process_.erase(process_.find(&controls_));
+  }
 
   std::string name() const override { return real_->name(); }
 
@@ -129,12 +146,19 @@ class GatedBackend final : public groth16::Backend {
     return controls_.kernels;
   }
 
-  Memory memory() const override { return {controls_.vram, controls_.vram - controls_.vram_used}; }
+  Memory memory() const override {
+    controls_.driver.pass();
+    return {controls_.vram, controls_.vram - controls_.vram_used};
+  }
 
-  bool is_lost() const override { return controls_.lost; }
+  bool is_lost() const override {
+    controls_.driver.pass();
+    return is_process_lost();
+  }
 
   void keep_to_plain_methods(bool plain) override { is_plain_ = plain; }
   void test_kernels() override {
+    fail_if_lost();
     if (uses_wrong_methods()) fail(Fault::device, "its kernels computed a quotient wrongly in a test");
   }
 
@@ -148,7 +172,7 @@ class GatedBackend final : public groth16::Backend {
   groth16::Plan bare_plan(const r1cs::Circuit& circuit, uint32_t batch, groth16::Budget budget) const {
     if (controls_.streams) return streaming_plan(circuit, budget);
     if (controls_.batch != 0) batch = controls_.batch;
-    if (controls_.vram == 0) return real_->plan(circuit, batch, budget);
+    if (controls_.vram == 0 || controls_.wraps_a_gpu) return real_->plan(circuit, batch, budget);
     groth16::Plan plan = real_->plan(
         circuit, batch, {.host_bytes = budget.device_bytes, .form = budget.form, .with_b1 = budget.with_b1});
     std::swap(plan.host_bytes, plan.device_bytes);
@@ -157,7 +181,8 @@ class GatedBackend final : public groth16::Backend {
 
   std::unique_ptr<groth16::LoadedKey> load(const groth16::KeySource& source,
                                            std::shared_ptr<const r1cs::Circuit> circuit, const groth16::Plan& plan,
-                                           const Progress& progress) override {
+                                           const Progress& progress,
+                                           std::shared_ptr<const groth16::PinnedPoints> shared) override {
     const bool tests_the_lane = !progress && !circuit->sections().empty();
     if (tests_the_lane) return real_->load(source, std::move(circuit), plan, progress);
     {
@@ -165,14 +190,29 @@ class GatedBackend final : public groth16::Backend {
       controls_.loads.pass();
     }
     controls_.note("load");
-    if (take(controls_.failing_loads) || plan.device_bytes > memory().free)
+    fail_if_lost();
+    if (take(controls_.failing_loads) || plan.device_bytes > controls_.vram - controls_.vram_used)
       fail(Fault::memory, "the card has run out of memory");
-    auto key = std::make_unique<GatedKey>(real_->load(source, std::move(circuit), plan, progress), controls_,
-                                          plan.device_bytes);
-    if (plan.key_bytes().pinned == 0) return key;
-    key->pinned = controls_.host_copy.lock();
-    if (!key->pinned) controls_.host_copy = key->pinned = std::make_shared<int>(++controls_.pinnings);
-    return key;
+    return std::make_unique<GatedKey>(real_->load(source, std::move(circuit), plan, progress), controls_, plan,
+                                      std::move(shared));
+  }
+
+  // The pieces are empty, and only counted.
+  void pin(const groth16::KeySource&, const groth16::PinnedRanges& ranges, groth16::PinnedPoints& points,
+           const Progress& progress) override {
+    uint64_t done = 0;
+    for_each_piece(ranges, [&](groth16::List list, uint64_t index, uint64_t bytes) {
+      if (points.piece(list, index) == nullptr) {
+        controls_.pins.pass();
+        fail_if_lost();
+        if (take(controls_.failing_pins)) fail(Fault::memory, "no more RAM can be pinned");
+        controls_.ram_used += bytes, controls_.bytes_ever_pinned += bytes;
+        static constexpr std::byte kPiece{};
+        points.add(list, index,
+                   {&kPiece, [&controls = controls_, bytes](const std::byte*) { controls.ram_used -= bytes; }});
+      }
+      progress(done += bytes, ranges.bytes());
+    });
   }
 
   std::future<groth16::Timed<G1>> quotient(groth16::LoadedKey& key, const r1cs::Witness& witness) override {
@@ -207,23 +247,52 @@ class GatedBackend final : public groth16::Backend {
 
  private:
   struct GatedKey final : groth16::LoadedKey {
-    GatedKey(std::unique_ptr<LoadedKey> real_key, Controls& its_controls, uint64_t device_bytes)
-        : real(std::move(real_key)), controls(its_controls), bytes(device_bytes) {
-      controls.vram_used += bytes;
+    GatedKey(std::unique_ptr<LoadedKey> real_key, Controls& its_controls, const groth16::Plan& its_plan,
+             std::shared_ptr<const groth16::PinnedPoints> its_shared)
+        : real(std::move(real_key)), controls(its_controls), plan(its_plan), shared(std::move(its_shared)) {
+      controls.vram_used += plan.device_bytes, controls.ram_used += own_bytes();
     }
     ~GatedKey() override {
-      controls.vram_used -= bytes;
+      controls.frees.pass();
+      controls.vram_used -= plan.device_bytes, controls.ram_used -= own_bytes();
       controls.note("free");
     }
 
-    std::shared_ptr<const void> host_copy() const override { return pinned; }
     bool has_fast_methods() const override { return controls.fast_methods; }
+    uint64_t own_bytes() const { return plan.host_bytes - (shared ? plan.key_bytes().pinned : 0); }
 
-    std::shared_ptr<const void> pinned;
+    bool lacks_pinned_points() const {
+      bool lacks = false;
+      for_each_piece(groth16::PinnedRanges::of(plan), [&](groth16::List list, uint64_t index, uint64_t) {
+        lacks = lacks || (shared && shared->piece(list, index) == nullptr);
+      });
+      return lacks;
+    }
+
     std::unique_ptr<LoadedKey> real;
     Controls& controls;
-    uint64_t bytes;
+    groth16::Plan plan;
+    std::shared_ptr<const groth16::PinnedPoints> shared;
   };
+
+  static void for_each_piece(const groth16::PinnedRanges& ranges,
+                             const std::function<void(groth16::List, uint64_t index, uint64_t bytes)>& visit) {
+    for (const groth16::List list : groth16::kLists) {
+      const auto [begin, end] = ranges.lists[size_t(list)];
+      for (uint64_t at = begin; at < end; at += ranges.piece_bytes) {
+        visit(list, at / ranges.piece_bytes, std::min(ranges.piece_bytes, end - at));
+      }
+    }
+  }
+
+  static bool is_process_lost() {
+    const std::scoped_lock lock(process_mutex_);
+    return std::ranges::any_of(process_, [](const Controls* controls) { return controls->lost.load(); });
+  }
+
+  static void fail_if_lost() {
+    if (is_process_lost()) fail(Fault::device, "an illegal memory access was encountered");
+  }
 
   bool uses_wrong_methods() const { return controls_.fast_methods_are_wrong && !is_plain_; }
 
@@ -260,7 +329,7 @@ class GatedBackend final : public groth16::Backend {
   }
 
   static groth16::Plan streaming_plan(const r1cs::Circuit& circuit, groth16::Budget budget) {
-    groth16::Plan plan{.device_bytes = kMiB, .with_b1 = budget.with_b1, .chunk_bytes = kMiB};
+    groth16::Plan plan{.device_bytes = kMiB, .with_b1 = budget.with_b1, .chunk_bytes = kMiB, .piece_bytes = 384 * kKiB};
     for (const groth16::List list : groth16::kLists) plan.lists[size_t(list)].pinned = plan.points(circuit, list);
     plan.host_bytes = plan.key_bytes().pinned;
     if (plan.host_bytes <= budget.host_bytes) return plan;
@@ -280,10 +349,15 @@ class GatedBackend final : public groth16::Backend {
     if (&unwrap(key) == &key) return false;
     controls_.steps.pass();
     controls_.note(event);
+    if (dynamic_cast<GatedKey&>(key).lacks_pinned_points()) ++controls_.steps_from_the_file;
+    fail_if_lost();
     if (take(controls_.failing_steps)) fail(Fault::device, "the card fell off the bus");
     if (take(controls_.failing_reads)) fail(Fault::key, "the key's file ends early");
     return true;
   }
+
+  inline static std::mutex process_mutex_;
+  inline static std::multiset<const Controls*> process_;  // those of every backend that lives
 
   std::unique_ptr<Backend> real_;
   Controls& controls_;

@@ -175,8 +175,14 @@ inline cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaSt
 inline cudaError_t cudaGetLastError() { return cudaSuccess; }
 inline const char* cudaGetErrorString(cudaError_t) { return "emulated error"; }
 inline cudaError_t cudaDriverGetVersion(int* version) { return answer(version, CUDART_VERSION); }
-inline cudaError_t cudaGetDeviceCount(int* count) { return answer(count, 1); }
-inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int) { return answer(card, {}); }
+
+// A test adds it after the one that works.
+inline int card_that_does_not_answer = -1;
+inline cudaError_t cudaGetDeviceCount(int* count) { return answer(count, std::max(1, card_that_does_not_answer + 1)); }
+inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int ordinal) {
+  return ordinal == card_that_does_not_answer ? cudaErrorNoDevice : answer(card, {});
+}
+
 inline cudaError_t cudaSetDevice(int) { return cudaSuccess; }
 inline cudaError_t cudaDeviceGetStreamPriorityRange(int*, int*) { return cudaSuccess; }
 inline cudaError_t cudaStreamCreateWithPriority(cudaStream_t*, int, int) { return cudaSuccess; }
