@@ -27,6 +27,7 @@ void print_json(const Prove& flags, const Prover::Reply& reply, double seconds) 
   Json::object()
       .set("output", flags.output.string())
       .set("proof", to_hex(reply.proof))
+      .set("verified", reply.why_unverified.empty())
       .set("public", reply.statement ? to_json(*reply.statement) : Json())
       .set("seconds", seconds)
       .set("stages", stages)
@@ -63,10 +64,11 @@ int run(const Prove& flags) {
   if (flags.json) {
     print_json(flags, reply, seconds);
   } else {
-    fmt::print(stderr, "Proved and verified {} in {:.1f} s: {} bytes in {}\n",
+    fmt::print(stderr, "Proved {}{} in {:.1f} s: {} bytes in {}\n", reply.why_unverified.empty() ? "and verified " : "",
                reply.statement ? describe(*reply.statement) : "the request", seconds, reply.proof.size(),
                flags.output.string());
   }
+  warn_if_unverified(reply);
   return 0;
 }
 

@@ -21,9 +21,10 @@ class Prover {
     Bytes proof;
     std::optional<filecoin::Statement> statement;        // if the prover tells it
     std::vector<std::pair<std::string, double>> stages;  // seconds by name, in the pipeline's order
+    std::string why_unverified;                          // empty if it has been verified in this process
   };
 
-  // Waits for a verified proof, at the kind's default priority, or throws the job's Error.
+  // Waits for a proof, at the kind's default priority, or throws the job's Error.
   virtual Reply prove(std::shared_ptr<const filecoin::Request> request) = 0;
 
   // Waits until the key is loaded, and returns the seconds that this took. Fault::memory if there is no room.
@@ -46,16 +47,24 @@ class Prover {
   virtual Reading read() = 0;
 };
 
+void warn_if_unverified(const Prover::Reply& reply);
+
 std::unique_ptr<Prover> local_prover(filecoin::EngineOptions options, machine::Hardware hardware);
 
 // Proves through a daemon, with the call that Curio uses. A daemon that is not there is a Fault::system here and now.
-std::unique_ptr<Prover> remote_prover(const Address& address, const std::optional<server::Tls>& tls);
+//
+// With `keys`, it verifies each proof itself if they have what that takes, and refuses one made with a test key unless
+// they allow test keys.
+std::unique_ptr<Prover> remote_prover(const Address& address, const std::optional<server::Tls>& tls,
+                                      std::optional<filecoin::KeyFolder> keys);
 
 // The flags that choose a prover.
 struct ProverFlags {
   SettingFlags settings;
   std::optional<uint64_t> link_speed;  // for `bench`
   ServerFlags daemon;
+
+  bool trusts_the_daemon = false;  // as a benchmark does, which keeps no proof
 
   void declare(Command& command);
 

@@ -10,7 +10,8 @@ namespace filprove::cli::prover_signals {
 namespace {
 
 sem_t received;
-std::atomic_flag told_to_stop, given_up;
+std::atomic_flag told_to_stop;
+std::atomic<int> own_status = 0;
 pid_t supervisor = 0;
 
 void hear(int signal, siginfo_t* sender, void* /*context*/) {
@@ -39,16 +40,15 @@ void install() {
 
 bool wait_for_hang_up() {
   while (::sem_wait(&received) != 0) continue;
-  return !told_to_stop.test() && !given_up.test();
+  return !told_to_stop.test() && own_status == 0;
 }
 
 bool is_told_to_stop() { return told_to_stop.test(); }
 
-void give_up() {
-  given_up.test_and_set();
-  ::sem_post(&received);
+void end_with(int exit_status) {
+  if (int none = 0; own_status.compare_exchange_strong(none, exit_status)) ::sem_post(&received);
 }
 
-bool has_given_up() { return given_up.test(); }
+int exit_status() { return own_status; }
 
 }  // namespace filprove::cli::prover_signals

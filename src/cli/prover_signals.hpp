@@ -11,8 +11,8 @@ void install();
 bool wait_for_hang_up();
 bool is_told_to_stop();
 
-// Stops it too, because no GPU is left. Any thread may call it.
-void give_up();
-bool has_given_up();
+// Stops it too, for a reason of its own. Any thread may call it, and the first status counts.
+void end_with(int exit_status);
+int exit_status();  // 0 until then
 
 }  // namespace filprove::cli::prover_signals

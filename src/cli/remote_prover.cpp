@@ -7,6 +7,8 @@
 #include "base/resources.hpp"
 #include "cli/prover.hpp"
 #include "filecoin/forms/files.hpp"
+#include "filecoin/srs.hpp"
+#include "filecoin/verify.hpp"
 #include "server/curio/client.hpp"
 #include "server/curio/wire.hpp"
 
@@ -38,9 +40,39 @@ pb::SubmitProofRequest to_submit(const filecoin::Request& request) {
   return server::to_message(packed ? *packed : request, fmt::format("cli-{}", names(request.kind).prefix));
 }
 
+// Returns why it is not verified, if it is not.
+std::string verify_here(const filecoin::Request& request, const pb::AwaitProofResponse& result,
+                        const filecoin::KeyFolder& keys) {
+  if (result.used_test_key() && !keys.trusts_any()) {
+    fail(Fault::key, "the daemon made the proof with a test key, so the chain would reject it{}",
+         keys.test_keys_advice());
+  }
+  ThreadPool pool(usable_cores());
+  filecoin::PublicInputs inputs = filecoin::decode(request, pool)->inputs();
+  if (request.unaggregated) inputs.aggregation.reset();
+  if (std::error_code unreadable;
+      !exists(keys.vk_path(inputs.circuit), unreadable) && !keys.has_params(inputs.circuit)) {
+    return fmt::format("{0} has no verifying key for {1}. `filprove params fetch {1} --vk-only` gets it",
+                       keys.path.string(), inputs.circuit.name());
+  }
+  if (inputs.aggregation && !has_srs(keys)) {
+    return keys.path.string() + " has no aggregation parameters. `filprove params fetch srs` gets them";
+  }
+  try {
+    filecoin::require_valid(inputs, as_bytes(result.proof()), keys);
+  } catch (const Error& error) {
+    fail(error.fault(), "the daemon's proof is refused, after a check with the keys in {}: {}", keys.path.string(),
+         error.what());
+  }
+  return {};
+}
+
 class RemoteProver final : public Prover {
  public:
-  RemoteProver(const Address& address, const std::optional<server::Tls>& tls) : client_(address, tls) { status(); }
+  RemoteProver(const Address& address, const std::optional<server::Tls>& tls, std::optional<filecoin::KeyFolder> keys)
+      : client_(address, tls), keys_(std::move(keys)) {
+    status();
+  }
 
   Reply prove(std::shared_ptr<const filecoin::Request> request) override {
     pb::ProveRequest message;
@@ -54,7 +86,8 @@ class RemoteProver final : public Prover {
             .stages = {{"waiting", seconds(result.queue_wait_ms())},
                        {"witness", seconds(result.synthesis_ms())},
                        {"key", seconds(result.srs_load_ms())},
-                       {"device", seconds(result.gpu_compute_ms())}}};
+                       {"device", seconds(result.gpu_compute_ms())}},
+            .why_unverified = keys_ ? verify_here(*request, result, *keys_) : "the daemon is trusted"};
   }
 
   double preload(filecoin::CircuitId circuit) override {
@@ -93,12 +126,14 @@ class RemoteProver final : public Prover {
   }
 
   server::Client client_;
+  std::optional<filecoin::KeyFolder> keys_;
 };
 
 }  // namespace
 
-std::unique_ptr<Prover> remote_prover(const Address& address, const std::optional<server::Tls>& tls) {
-  return std::make_unique<RemoteProver>(address, tls);
+std::unique_ptr<Prover> remote_prover(const Address& address, const std::optional<server::Tls>& tls,
+                                      std::optional<filecoin::KeyFolder> keys) {
+  return std::make_unique<RemoteProver>(address, tls, std::move(keys));
 }
 
 }  // namespace filprove::cli

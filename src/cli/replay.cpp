@@ -20,7 +20,9 @@ int replay(const ReplayFlags& flags) {
   const auto request = std::make_shared<const filecoin::Request>(service::read_replay(flags.file));
   const Prover::Reply reply = flags.prover.open(flags.prover.settings.keys())->prove(request);
   if (flags.output) write_file(*flags.output, reply.proof);
-  fmt::println("this time the {} is proved and verified", names(request->kind).title);
+  fmt::println("this time the {} is proved{}", names(request->kind).title,
+               reply.why_unverified.empty() ? " and verified" : "");
+  warn_if_unverified(reply);
   return 0;
 }
 

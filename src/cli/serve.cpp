@@ -11,9 +11,10 @@
 #include "base/log_queue.hpp"
 #include "cli/commands.hpp"
 #include "cli/daemon_options.hpp"
+#include "cli/daemon_settings.hpp"
 #include "cli/prover_signals.hpp"
-#include "cli/setting_flags.hpp"
 #include "server/daemon.hpp"
+#include "server/gpu_probe.hpp"
 #include "server/kernel_fallback.hpp"
 #include "server/supervisor.hpp"
 #include "service/state_folder.hpp"
@@ -29,21 +30,6 @@ struct ServeFlags {
   SettingFlags settings;
   bool timing = false;
   std::optional<std::filesystem::path> trace;
-};
-
-// What SIGHUP can change. The supervisor keeps it up to date, so that a prover that it restarts has the access list of
-// the one before, whatever has become of the files since.
-struct LiveSettings {
-  LiveSettings(const ServeFlags& flags, settings::ConfigFile its_file)
-      : file(std::move(its_file)), config(file.resolve(flags.settings.arguments())), tls(read_tls(config)) {}
-
-  LiveSettings read_again(const ServeFlags& flags) const {
-    return {flags, file.load_again(flags.settings.config_path())};
-  }
-
-  settings::ConfigFile file;
-  Config config;
-  std::optional<server::Tls> tls;
 };
 
 void set_up_log(const Config& config) {
@@ -77,27 +63,24 @@ void wait_until_free(const std::vector<Address>& addresses) {
   }
 }
 
-Sockets open_sockets(const Config& config) {
+// Adds those that the config names, and that are not there yet.
+void open_sockets(const Config& config, Sockets& sockets) {
   const Address address = config.listen;
-  Sockets sockets{Listener::from_systemd()};
-  sockets.are_from_systemd = !sockets.calls.empty();
-
   std::vector<Address> own;
-  if (!sockets.are_from_systemd) own.push_back(address);
-  if (config.status_listen) own.push_back(*config.status_listen);
-  if (config.lotus.is_on()) own.push_back(config.lotus.listen);
+  if (sockets.calls.empty()) own.push_back(address);
+  if (config.status_listen && !sockets.status) own.push_back(*config.status_listen);
+  if (config.lotus.is_on() && !sockets.lotus) own.push_back(config.lotus.listen);
   wait_until_free(own);
 
   try {
-    if (!sockets.are_from_systemd) sockets.calls.push_back(Listener::bind(address));
+    if (sockets.calls.empty()) sockets.calls.push_back(Listener::bind(address));
   } catch (const Error& error) {
     if (config.needs_listen) throw;
     sockets.why_only_lotus = error.what();
   }
-  if (config.status_listen) sockets.status.emplace(Listener::bind(*config.status_listen));
-  if (config.lotus.is_on())
+  if (config.status_listen && !sockets.status) sockets.status.emplace(Listener::bind(*config.status_listen));
+  if (config.lotus.is_on() && !sockets.lotus)
     sockets.lotus.emplace(server::lotus::Resources::open(server::lotus::Settings::from(config.lotus)));
-  return sockets;
 }
 
 void announce(const Sockets& sockets, const Config& config) {
@@ -118,22 +101,22 @@ void announce(const Sockets& sockets, const Config& config) {
   if (sockets.lotus) log::info("Lotus workers on {}", sockets.lotus->listener.address().text());
 }
 
-machine::Hardware open_hardware(machine::HardwareOptions options, const OpenHardware& open,
-                                server::KernelFallback& fallback) {
-  const std::string plain = groth16::Backend::kPlainKernels;
+machine::HardwareOptions hardware_options(const Config& config, const server::KernelFallback& fallback) {
+  machine::HardwareOptions options = config.hardware;
   options.outlives_its_cards = true;
-  if (fallback.concern()) options.kernels = cuda::KernelChoice::parse(plain);
-  machine::Hardware hardware = open(options);
-  fallback.note_start(!hardware.is_cpu() && !(options.kernels && options.kernels->text() == plain));
+  if (fallback.concern()) options.kernels = cuda::KernelChoice::parse(groth16::Backend::kPlainKernels);
+  return options;
+}
+
+void log_lanes(const machine::Hardware& hardware) {
   for (const machine::Device& lane : hardware.lanes) {
     log::info("lane {}: {}{}{}", lane.name, lane.backend->name(), lane.identity.empty() ? "" : ", ", lane.identity);
   }
-  return hardware;
 }
 
 filecoin::EngineOptions engine_options(const Config& config) {
   filecoin::EngineOptions options = daemon_engine_options(config);
-  options.on_no_lane_left = prover_signals::give_up;
+  options.on_no_lane_left = [] { prover_signals::end_with(server::kNoGpuLeft); };
   return options;
 }
 
@@ -159,17 +142,16 @@ service::Options service_options(const ServeFlags& flags, const Config& config) 
   };
 }
 
-// All that can fail comes before the first change.
-void read_config_again(const ServeFlags& flags, const LiveSettings& at_start, LiveSettings& live,
-                       server::Daemon& daemon) {
+void read_config_again(DaemonSettings& settings, server::Daemon& daemon) {
   try {
-    live = live.read_again(flags);
-    daemon.change_access(live.config.allowed_networks, live.tls);
-    set_up_log(live.config);
-    for (const std::string_view key : at_start.file.keys_needing_restart(live.file))
+    settings.read_again();
+    const auto& [file, config, tls] = settings.live();
+    daemon.change_access(config.allowed_networks, tls);
+    set_up_log(config);
+    for (const std::string_view key : settings.at_start().file.keys_needing_restart(file)) {
       log::warn("{} needs a restart to change", key);
-    log::info("read {} again, and reloaded the access list, the TLS files and the log level",
-              flags.settings.config_path().string());
+    }
+    log::info("read {} again, and reloaded the access list, the TLS files and the log level", settings.path().string());
   } catch (const std::exception& error) {
     log::error("nothing has changed, because the config cannot be read again: {}", error.what());
   }
@@ -197,10 +179,37 @@ void exit_soon(int status) {
   }).detach();
 }
 
-int run_prover(const ServeFlags& flags, const LiveSettings& at_start, LiveSettings live, Sockets sockets,
-               const server::Restarts& restarts, server::KernelFallback& fallback, const OpenHardware& open) {
-  const Config& config = at_start.config;
+// A step of a large proof takes the CPU many minutes, and the next prover seconds. So its caller is sent on at once,
+// unless that would cost a WinningPoSt its only attempt.
+void leave_the_cpu(service::Service& service) {
+  if (prover_signals::exit_status() == 0) log::info("a GPU can be used now, so the prover restarts");
+  prover_signals::end_with(server::kStartsOver);
+  const auto jobs = service.engine().status().jobs;
+  const auto is_slow = [](const filecoin::JobStatus& job) { return job.circuit && service::needs_a_gpu(*job.circuit); };
+  const bool has_winning = std::ranges::count(jobs, filecoin::Kind::winning_post, &filecoin::JobStatus::kind) != 0;
+  if (std::ranges::any_of(jobs, is_slow) && !has_winning) service.engine().give_up(0, "a GPU takes over");
+}
+
+void look_for_a_late_disk(const DaemonSettings& settings, service::Service& service) {
+  try {
+    if (prover_signals::exit_status() != 0 || !settings.has_a_late_disk()) return;
+    log::info("the config file or the key folder has appeared, so the prover restarts");
+    prover_signals::end_with(server::kStartsOver);
+  } catch (const std::exception& error) {
+    service.report("config", {{service::Fitness::degraded,
+                               fmt::format("the config file has appeared, but cannot be used: {}", error.what()),
+                               "Correct it, and restart the daemon"}});
+  }
+}
+
+int run_prover(const ServeFlags& flags, DaemonSettings settings, Sockets sockets, const server::Restarts& restarts,
+               server::KernelFallback& fallback, const OpenHardware& open) {
+  const Config& config = settings.at_start().config;
+  const DaemonSettings::Reading& live = settings.live();
   const Clock::time_point started = Clock::now();
+  const machine::HardwareOptions wanted = hardware_options(config, fallback);
+  std::optional<server::GpuProbe> probe;
+  probe.emplace([&] { const Sockets closed = std::move(sockets); }, [&] { return !open(wanted).is_cpu(); });
   prover_signals::install();
   log::write_in_background();
   const absl::Cleanup flushes_at_the_end = log::flush;
@@ -212,49 +221,71 @@ int run_prover(const ServeFlags& flags, const LiveSettings& at_start, LiveSettin
   options.restarts = restarts.count();
   log::info("filprove {}; keys from {}; memory budget {}", service::version(), options.engine.keys.path.string(),
             format_size(options.engine.memory_budget));
-  if (config.test_keys) log::warn("--test-keys: the chain rejects proofs made under a test key");
-  server::Daemon daemon(std::move(sockets.calls), options, open_hardware(config.hardware, open, fallback),
-                        std::move(sockets.status), std::move(sockets.lotus));
-  if (const auto concern = fallback.concern()) daemon.service().report("kernels", {*concern});
-  const auto note_kernels = [&] { fallback.note_kernels(daemon.service().engine().status().lanes); };
-  const service::Ticker notes_kernels(std::chrono::seconds(1), note_kernels);
+  if (config.test_keys) log::warn("--test-keys: the chain rejects proofs made with a test key");
+  machine::Hardware hardware = open(wanted);
+  log_lanes(hardware);
+  fallback.note_start(hardware, wanted);
+  hardware.fallback.empty() ? probe.reset() : probe->begin();
 
-  while (prover_signals::wait_for_hang_up()) read_config_again(flags, at_start, live, daemon);
-  hold_window_posts(daemon.service(), restarts.time_to_hold(Clock::now() - started));
+  server::Daemon daemon(std::move(sockets.calls), options, std::move(hardware), std::move(sockets.status),
+                        std::move(sockets.lotus));
+  service::Service& service = daemon.service();
+  if (const auto concern = fallback.concern()) service.report("kernels", {*concern});
+  const service::Ticker watches_gpus(std::chrono::seconds(1), [&] {
+    fallback.note_kernels(service.engine().status().lanes);
+    if (probe && probe->has_found()) leave_the_cpu(service);
+  });
+  const service::Ticker watches_disks(std::chrono::seconds(1), [&] { look_for_a_late_disk(settings, service); });
+
+  while (prover_signals::wait_for_hang_up()) read_config_again(settings, daemon);
+  if (prover_signals::exit_status() == server::kNoGpuLeft) {
+    hold_window_posts(service, restarts.time_to_hold(Clock::now() - started));
+  }
   log::info("finishing the calls received so far{}",
             prover_signals::is_told_to_stop() ? "; a second signal exits at once" : "");
   daemon.drain();
-  note_kernels();
+  fallback.note_kernels(service.engine().status().lanes);
   log::info("every call is answered");
-  const int status = prover_signals::has_given_up() ? server::kNoGpuLeft : 0;
-  if (status != 0) log::error("no GPU is left in service; a restart may bring one back");
+  const int status = prover_signals::exit_status();
+  if (status == server::kNoGpuLeft) log::error("no GPU is left in service; a restart may bring one back");
   exit_soon(status);
   return status;
 }
 
 int serve(const ServeFlags& flags, const OpenHardware& open) {
-  const LiveSettings at_start(flags, settings::ConfigFile::load(flags.settings.config_path()));
-  log::set_format(at_start.config.log_format);
-  LiveSettings live = at_start;
+  DaemonSettings settings(flags.settings);
+  const Config& config = settings.at_start().config;
+  log::set_format(config.log_format);
   const server::Supervisor supervisor;
-  std::optional<Sockets> sockets = open_sockets(at_start.config);
+  std::optional<Sockets> sockets(std::in_place, Listener::from_systemd());
+  sockets->are_from_systemd = !sockets->calls.empty();
+  open_sockets(config, *sockets);
 
   server::KernelFallback fallback(service::state_folder());
   const auto keep_new_settings = [&] {
     try {
-      live = live.read_again(flags);
+      settings.read_again();
     } catch (const std::exception&) {
       return;  // The prover meets the same error, and logs it.
     }
   };
+  const auto note_end = [&](const server::ProverEnd& end) {
+    fallback.note_end(end);
+    if (end.cause != server::ProverEnd::Cause::starts_over || !sockets) return;
+    const Address before = config.listen;
+    settings.take_up_late_disk();
+    if (!sockets->are_from_systemd && config.listen != before) sockets->calls.clear();
+    log::set_format(config.log_format);
+    open_sockets(config, *sockets);
+  };
   return supervisor.run({
       .prove =
           [&](const server::Restarts& restarts) {
-            return run_prover(flags, at_start, live, std::move(*sockets), restarts, fallback, open);
+            return run_prover(flags, settings, std::move(*sockets), restarts, fallback, open);
           },
       .on_hang_up = keep_new_settings,
       .on_stop = [&] { sockets.reset(); },  // When the prover closes its copies too, the next daemon can listen.
-      .on_end = [&](const server::ProverEnd& end) { fallback.note_end(end); },
+      .on_end = note_end,
   });
 }
 
@@ -274,7 +305,7 @@ void add_serve(Command& program, const OpenHardware& open) {
       "With --test-keys, a key that has no file is made in memory.\n"
       "If the process that proves crashes, it is restarted, and calls wait for it in the sockets.\n"
       "SIGTERM finishes the calls received so far, and exits. A second signal exits at once.\n"
-      "SIGHUP reads access, the TLS files and the log level from the config again.\n"
+      "SIGHUP reads the access list, the TLS files and the log level from the config again.\n"
       "Under the name cuzk, the program is this command.");
   command.action([flags, open] { return serve(*flags, open); });
 }

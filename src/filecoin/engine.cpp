@@ -50,6 +50,7 @@ class RequestWork final : public engine::Work {
               ThreadPool& pool) override {
     proofs_[partition] = groth16::finish(key, task_->public_inputs(partition), points, nullptr, &pool);
     if (!proofs_[partition]) return false;
+    if (partition == 0) used_test_key_ = key.digest() != id_->official_vk_digest();
     if (++accepted_ == proofs_.size() && srs_) aggregate_ = aggregate(task_->inputs(), decoded(), key, *srs_, pool);
     return true;
   }
@@ -58,6 +59,7 @@ class RequestWork final : public engine::Work {
     Outcome outcome{std::move(ended), {}, id_};
     if (task_) outcome.statement = task_->statement();
     if (outcome.failure) return outcome;
+    outcome.used_test_key = used_test_key_;
     outcome.proof = srs_ ? aggregate_.value() : joined();
     return outcome;
   }
@@ -84,6 +86,7 @@ class RequestWork final : public engine::Work {
   std::shared_ptr<const Task> task_;
   std::vector<std::optional<groth16::ProofBytes>> proofs_;
   std::atomic<size_t> accepted_ = 0;
+  bool used_test_key_ = false;
 
   // If the proofs are to be aggregated. It is read before any is made, and whoever accepts the last one uses it.
   std::optional<snarkpack::Srs> srs_;

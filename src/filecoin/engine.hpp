@@ -42,6 +42,8 @@ struct Outcome : engine::Outcome {
   // Known once the request has been decoded.
   std::optional<CircuitId> circuit;
   std::optional<Statement> statement;
+
+  bool used_test_key = false;  // Then the chain rejects the proof.
 };
 using Completion = std::function<void(Outcome)>;
 

@@ -40,6 +40,10 @@ std::optional<service::Concern> KernelFallback::concern() const {
                   file_ ? fmt::format("delete {} and ", file_->string()) : "")};
 }
 
+void KernelFallback::note_start(const machine::Hardware& hardware, const machine::HardwareOptions& options) {
+  *are_fast_ = !hardware.is_cpu() && !(options.kernels && options.kernels->text() == groth16::Backend::kPlainKernels);
+}
+
 void KernelFallback::note_kernels(std::span<const engine::LaneStatus> lanes) {
   if (is_in_force_) return;
   const auto is_plain = [](const auto& lane) { return lane.kernels == groth16::Backend::kPlainKernels; };

@@ -12,6 +12,7 @@
 #include <span>
 
 #include "engine/status.hpp"
+#include "machine/hardware.hpp"
 #include "server/restarts.hpp"
 #include "service/readiness.hpp"
 
@@ -27,7 +28,7 @@ class KernelFallback {
 
   // In a prover, before its first job and then from time to time. A GPU that has not chosen yet counts as fast, since
   // its trial runs the fast kernels.
-  void note_start(bool may_use_fast_kernels) { *are_fast_ = may_use_fast_kernels; }
+  void note_start(const machine::Hardware& hardware, const machine::HardwareOptions& options);
   void note_kernels(std::span<const engine::LaneStatus> lanes);
 
   // In the supervisor.

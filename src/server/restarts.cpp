@@ -25,6 +25,7 @@ ProverEnd ProverEnd::from_wait_status(int status) {
   if (WIFSIGNALED(status)) return {Cause::crashed, WTERMSIG(status)};
   const int code = WEXITSTATUS(status);
   if (code == 0) return {Cause::stopped};
+  if (code == kStartsOver) return {Cause::starts_over};
   return code == kNoGpuLeft ? ProverEnd{Cause::no_gpu_left} : ProverEnd{Cause::failed_start, code};
 }
 
@@ -41,6 +42,7 @@ int ProverEnd::exit_status() const {
 std::string ProverEnd::text() const {
   if (cause == Cause::crashed) return fmt::format("was ended by signal {} ({})", number, ::strsignal(number));
   if (cause == Cause::no_gpu_left) return "had no GPU left in service";
+  if (cause == Cause::starts_over) return "stopped, so that this one can use a GPU or a disk that came late";
   return cause == Cause::stopped ? "was told to stop" : "could not start";
 }
 

@@ -12,11 +12,15 @@ namespace filprove::server {
 // A prover exits with this when it has no GPU left in service. It is sysexits.h's temporary failure.
 inline constexpr int kNoGpuLeft = 75;
 
+// And with this when a GPU, the config file or the key folder has appeared since its start.
+inline constexpr int kStartsOver = 76;
+
 struct ProverEnd {
   enum class Cause {
     stopped,       // It was sent SIGTERM or SIGINT, and finished its calls.
     failed_start,  // It reported an error, and exited with `number`.
     no_gpu_left,   // Its GPUs hung, faulted or failed their test.
+    starts_over,   // It has finished its calls, so that the next can use what has appeared.
     crashed,       // The signal `number` ended it. SIGKILL is usually the kernel's, for want of memory.
   };
   Cause cause{};

@@ -23,17 +23,6 @@ int next_signal(const sigset_t& signals, std::optional<Clock::time_point> deadli
   return std::max(::sigtimedwait(&signals, nullptr, &timeout), 0);
 }
 
-// Zero in the prover.
-pid_t fork_prover() {
-  const pid_t supervisor = ::getpid(), prover = ::fork();
-  if (prover < 0) fail(Fault::system, "cannot start the prover: {}", std::generic_category().message(errno));
-  if (prover != 0) return prover;
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (::getppid() != supervisor) ::_exit(1);
-  ::prctl(PR_SET_NAME, "filprove-prover");
-  return 0;
-}
-
 // As process 1 of a container, the supervisor also inherits every orphan.
 std::optional<ProverEnd> reap_children(pid_t prover) {
   std::optional<ProverEnd> end;
@@ -45,6 +34,16 @@ std::optional<ProverEnd> reap_children(pid_t prover) {
 }
 
 }  // namespace
+
+pid_t fork_child(const char* name) {
+  const pid_t parent = ::getpid(), child = ::fork();
+  if (child < 0) fail(Fault::system, "cannot start {}: {}", name, std::generic_category().message(errno));
+  if (child != 0) return child;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != parent) ::_exit(1);
+  ::prctl(PR_SET_NAME, name);
+  return 0;
+}
 
 // A blocked signal reaches even process 1, and one that our parent told us to ignore.
 Supervisor::Supervisor() {
@@ -63,7 +62,7 @@ int Supervisor::run(const Hooks& hooks) const {
 
   while (true) {
     if (prover == 0 && Clock::now() >= start) {
-      prover = fork_prover();
+      prover = fork_child("filprove-prover");
       if (prover == 0) return hooks.prove(restarts);
     }
     const int signal = next_signal(signals_, prover == 0 ? std::optional(start) : std::nullopt);

@@ -12,6 +12,9 @@
 
 namespace filprove::server {
 
+// Zero in the child, which `top` shows by that name, and which is killed when its parent ends.
+pid_t fork_child(const char* name);
+
 class Supervisor {
  public:
   // From here on SIGTERM, SIGINT and SIGHUP wait for run().
@@ -22,7 +25,8 @@ class Supervisor {
     // them on. One that is sent to a whole group or unit arrives twice, so a prover must not count them.
     std::function<int(const Restarts&)> prove;
 
-    // These run in the supervisor, the first two before it passes the signal on. They must not throw.
+    // These run in the supervisor, the first two before it passes the signal on. Only the last may throw, which
+    // ends the daemon.
     std::function<void()> on_hang_up;
     std::function<void()> on_stop;  // No further prover will start.
     std::function<void(const ProverEnd&)> on_end;

@@ -15,7 +15,10 @@
 //   has failed 64 times, or for 6 read timeouts, otherwise    lost   its source is unsteady
 //   is on a source that has served nothing for 10 s           lost   the host, the disk or our way to it is down
 //
-// A sector with a lost copy and no good one gives an error, or is skipped at the last resort.
+// A sector is bad if all its copies are, and so also if the miner's index has none. One with a lost copy and no good
+// one gives an error, or is skipped at the last resort. A skip is final only once the caller has asked the index again,
+// and has found no further copy: a sector may have moved, and a miner that does not answer shows that our own network
+// has gone.
 #pragma once
 
 #include <cstdint>

@@ -72,8 +72,10 @@ struct Config {
   // that the config file overrules.
   std::vector<std::string> notes, warnings, overruled;
 
+  // The margin has room for the daemon's queues at their default sizes.
   machine::Budgets budgets() const {
-    return {total_budget ? *total_budget : machine::automatic_memory_budget(safety_margin), vram_budget, vram_reserve};
+    const uint64_t margin = safety_margin + max_queue_size - std::min(max_queue_size, Config().max_queue_size);
+    return {total_budget ? *total_budget : machine::automatic_memory_budget(margin), vram_budget, vram_reserve};
   }
 
   filecoin::KeyFolder keys(filecoin::KeySettings names) const {

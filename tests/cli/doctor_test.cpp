@@ -164,6 +164,17 @@ TEST_F(Doctor, WarnsOfAnAddressThatSystemdsSocketLeavesUnused) {
       finds(doctor(test_keys, path), "warning", "port", {"nothing listens on " + listen, "ListenStream=" + listen}));
 }
 
+TEST_F(Doctor, WarnsOfAUnitThatEndsWithAProverThatTheKernelKills) {
+  spill(dir / "systemctl", R"(#!/bin/sh
+echo ActiveState=active
+case "$*" in *cuzk.service) echo OOMPolicy=stop;; *filprove.service) echo OOMPolicy=continue;; esac)");
+  fs::permissions(dir / "systemctl", fs::perms::owner_all);
+  const Ran ran = doctor(test_keys, {"PATH=" + dir.path().string()});
+  EXPECT_TRUE(finds(ran, "warning", "systemd", {"cuzk.service has OOMPolicy=stop", "OOMPolicy=continue"}));
+  EXPECT_FALSE(finds(ran, "warning", "systemd", {"filprove.service"}));
+  EXPECT_TRUE(finds(ran, "ok", "queue", {"is 1 GiB", "about 20 PoReps"}));
+}
+
 TEST_F(Doctor, FailsWithoutAGpuAndTriesNoProofOnTheCpu) {
   const Ran ran = doctor({"--test-keys", "--full"}, {"CUDA_VISIBLE_DEVICES="});
   EXPECT_TRUE(finds(ran, "failure", "driver", {"no GPU can be used"}));

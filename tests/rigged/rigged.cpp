@@ -15,6 +15,8 @@
 //   gpu0.faults  it spoils this process, and the next finds it well
 //   crashes      the process is killed, as for want of memory
 //
+// While the file no-driver is there, a process finds no GPU.
+//
 // Likewise for gpu1. If $RIGGED_RECORDS names a folder, the cards recite from it: see reciting_backend.hpp.
 #include <fmt/format.h>
 
@@ -62,6 +64,11 @@ std::unique_ptr<groth16::Backend> make_backend(ThreadPool& pool) {
 machine::Hardware open_cards(const machine::HardwareOptions& options) {
   const char* const folder = std::getenv("RIGGED");
   if (folder == nullptr) fail(Fault::usage, "RIGGED must name a folder");
+  if (exists(std::filesystem::path(folder) / "no-driver")) {
+    auto hardware = machine::Hardware::open({.backend = machine::BackendChoice::cpu, .threads = options.threads});
+    hardware.fallback = "the driver is not loaded";
+    return hardware;
+  }
   static auto* const cards = new Cards;  // Its thread lasts as long as the process.
   for (Card& card : *cards) {
     card.shared.fast_methods = !options.kernels || options.kernels->text() != groth16::Backend::kPlainKernels;

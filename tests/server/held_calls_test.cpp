@@ -1,11 +1,29 @@
 // Calls that meet a fault that may pass. The daemon's clock for holding them moves only when a test says so.
 #include "harness.hpp"
+#include "settings/config.hpp"
 
 namespace filprove::server {
 namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
+
+TEST(Queues, WhenAllAreFullTheyLeaveAGibOfTheDefaultMarginAndALargerOneShrinksTheBudget) {
+  settings::Config config;
+  service::QueueSpace space(config.max_queue_size);
+  std::vector<service::QueueSpace::Reservation> held;
+  for (const filecoin::Kind kind : filecoin::kKinds) {
+    while (auto reservation = space.reserve(kind, kMiB)) held.push_back(std::move(reservation));
+  }
+  const uint64_t uploads = std::max(CurioDoor::kLeastUploads * kMaxMessageBytes, config.max_queue_size);
+  const uint64_t waiting = service::WaitingLine::kMostKeptBytes + service::ReplayFolder::kMaxWaitingBytes;
+  EXPECT_LE(space.reserved_bytes() + uploads + waiting + kGiB, config.safety_margin);
+
+  config.safety_margin = 0;
+  const uint64_t before = config.budgets().memory_budget;
+  config.max_queue_size += kGiB;
+  EXPECT_EQ(config.budgets().memory_budget, before - kGiB);
+}
 
 class HeldCalls : public Harness {
  protected:

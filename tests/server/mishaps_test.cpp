@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <deque>
 
 #include "program.hpp"
 
@@ -141,22 +142,38 @@ TEST_F(Mishaps, AMessageOfEmptyProofsIsRefusedBeforeItIsParsed) {
   EXPECT_LT(peak_memory_of(served), 200 * kMiB);
 }
 
+// The server's patience is an hour, so only the end of an upload lets another begin.
 TEST_F(Mishaps, ABurstOfLargeSealingCallsWaitsInItsSendersMemory) {
-  configure("daemon.max_queue_size = '16MiB'\nreplay.max_size = 0");
-  const Process served(serve({"--test-keys"}));
-  ASSERT_TRUE(served.comes_to_log("readiness: "));
-  const uint64_t before = peak_memory_of(served);
+  constexpr size_t kCalls = 8, kUploads = 2;
+  std::mutex mutex;
+  std::deque<CallPtr> unread;
+  const auto handle = [&](Method method, const CallPtr& call) {
+    if (method == Method::get_status) return call->reply(pb::GetStatusResponse());
+    const std::lock_guard lock(mutex);
+    unread.push_back(call);
+  };
+  const auto uploaded = [&] {
+    const std::lock_guard lock(mutex);
+    return unread.size();
+  };
+  AccessList access({}, [] {});
+  RpcServer server(handle, access, {}, kUploads, std::chrono::hours(1));
+  const Connections connections(only(Listener::bind(address)), access, Port::grpc, {10},
+                                [&](int connection) { return server.serve(connection); });
+
   std::vector<Pending> burst;
-  const pb::ProveRequest large = failing_at_once(junk(1, 8 * kMiB));
-  const Clock::time_point began = Clock::now();
-  while (burst.size() < 64) burst.emplace_back(client, large);
-  EXPECT_TRUE(proves(prove(window_post(1)), window_post(1)));
-  for (const Pending& call : burst) {
-    EXPECT_TRUE(call.result().status() == Result::FAILED || call.status().code == Code::resource_exhausted);
+  while (burst.size() < kCalls) burst.emplace_back(client, junk(1, kMiB));
+  for (size_t left = kCalls; left > 0; --left) {
+    ASSERT_TRUE(test::eventually([&] { return uploaded() >= std::min(left, kUploads); }));
+    status();  // It passes the calls that wait.
+    const std::lock_guard lock(mutex);
+    EXPECT_LE(unread.size(), kUploads);
+    pb::ProveRequest request;
+    EXPECT_TRUE(unread.front()->read(request));
+    unread.front()->reply(pb::ProveResponse());
+    unread.pop_front();
   }
-  if (Clock::now() - began > std::chrono::seconds(5))
-    GTEST_SKIP() << "too slow a machine: after 5 s all calls are let in";
-  EXPECT_LT(peak_memory_of(served) - before, 200 * kMiB);  // of the 512 that were sent
+  for (const Pending& call : burst) EXPECT_EQ(call.status().code, Code::ok);
 }
 
 TEST_F(Mishaps, WithoutStandardDescriptorsTheTraceStaysWhole) {

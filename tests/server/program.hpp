@@ -88,18 +88,14 @@ class Program : public Harness {
     return more;
   }
 
-  Strings prove_case() const {
+  Strings prove_case(Strings more = {}) const {
     const auto fields = nlohmann::json::parse(test::slurp(test::data_path("cases/wpost-2k-padded/case.json")));
-    return {"prove",
-            "window-post",
-            test::data_path("cases/wpost-2k-padded/sector-8503.bin"),
-            "--proof-type=" + fields["registered_proof"].dump(),
-            "--miner=" + fields["miner_id"].dump(),
-            "--randomness=" + fields["randomness"].get<std::string>(),
-            "-o",
-            folder / "proof",
-            "--server",
-            address.text()};
+    more.insert(more.begin(),
+                {"prove", "window-post", test::data_path("cases/wpost-2k-padded/sector-8503.bin"),
+                 "--proof-type=" + fields["registered_proof"].dump(), "--miner=" + fields["miner_id"].dump(),
+                 "--randomness=" + fields["randomness"].get<std::string>(), "-o", folder / "proof", "--server",
+                 address.text()});
+    return more;
   }
 
   const std::string config = folder / "cuzk.toml";

@@ -228,6 +228,28 @@ TEST_F(Program, ANamedCardThatIsMissingIsNotExcusedByTestKeysButByChoosingTheCpu
   EXPECT_TRUE(holds(state_with("gpus.backend = 'cpu'", {"--backend=auto"}), {"readiness: unable"}));
 }
 
+TEST_F(Program, ProveVerifiesADaemonsProofItselfAndRefusesOneMadeWithATestKey) {
+  start();
+  const auto says = [&](const fs::path& keys, bool takes_test_keys, int status, std::string_view words) {
+    fs::remove(folder / "proof");
+    Process asked(prove_case(takes_test_keys ? Strings{"--params", keys, "--test-keys"} : Strings{"--params", keys}));
+    EXPECT_EQ(asked.wait(), status) << words;
+    EXPECT_EQ(fs::exists(folder / "proof"), status == 0);
+    EXPECT_EQ(bool(holds(asked.log(), {"and verified"})), words == "and verified");
+    EXPECT_TRUE(holds(asked.log(), {words}));
+  };
+  says(folder / "none", false, 1, "made the proof with a test key");
+  says(folder / "none", true, 0, "has not been verified here");
+  says(folder / "keys", true, 0, "and verified");
+
+  const filecoin::KeyFolder other{folder / "other"};
+  std::string key = test::slurp(options.engine.keys.params_path(kWindow)).substr(0, 64 * kKiB);
+  std::swap_ranges(&key[0], &key[G1Affine::kEncodedBytes], &key[G1Affine::kEncodedBytes]);  // α and β
+  fs::create_directory(other.path);
+  test::spill(other.params_path(kWindow), key);
+  says(other.path, true, 1, "the proof is invalid");
+}
+
 TEST_F(Program, AClientThatDiesTakesItsJobAlongAndItsRetryIsProved) {
   start();
   shared.loads.close();
@@ -238,7 +260,7 @@ TEST_F(Program, AClientThatDiesTakesItsJobAlongAndItsRetryIsProved) {
   EXPECT_EQ(metric(kMemoryBytes, "witnesses"), 0);
 
   shared.loads.open();
-  EXPECT_EQ(Process(prove_case()).wait(), 0);
+  EXPECT_EQ(Process(prove_case({"--test-keys"})).wait(), 0);
   EXPECT_EQ(fs::file_size(folder / "proof"), 192);
   EXPECT_EQ(shared.count("quotient"), 1);
 }

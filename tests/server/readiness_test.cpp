@@ -109,6 +109,15 @@ TEST_F(Readiness, ARequiredCircuitDecidesAndAWinningPoStKeyThatAppearsIsLoaded) 
   EXPECT_TRUE(eventually([&] { return loaded() == std::vector<std::string>{"winning-2k"}; }));
 }
 
+TEST_F(Readiness, TheKeysToPreloadAreLoadedWhenTheirFolderAppears) {
+  options.engine.keys.path = folder / "late";
+  options.preload = {kWindow};
+  start();
+  ASSERT_TRUE(comes_to_be("unable", "there is no key folder"));
+  fs::rename(folder / "keys", folder / "late");
+  EXPECT_TRUE(eventually([&] { return loaded() == std::vector<std::string>{"wpost-2k"}; }));
+}
+
 TEST_F(Readiness, AnSrsCountsOnceItHasBeenThereAndNeverMakesItUnable) {
   const fs::path path = srs_path(options.engine.keys);
   start();

@@ -44,7 +44,9 @@ TEST(KernelFallback, FollowsOnlyAGpusFaultWhileFastKernelsMayHaveRun) {
     std::vector<engine::LaneStatus> lanes{{.urgent = true}};
     for (const std::string& choice : kernels) lanes.push_back({.kernels = choice});
     KernelFallback fallback({});
-    fallback.note_start(true);
+    machine::Hardware gpu;
+    gpu.lanes.push_back({"gpu0"});
+    fallback.note_start(gpu, {});
     fallback.note_kernels(lanes);
     fallback.note_end(end);
     return fallback.concern().has_value();
@@ -202,6 +204,47 @@ TEST_F(Supervised, AFastKernelThatCrashesIsNotChosenAgainEvenByTheNextDaemon) {
   EXPECT_EQ(third.end(SIGTERM), 0);
   EXPECT_FALSE(holds(third.log(), {"plain kernels"}));
   EXPECT_FALSE(fs::exists(note));
+}
+
+TEST_F(Supervised, AProverOnTheCpuProvesPoStsAndMakesWayWhenTheDriverIsReady) {
+  test::spill(folder / "no-driver", "");
+  Process served = serve_through(R"(exec "$@")", {"--test-keys"}, RIGGED_PROGRAM);
+  ASSERT_TRUE(served.comes_to_log("the daemon runs on the CPU: the driver is not loaded"));
+  EXPECT_TRUE(proves(prove(window_post(1)), window_post(1)));
+  EXPECT_EQ(restarts_at(address), 0);
+
+  fs::remove(folder / "no-driver");
+  ASSERT_TRUE(served.comes_to_log("lane gpu1"));
+  EXPECT_EQ(Client(address).call<pb::GetStatusResponse>("GetStatus", pb::GetStatusRequest()).gpus_size(), 2);
+  EXPECT_FALSE(holds(served.log(), {"plain kernels"}));
+  EXPECT_EQ(served.end(SIGTERM), 0);
+}
+
+// The daemon's root folder is one of the test's, with this machine's folders in it, but for /data and /var.
+TEST_F(Supervised, AConfigAndKeysOnADiskThatIsMountedLateAreTakenUp) {
+  const std::string apart = "unshare --user --map-root-user --mount ";
+  if (Process({"-c", apart + "true"}, {}, "/bin/bash").wait() != 0) GTEST_SKIP() << "no mount namespace can be made";
+  const fs::path root = folder / "root", disk = folder / "disk";
+  fs::create_directories(root / "data/zk");
+  fs::create_directory(disk);
+  test::spill(disk / "cuzk.toml", "readiness.rehearsal_interval = 0\ndaemon.status_listen = '127.0.0.1:0'");
+  fs::last_write_time(disk / "cuzk.toml", fs::file_time_type::clock::now() - 1h);
+  install_key(kWindow, disk / "params");
+  const std::string script = fmt::format(
+      R"(for d in /*/; do case $d in /data/|/var/) ;; *) mkdir {0}$d; mount --rbind $d {0}$d;; esac; done
+         exec chroot {0} "$@")",
+      root.string());
+  Process served({"-c", "exec " + apart + R"(bash -c "$0" bash "$@")", script, FILPROVE_PROGRAM, "serve",
+                  "--backend=cpu", "--test-keys", "-l", address.text()},
+                 {"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}, "/bin/bash");
+  ASSERT_TRUE(served.comes_to_log("keys from /var/tmp/filecoin-proof-parameters"));
+
+  fs::rename(disk / "params", root / "data/zk/params");
+  ASSERT_TRUE(served.comes_to_log("keys from /data/zk/params"));
+  fs::rename(disk / "cuzk.toml", root / "data/zk/cuzk.toml");
+  ASSERT_TRUE(served.comes_to_log("status page on 127.0.0.1"));
+  EXPECT_EQ(restarts_at(address), 2);
+  EXPECT_EQ(served.end(SIGTERM), 0);
 }
 
 TEST_F(Supervised, AFirstProverThatCannotStartEndsTheDaemon) {

@@ -161,6 +161,7 @@ Examples:
       "--link-speed", "SIZE", "Emulate a slower bus: the most that is streamed in a second, such as 12GB",
       [flags](const std::string& text) { flags->prover.link_speed = settings::Value{text}.size_above_zero(); });
   flags->prover.declare(command);
+  flags->prover.trusts_the_daemon = true;
   command.flag("--json", "Print JSON", flags->json);
   command.action([flags] {
     const Report report = benchmark(*flags);

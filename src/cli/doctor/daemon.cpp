@@ -9,6 +9,7 @@
 
 #include "cli/daemon_options.hpp"
 #include "cli/doctor/upgrade.hpp"
+#include "filecoin/text.hpp"
 #include "server/curio/client.hpp"
 #include "server/curio/wire.hpp"
 #include "server/listener.hpp"
@@ -22,21 +23,32 @@ namespace {
 namespace fs = std::filesystem;
 namespace pb = server::pb;
 
-// None, unless the unit is enabled or running. systemctl prints "Listen=/run/curio/cuzk.sock (Stream)".
-std::vector<Address> sockets_of_systemd() {
-  constexpr const char* kAsk = "systemctl show --property=Listen,ActiveState,UnitFileState filprove.socket 2>/dev/null";
-  // NOLINTNEXTLINE(bugprone-command-processor): the command is a constant
-  const std::unique_ptr<FILE, int (*)(FILE*)> answer(::popen(kAsk, "r"), ::pclose);
-  std::vector<Address> sockets;
+// The values of one of a unit's properties. None, unless the unit is enabled or running.
+std::vector<std::string> ask_systemd(const char* unit, const std::string& property) {
+  const std::string command =
+      fmt::format("systemctl show --property={},ActiveState,UnitFileState {} 2>/dev/null", property, unit);
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is made of constants
+  const std::unique_ptr<FILE, int (*)(FILE*)> answer(::popen(command.c_str(), "r"), ::pclose);
+  std::vector<std::string> values;
   bool is_in_use = false;
   for (std::array<char, 512> buffer{}; answer && std::fgets(buffer.data(), buffer.size(), answer.get()) != nullptr;) {
-    const std::string_view line = buffer.data(), start = "Listen=", end = " (Stream)\n";
-    is_in_use = is_in_use || line == "ActiveState=active\n" || line == "UnitFileState=enabled\n";
-    if (!line.starts_with(start) || !line.ends_with(end)) continue;
-    const std::string_view text = line.substr(start.size(), line.size() - start.size() - end.size());
-    sockets.push_back(text.starts_with('@') ? Address{.path = std::string(text)} : Address::parse(text));
+    const std::string_view line = filecoin::trimmed(buffer.data());
+    is_in_use = is_in_use || line == "ActiveState=active" || line == "UnitFileState=enabled";
+    if (line.starts_with(property + '=')) values.emplace_back(line.substr(property.size() + 1));
   }
-  return is_in_use ? sockets : std::vector<Address>();
+  return is_in_use ? values : std::vector<std::string>();
+}
+
+// systemctl prints "Listen=/run/curio/cuzk.sock (Stream)".
+std::vector<Address> sockets_of_systemd() {
+  constexpr std::string_view kStream = " (Stream)";
+  std::vector<Address> sockets;
+  for (std::string& text : ask_systemd("filprove.socket", "Listen")) {
+    if (!text.ends_with(kStream)) continue;
+    text.resize(text.size() - kStream.size());
+    sockets.push_back(text.starts_with('@') ? Address{.path = text} : Address::parse(text));
+  }
+  return sockets;
 }
 
 std::optional<pb::GetStatusResponse> ask_daemon(const Address& address) {
@@ -59,6 +71,23 @@ void describe_daemon(const Address& address, const pb::GetStatusResponse& status
     findings.push_back({concern.state() == "unable" ? Grade::failure : Grade::warning, "daemon",
                         fmt::format("{}: {}", concern.state(), concern.cause()), concern.mend()});
   }
+}
+
+// `running` is the status of a daemon that may have a larger queue.
+Finding examine_queue(const settings::Config& config, const pb::GetStatusResponse& running) {
+  constexpr uint64_t kPorepRequestBytes = 49 * kMiB;
+  const uint64_t room = std::max<uint64_t>(config.max_queue_size / kPorepRequestBytes, 1);
+  Finding finding{Grade::ok, "queue",
+                  fmt::format("daemon.max_queue_size is {}, which holds about {} PoReps at 32 GiB. Further calls wait",
+                              format_size(config.max_queue_size), room)};
+  for (const pb::QueueStatus& queue : running.queues()) {
+    const uint64_t jobs = queue.pending() + queue.in_progress();
+    if (queue.proof_kind() != service::status_name(filecoin::Kind::porep) || jobs <= room) continue;
+    finding.grade = Grade::warning;
+    finding.text += fmt::format(", and the running daemon has {} PoReps now", jobs);
+    finding.mend = "Raise daemon.max_queue_size, or lower MaxPending in Curio";
+  }
+  return finding;
 }
 
 // Empty if it is taken.
@@ -93,6 +122,7 @@ std::vector<Finding> examine_ports(const settings::Config& config) {
   std::vector<Finding> findings;
   const std::vector<Address> held = sockets_of_systemd();
   bool may_be_running = !held.empty();
+  pb::GetStatusResponse running;
   if (const auto unused = find_unused(config.listen, held)) {
     findings.push_back({Grade::warning, "port", unused->text, unused->mend});
   } else if (!held.empty()) {
@@ -101,7 +131,7 @@ std::vector<Finding> examine_ports(const settings::Config& config) {
     findings.push_back(*finding);
   } else if (const auto status = ask_daemon(config.listen)) {
     may_be_running = true;
-    describe_daemon(config.listen, *status, findings);
+    describe_daemon(config.listen, running = *status, findings);
   } else {
     may_be_running = config.tls_certificate && !config.listen.is_unix();  // It would not answer in plain text.
     findings.push_back(busy(config.listen, "daemon.listen", may_be_running ? Grade::warning : Grade::failure));
@@ -115,8 +145,24 @@ std::vector<Finding> examine_ports(const settings::Config& config) {
     }
   }
 
+  findings.push_back(examine_queue(config, running));
   std::ranges::copy(examine_access(config, held.empty() ? std::vector{config.listen} : held),
                     std::back_inserter(findings));
+  return findings;
+}
+
+std::vector<Finding> examine_units() {
+  std::vector<Finding> findings;
+  for (const char* unit : {"filprove.service", "cuzk.service"}) {
+    for (const std::string& policy : ask_systemd(unit, "OOMPolicy")) {
+      if (policy == "continue") continue;
+      findings.push_back({Grade::warning, "systemd",
+                          fmt::format("{} has OOMPolicy={}. If the kernel kills the prover for want of memory, systemd "
+                                      "stops the whole daemon, and calls are refused",
+                                      unit, policy),
+                          fmt::format("Add OOMPolicy=continue under [Service] with `systemctl edit {}`", unit)});
+    }
+  }
   return findings;
 }
 

@@ -15,6 +15,8 @@ std::vector<Finding> examine_ports(const settings::Config& config);
 // The config must have a [lotus] section. `readiness` is that of a daemon that started now.
 std::vector<Finding> examine_lotus(const settings::Config& config, const service::Readiness& readiness);
 
+std::vector<Finding> examine_units();  // ours and cuzk's, if systemd has them
+
 Finding examine_replay_folder(const settings::Config& config);
 
 Finding finding_of(const std::string& subject, const service::Concern& concern);

@@ -106,6 +106,7 @@ class Doctor {
     if (const std::optional<settings::Config> config = examine_config(flags.settings, report)) {
       config_ = *config;
       for (const Finding& finding : examine_ports(config_)) report.add(finding);
+      for (const Finding& finding : examine_units()) report.add(finding);
       report.add(examine_replay_folder(config_));
     } else {
       config_ = flags.settings.arguments().resolve();

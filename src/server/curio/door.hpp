@@ -35,9 +35,9 @@ class CurioDoor final : public service::Door {
   void send_clients_away() override { connections_.send_clients_away(); }
   bool has_clients() const override { return connections_.open() != 0; }
 
- private:
   static constexpr size_t kLeastUploads = 4;
 
+ private:
   // Each may be called by those below it, and so must outlast them.
   Methods methods_;
   RpcServer rpc_;

@@ -32,8 +32,6 @@ constexpr auto kTimeToFlush = 1s;
 // A peer whose host has died never closes its connection. Pings find it, so that its jobs stop.
 constexpr int kServerPingMilliseconds = 60'000;
 
-constexpr auto kPatienceWithUploads = 1s;
-
 // What a call may send before it is read: a whole WinningPoSt. gRPC's own choice would grow to many megabytes.
 constexpr int kUnreadBytes = 256 * 1024;
 
@@ -351,8 +349,8 @@ struct GrpcServer {
 }  // namespace
 
 struct RpcServer::Parts {
-  Parts(const Handler& handler, const AccessList& access, size_t uploads)
-      : shared{handler, access, {}, {uploads, kPatienceWithUploads}} {}
+  Parts(const Handler& handler, const AccessList& access, size_t uploads, std::chrono::milliseconds patience)
+      : shared{handler, access, {}, {uploads, patience}} {}
 
   Shared shared;
   std::mutex mutex;
@@ -360,8 +358,9 @@ struct RpcServer::Parts {
   bool can_prove = false;
 };
 
-RpcServer::RpcServer(const Handler& handler, const AccessList& access, const std::optional<Tls>& tls, size_t uploads)
-    : parts_(std::make_unique<Parts>(handler, access, uploads)) {
+RpcServer::RpcServer(const Handler& handler, const AccessList& access, const std::optional<Tls>& tls, size_t uploads,
+                     std::chrono::milliseconds patience)
+    : parts_(std::make_unique<Parts>(handler, access, uploads, patience)) {
   adopt_grpc_log();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();

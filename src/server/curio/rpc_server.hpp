@@ -19,7 +19,8 @@ class RpcServer {
 
   // With `tls`, TCP speaks nothing else; with an authority in it, a client needs a certificate from that. At most
   // `uploads` requests for a proof are read at a time, as turnstile.hpp says.
-  RpcServer(const Handler& handler, const AccessList& access, const std::optional<Tls>& tls, size_t uploads);
+  RpcServer(const Handler& handler, const AccessList& access, const std::optional<Tls>& tls, size_t uploads,
+            std::chrono::milliseconds patience = std::chrono::seconds(1));
   ~RpcServer();  // Gives answers a moment to leave, and hangs up on all other calls.
 
   // Takes over the descriptor. Under TLS only gRPC can write, so such a client stays until this object ends.

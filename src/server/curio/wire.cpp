@@ -161,6 +161,7 @@ pb::AwaitProofResponse to_message(const filecoin::Outcome& outcome, const std::s
   } else {
     message.set_status(Response::COMPLETED);
     message.set_proof(as_text(outcome.proof));
+    message.set_used_test_key(outcome.used_test_key);
   }
 
   const engine::Timings& timings = outcome.timings;
