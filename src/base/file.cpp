@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -11,7 +10,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <memory>
 #include <random>
 #include <system_error>
 #include <utility>
@@ -25,7 +23,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr mode_t kNewFileMode = 0666;  // before the umask
-constexpr int kPopulateWrite = 23;     // MADV_POPULATE_WRITE, which headers before Linux 5.14 lack
 
 [[noreturn]] void refused(std::string_view action, std::string_view name) {
   fail(Fault::system, "cannot {} {}: {}", action, name, std::generic_category().message(errno));
@@ -45,12 +42,6 @@ struct stat status(const File& file) {
   return result;
 }
 
-struct statfs file_system(const File& file) {
-  struct statfs result{};
-  if (fstatfs(file.descriptor(), &result) != 0) refused("examine", file.name());
-  return result;
-}
-
 File open_to_read(const fs::path& path, int flags, Fault blame) {
   const int descriptor = uninterrupted([&] { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | flags); });
   if (descriptor < 0 && (errno == ENOENT || errno == ENOTDIR)) fail(blame, "{}", why_absent(path));
@@ -59,39 +50,6 @@ File open_to_read(const fs::path& path, int flags, Fault blame) {
   if (S_ISDIR(status(file).st_mode)) fail(blame, "{} is a folder, not a file", file.name());
   return file;
 }
-
-// A part of a file, mapped for writing.
-class Mapping {
- public:
-  Mapping(const File& file, uint64_t offset, size_t size)
-      : lead_(offset % getpagesize()),
-        size_(lead_ + size),
-        start_(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), off_t(offset - lead_))) {}
-  Mapping(const Mapping&) = delete;
-  Mapping& operator=(const Mapping&) = delete;
-  ~Mapping() {
-    if (start_ != MAP_FAILED) munmap(start_, size_);
-  }
-
-  // Allocates every page. A store to a page for which there is no room would raise SIGBUS; this returns false. It goes
-  // in steps, because each one keeps the process's other threads from mapping anything.
-  bool populate() const {
-    constexpr size_t kStep = 2 * kMiB;
-    if (start_ == MAP_FAILED) return false;
-    for (size_t done = 0; done < size_; done += kStep) {
-      if (madvise(pages() + done, std::min(kStep, size_ - done), kPopulateWrite) != 0) return false;
-    }
-    return true;
-  }
-
-  std::span<uint8_t> bytes() const { return {pages() + lead_, size_ - lead_}; }
-
- private:
-  uint8_t* pages() const { return static_cast<uint8_t*>(start_); }
-
-  size_t lead_, size_;
-  void* start_;
-};
 
 fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
@@ -181,23 +139,14 @@ void File::flush() const {
 }
 
 void File::reserve(uint64_t size) const {
-  const struct statfs system = file_system(*this);
+  struct statfs system{};
+  if (fstatfs(descriptor_, &system) != 0) refused("examine", name_);
   const uint64_t room = uint64_t{system.f_bavail} * system.f_frsize;
   const bool limited = system.f_blocks != 0;
   if (limited && room < size) {
     fail(Fault::system, "no room for {}: it takes {}, and {} is free", name_, format_size(size), format_size(room));
   }
   if (uninterrupted([&] { return ftruncate(descriptor_, off_t(size)); }) != 0) refused("make room for", name_);
-}
-
-// tmpfs lets one thread at a time write() to a file, but many fault its pages in.
-void File::fill_at(uint64_t offset, size_t size, const std::function<void(std::span<uint8_t>)>& produce) const {
-  if (file_system(*this).f_type == TMPFS_MAGIC) {
-    if (const Mapping mapping(*this, offset, size); mapping.populate()) return produce(mapping.bytes());
-  }
-  const auto buffer = std::make_unique_for_overwrite<uint8_t[]>(size);
-  produce({buffer.get(), size});
-  write_at(offset, {buffer.get(), size});
 }
 
 Bytes read_file(const fs::path& path, uint64_t limit, Fault blame) {

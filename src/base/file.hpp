@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <span>
 #include <string>
 
@@ -41,10 +40,6 @@ class File {
 
   // Sets the size of an empty file, once it has checked that the file system has that much room.
   void reserve(uint64_t size) const;
-
-  // Writes `size` bytes, within the reserved size, that `produce` puts in the span it is given. Unlike write_at(), it
-  // scales with the threads that call it also when the file is in RAM.
-  void fill_at(uint64_t offset, size_t size, const std::function<void(std::span<uint8_t>)>& produce) const;
 
  private:
   int descriptor_;

@@ -1,6 +1,6 @@
 #include "base/log.hpp"
 
-#include <spdlog/logger.h>
+#include <spdlog/async.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/base_sink.h>
 #include <unistd.h>
@@ -10,10 +10,10 @@
 #include <atomic>
 #include <bit>
 #include <cctype>
-#include <condition_variable>
+#include <memory>
 #include <mutex>
-#include <thread>
-#include <utility>
+#include <semaphore>
+#include <tuple>
 
 #include "base/log_queue.hpp"
 
@@ -26,80 +26,55 @@ constexpr std::array kLevels{spdlog::level::trace, spdlog::level::debug, spdlog:
 constexpr std::array kPatterns{"%l: %v", "%Y-%m-%dT%H:%M:%S.%eZ %l: %v",
                                R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":"%v"})"};
 
-// It uses no FILE, whose lock a blocked writer would hold against exit().
-void write_all(std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(::write(STDERR_FILENO, text.data(), text.size()));
-    if (written <= 0) return;
-    text.remove_prefix(written);
-  }
-}
+constexpr size_t kMostQueuedLines = 1024;
+constexpr const char* kBare = "bare";  // the logger whose lines have no format
 
+// Unlike spdlog's own sink it uses no FILE, whose lock a blocked writer would hold against exit().
 class StandardError final : public spdlog::sinks::base_sink<std::mutex> {
  public:
-  void put(std::string_view line) {
-    const std::lock_guard lock(queue_mutex_);
-    if (!has_writer_) return write_all(line);
-    if (!queue_.empty() && queue_.size() + line.size() > kMostQueuedBytes) {
-      ++dropped;
-      return;
-    }
-    queue_ += line;
-    changed_.notify_all();
-  }
-
-  void start_writer() {
-    const std::lock_guard lock(queue_mutex_);
-    if (!std::exchange(has_writer_, true)) std::thread([this] { write_for_ever(); }).detach();
-  }
-
-  void wait_until_written() {
-    std::unique_lock lock(queue_mutex_);
-    changed_.wait_for(lock, std::chrono::seconds(1), [this] { return queue_.empty() && !is_writing_; });
-  }
-
-  std::atomic<uint64_t> dropped = 0;
+  std::counting_semaphore<> flushed{0};
 
  private:
   void sink_it_(const spdlog::details::log_msg& message) override {
-    spdlog::memory_buf_t line;
-    formatter_->format(message, line);
-    put({line.data(), line.size()});
+    if (const uint64_t all = dropped_lines(); all != reported_) {
+      put({"", spdlog::level::warn,
+           fmt::format("{} lines of the log were dropped, because standard error was not read", all - reported_)});
+      reported_ = all;
+    }
+    put(message);
   }
-  void flush_() override {}
+  void flush_() override { flushed.release(); }
 
-  void write_for_ever() {
-    std::unique_lock lock(queue_mutex_);
-    for (uint64_t told = 0;;) {
-      changed_.wait(lock, [this] { return !queue_.empty(); });
-      const std::string lines = std::exchange(queue_, {});
-      const uint64_t lost = dropped - std::exchange(told, dropped);
-      is_writing_ = true;
-      lock.unlock();
-      if (lost != 0) warn("{} lines of the log were dropped, because standard error was not read", lost);
-      write_all(lines);
-      lock.lock();
-      is_writing_ = false;
-      changed_.notify_all();
+  void put(const spdlog::details::log_msg& message) const {
+    spdlog::memory_buf_t line;
+    if (message.logger_name == kBare) {
+      line.append(message.payload);
+    } else {
+      formatter_->format(message, line);
+    }
+    for (std::string_view text(line.data(), line.size()); !text.empty();) {
+      const ssize_t written = TEMP_FAILURE_RETRY(::write(STDERR_FILENO, text.data(), text.size()));
+      if (written <= 0) return;
+      text.remove_prefix(written);
     }
   }
 
-  std::mutex queue_mutex_;
-  std::condition_variable changed_;
-  std::string queue_;
-  bool has_writer_ = false, is_writing_ = false;
+  uint64_t reported_ = 0;
 };
 
 struct Log {
   Log() { use(Format::terse); }
 
   void use(Format chosen) {
-    logger.set_pattern(kPatterns[size_t(chosen)], spdlog::pattern_time_type::utc);
+    sink->set_formatter(
+        std::make_unique<spdlog::pattern_formatter>(kPatterns[size_t(chosen)], spdlog::pattern_time_type::utc));
     format = chosen;
   }
 
   std::shared_ptr<StandardError> sink = std::make_shared<StandardError>();
-  spdlog::logger logger{"filprove", sink};
+  std::shared_ptr<spdlog::logger> lines = std::make_shared<spdlog::logger>("", sink);
+  std::shared_ptr<spdlog::logger> bare = std::make_shared<spdlog::logger>(kBare, sink);
+  std::shared_ptr<spdlog::details::thread_pool> queue;
   std::atomic<Format> format;
 };
 
@@ -148,14 +123,29 @@ std::optional<Level> parse_level(std::string_view name) {
   return Level(found - kNames.begin());
 }
 
-void set_level(Level level) { the_log().logger.set_level(kLevels[size_t(level)]); }
+void set_level(Level level) { the_log().lines->set_level(kLevels[size_t(level)]); }
 
 void set_format(Format format) { the_log().use(format); }
 
-void write_in_background() { the_log().sink->start_writer(); }
-uint64_t dropped_lines() { return the_log().sink->dropped; }
-void flush() { the_log().sink->wait_until_written(); }
-void write_bare(std::string_view line) { the_log().sink->put(std::string(line) + '\n'); }
+void write_in_background() {
+  Log& log = the_log();
+  log.queue = std::make_shared<spdlog::details::thread_pool>(kMostQueuedLines, 1);
+  for (std::shared_ptr<spdlog::logger>* logger : {&log.lines, &log.bare}) {
+    const spdlog::level::level_enum level = (*logger)->level();
+    *logger = std::make_shared<spdlog::async_logger>((*logger)->name(), log.sink, log.queue,
+                                                     spdlog::async_overflow_policy::discard_new);
+    (*logger)->set_level(level);
+  }
+}
+
+uint64_t dropped_lines() { return the_log().queue ? the_log().queue->discard_counter() : 0; }
+
+void flush() {
+  the_log().lines->flush();
+  std::ignore = the_log().sink->flushed.try_acquire_for(std::chrono::seconds(1));
+}
+
+void write_bare(std::string_view line) { the_log().bare->info("{}\n", line); }
 
 std::string escape(std::string_view text) {
   std::string escaped;
@@ -173,9 +163,9 @@ std::string escape(std::string_view text) {
 
 void vwrite(Level level, fmt::string_view format, fmt::format_args args) {
   Log& log = the_log();
-  if (!log.logger.should_log(kLevels[size_t(level)])) return;
+  if (!log.lines->should_log(kLevels[size_t(level)])) return;
   const std::string line = escape(fmt::vformat(format, args));
-  log.logger.log(kLevels[size_t(level)],
+  log.lines->log(kLevels[size_t(level)],
                  spdlog::string_view_t(log.format == Format::json ? quote_for_json(line) : line));
 }
 

@@ -6,10 +6,8 @@
 
 namespace filprove::log {
 
-inline constexpr size_t kMostQueuedBytes = 256 * 1024;
-
 // From now on a thread of the log's own writes the lines. One that finds the queue full is dropped and counted, and
-// the log says how many once it flows again.
+// the log says how many once it flows again. Call it once, before another thread writes to the log.
 void write_in_background();
 
 uint64_t dropped_lines();

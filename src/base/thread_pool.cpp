@@ -10,6 +10,9 @@
 namespace filprove {
 namespace {
 
+// Taskflow's own loop is as fast, but its caller only waits, and its threads finish one loop before they join another.
+// With it, a small PoSt's witness that takes 0.02 s waited 6 s for a large witness. Here the caller works too.
+//
 // One for_each. Helpers that start after it has ended find no index left, and never touch `body`.
 class Loop {
  public:

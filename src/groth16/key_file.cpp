@@ -86,8 +86,9 @@ void write_key(const File& file, const r1cs::Circuit& circuit, const VerifyingKe
   pool.for_each(work.size(), [&](size_t i) {
     const Piece& piece = work[i];
     const size_t bytes = piece.count * point_bytes(piece.list);
-    file.fill_at(layout.point_offset(piece.list, piece.first), bytes,
-                 [&](std::span<uint8_t> out) { source.read(piece.list, piece.first, out); });
+    Bytes points(bytes);
+    source.read(piece.list, piece.first, points);
+    file.write_at(layout.point_offset(piece.list, piece.first), points);
     const std::scoped_lock lock(mutex);
     written += bytes;
     if (progress) progress(written, layout.file_bytes());

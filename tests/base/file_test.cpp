@@ -85,27 +85,18 @@ TEST_F(Files, AnOutputThatCannotBeMadeFailsAtOnce) {
   EXPECT_TRUE(fs::is_empty(folder_.path()));
 }
 
-TEST_F(Files, ManyThreadsFillPiecesThatSharePages) {
+TEST_F(Files, ManyThreadsWritePiecesThatSharePages) {
   constexpr size_t kPieces = 20, kPiece = 5000;
   ThreadPool pool(4);
   const OutputFile on_disk(path_, Existing::refuse);
   const File in_memory = File::in_memory("memory");
   for (const File* file : {&on_disk.file(), &in_memory}) {
     file->reserve(kPieces * kPiece);
-    pool.for_each(kPieces, [&](size_t i) {
-      file->fill_at(i * kPiece, kPiece, [&](std::span<uint8_t> out) { std::ranges::fill(out, i + 1); });
-    });
+    pool.for_each(kPieces, [&](size_t i) { file->write_at(i * kPiece, Bytes(kPiece, i + 1)); });
     Bytes bytes(file->size());
     file->read_at(0, bytes);
     for (size_t i = 0; i < kPieces * kPiece; ++i) ASSERT_EQ(bytes.at(i), i / kPiece + 1);
   }
-}
-
-// A page past the end stands in for one that a full file system cannot supply: a store to either raises SIGBUS.
-TEST_F(Files, FillingPagesThatCannotBeMappedRaisesNoSignal) {
-  const File file = File::in_memory("memory");
-  file.fill_at(0, 3 * kMiB, [](std::span<uint8_t> out) { std::ranges::fill(out, 1); });
-  EXPECT_EQ(file.size(), 3 * kMiB);
 }
 
 }  // namespace
