@@ -54,7 +54,7 @@ int aggregate(const AggregateFlags& flags) {
   check_output(flags.aggregate, {flags.list}, flags.json);
   const std::vector<filecoin::Seal> seals = read_list(flags.list);
   ThreadPool pool(flags.settings.config().hardware.pool_size());
-  const Bytes proof = filecoin::aggregate(seals, flags.version, flags.settings.keys(), pool);
+  const Bytes proof = filecoin::aggregate(seals, flags.settings.keys(), pool);
   write_file(flags.aggregate, proof);
   warn_if_too_few(seals);
 
@@ -98,8 +98,10 @@ void declare(Command command, const char* aggregate_flag, const char* aggregate_
   const auto flags = std::make_shared<AggregateFlags>();
   command.option("LIST", "", "A JSON list of seals, each as `prove porep --json` prints it", flags->list).required();
   command.option(aggregate_flag, "AGGREGATE", aggregate_help, flags->aggregate).required();
-  command.option("--snarkpack", "v1|v2", "Default: v2, which the chain has taken since network version 16",
-                 [flags](const std::string& text) { flags->version = parse_version(text); });
+  if (run == verify) {
+    command.option("--snarkpack", "v1|v2", "Default: v2. The chain took v1 before network version 16",
+                   [flags](const std::string& text) { flags->version = parse_version(text); });
+  }
   flags->settings.declare(command, {"--params", "--test-keys", "--threads"});
   command.flag("--json", "Print JSON", flags->json);
   command.action([flags, run] { return run(*flags); });

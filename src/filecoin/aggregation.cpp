@@ -81,8 +81,8 @@ Bytes aggregate(const PublicInputs& inputs, std::span<const groth16::Proof> proo
   return bytes;
 }
 
-Bytes aggregate(std::span<const Seal> seals, snarkpack::Version version, const KeyFolder& keys, ThreadPool& pool) {
-  const PublicInputs inputs = joint_inputs(seals, version, pool);
+Bytes aggregate(std::span<const Seal> seals, const KeyFolder& keys, ThreadPool& pool) {
+  const PublicInputs inputs = joint_inputs(seals, snarkpack::Version::v2, pool);
   const size_t each = inputs.partitions.size() / seals.size();
   check_each(seals, pool, [&](size_t i) {
     if (seals[i].proof.empty()) fail(Fault::input, "it has no proof");

@@ -26,7 +26,8 @@ PublicInputs joint_inputs(std::span<const Seal> seals, snarkpack::Version versio
 Bytes aggregate(const PublicInputs& inputs, std::span<const groth16::Proof> proofs, const groth16::VerifyingKey& key,
                 const snarkpack::Srs& srs, ThreadPool& pool);
 
-// The same for seals from outside. Each is verified first, and the bad ones are named.
-Bytes aggregate(std::span<const Seal> seals, snarkpack::Version version, const KeyFolder& keys, ThreadPool& pool);
+// The same for seals from outside, in V2, since the chain takes no other. Each is verified first, and the bad ones are
+// named.
+Bytes aggregate(std::span<const Seal> seals, const KeyFolder& keys, ThreadPool& pool);
 
 }  // namespace filprove::filecoin

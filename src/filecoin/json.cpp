@@ -1,7 +1,5 @@
 #include "filecoin/json.hpp"
 
-#include <bit>
-
 #include "filecoin/base64.hpp"
 #include "filecoin/scheme.hpp"
 #include "filecoin/text.hpp"
@@ -90,12 +88,7 @@ Bytes32 Value::bytes32() const {
   return result;
 }
 
-Fr Value::field() const {
-  if (!is_limbs()) return require_field_element(bytes32(), key_);
-  Fr::Limbs limbs;
-  each(limbs.size(), [&](size_t i, const Value& limb) { limbs[i] = limb.number(); });
-  return require_field_element(std::bit_cast<Bytes32>(limbs), key_);
-}
+Fr Value::field() const { return require_field_element(bytes32(), key_); }
 
 Value Parser::parse(std::string_view part, std::string_view key) {
   if (part.size() > kMaxPartBytes) {

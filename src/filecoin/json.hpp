@@ -64,11 +64,10 @@ class Value {
     return value;
   }
 
-  // These three take an array of bytes. A field element may also be four 64-bit limbs, the lowest first.
+  // These three take an array of bytes.
   Bytes bytes() const;
   Bytes32 bytes32() const;
   Fr field() const;
-  bool is_limbs() const { return size() == Fr::Limbs().size(); }
 
  private:
   template <class T>

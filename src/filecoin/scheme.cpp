@@ -52,8 +52,6 @@ ProofType stated_type(const Request& request) {
   return resolve_type(request.kind, request.proof_type, request.sector_size);
 }
 
-CircuitId stated_circuit(const Request& request) { return stated_type(request).circuit; }
-
 Statement begin_statement(const Request& request, ProofType type) {
   return {
       .kind = request.kind, .proof_type = type.number, .sector_size = type.circuit.sector_size, .miner = request.miner};

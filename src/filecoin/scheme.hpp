@@ -38,7 +38,6 @@ struct Scheme {
 
   void (*synthesize_blank)(r1cs::Composer&, CircuitId);
   InputLists (*public_inputs)(const Statement&, ProofType);
-  CircuitId (*circuit_id)(const Request&);
   std::shared_ptr<const Task> (*decode)(const Request&, ThreadPool&);
 
   // Completes a request that has its kind, type, size and miner.
@@ -58,7 +57,6 @@ std::vector<ProofType> types_of(CircuitId id);
 
 // For the kinds whose vanilla proofs do not name their type.
 ProofType stated_type(const Request& request);
-CircuitId stated_circuit(const Request& request);
 
 // A statement with the request's kind and miner, and both the number and the size of `type`.
 Statement begin_statement(const Request& request, ProofType type);

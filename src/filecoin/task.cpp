@@ -39,11 +39,6 @@ void Task::witness(size_t partition, r1cs::Witness& witness, ThreadPool& pool, c
   }
 }
 
-CircuitId circuit_id(const Request& request) {
-  check_size(request);
-  return scheme(request.kind).circuit_id(request);
-}
-
 std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool) {
   check_size(request);
   return scheme(request.kind).decode(request, pool);

@@ -45,10 +45,6 @@ class Task {
   PublicInputs inputs_;
 };
 
-// The circuit that decode() will choose, for admission under a memory budget. It reads the vanilla proof only for a
-// PoRep that states neither type nor size. Fails with Fault::input.
-CircuitId circuit_id(const Request& request);
-
 // Checks all that takes no tree or label hashing: formats, shapes, the type, the miner and sector, the commitments,
 // and that the openings answer this request's challenges. Fails with Fault::input. Needs no circuit. While it runs it
 // takes up to four times the request's size.

@@ -88,7 +88,7 @@ TEST_F(FilecoinCalls, ANonInteractivePorepIsAnAggregate) {
 
   ThreadPool pool(2);
   const std::vector<filecoin::Seal> seals = test::simulated_seals(dir.path(), 15, 1, pool);
-  const Bytes bytes = aggregate(seals, snarkpack::Version::v2, {dir.path(), filecoin::TestKeys::allow}, pool);
+  const Bytes bytes = aggregate(seals, {dir.path(), filecoin::TestKeys::allow}, pool);
   filprove_sector sector{.number = 1};
   statement = {.kind = FILPROVE_POREP, .proof_type = 15, .miner = 1000, .sectors = &sector, .sector_count = 1};
   std::ranges::copy(seals[0].statement.sectors[0].comm_r, sector.comm_r);

@@ -36,23 +36,23 @@ class Aggregate : public testing::Test {
 
 TEST_F(Aggregate, WritesWhatVerifyAccepts) {
   list_seals(5, 3);
-  const Ran ran = aggregate({"--snarkpack", "v1", "--json"});
+  const Ran ran = aggregate({"--json"});
   ASSERT_TRUE(succeeds(ran));
   EXPECT_NE(ran.err.find("fewer than 4"), std::string::npos);
   EXPECT_EQ(json::parse(ran.out)["proof"], to_hex(as_bytes(slurp(proof))));
-  EXPECT_TRUE(succeeds(verify({"aggregate", list, "--snarkpack", "V1"})));
-  EXPECT_TRUE(exits(verify({"aggregate", list}), 1, {"invalid", "V2"}));
+  EXPECT_TRUE(succeeds(verify({"aggregate", list, "--snarkpack", "V2"})));
+  EXPECT_TRUE(exits(verify({"aggregate", list, "--snarkpack", "v1"}), 1, {"invalid", "V1"}));
 
   for (filecoin::Seal& seal : seals) seal.proof.clear();
   spill(list, to_list(seals));
   spill(proof, json::parse(ran.out)["proof"].get<std::string>() + "\r\n");
-  EXPECT_TRUE(succeeds(verify({"aggregate", list, "--snarkpack", "v1"})));
+  EXPECT_TRUE(succeeds(verify({"aggregate", list})));
 }
 
 TEST_F(Aggregate, RefusesBadInputAndWritesNothing) {
   list_seals(5, 4);
   EXPECT_TRUE(exits(run({"aggregate", list, "-o", list}), 2, {"would replace the input"}));
-  EXPECT_TRUE(exits(aggregate({"--snarkpack", "v3"}), 2, {"v1 or v2"}));
+  EXPECT_TRUE(exits(aggregate({"--snarkpack", "v1"}), 2, {"--snarkpack"}));
   EXPECT_TRUE(exits(filprove({"aggregate", list, "-o", proof, "--params", dir.path()}), 1, {"--test-keys"}));
   seals[2].proof = seals[3].proof;
   spill(list, to_list(seals));

@@ -22,7 +22,7 @@ constexpr uint64_t kInteractive = 5, kNonInteractive = 15;
 class Aggregation : public testing::Test {
  protected:
   void make(uint64_t type, size_t count) { seals = test::simulated_seals(dir.path(), type, count, pool()); }
-  Bytes aggregated() const { return aggregate(seals, version, keys, pool()); }
+  Bytes aggregated() const { return aggregate(seals, keys, pool()); }
   void check(ByteView proof) const { require_valid(joint_inputs(seals, version, pool()), proof, keys); }
 
   testing::AssertionResult refuses(Words words, Fault fault = Fault::input) const {
@@ -71,7 +71,7 @@ TEST_F(Aggregation, OfOneNonInteractiveSealIsItsProofUnderAnySeed) {
   seals[0].proof = proof;
   EXPECT_TRUE(refuses({"seal 1 of 1", "is an aggregate", "unaggregated"}));
   version = Version::v1;
-  EXPECT_TRUE(refuses({"only in a V2"}));
+  EXPECT_TRUE(rejects(proof, {"only in a V2"}));
 }
 
 TEST_F(Aggregation, NamesEveryBadSealBeforeItReadsAPower) {

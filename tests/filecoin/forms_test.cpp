@@ -235,14 +235,7 @@ TEST(BincodeC1, NamesAWrongLength) {
   EXPECT_TRUE(refuses(kBothGiven, with_byte(84, 7), {"tree of 7 levels"}));
 }
 
-TEST(OldC1, IsReadInLimbsUntilSomethingElseIsWrong) {
-  const porep::C1 c1 = porep::read_c1(as_bytes(form("limbs.json")), pool());
-  EXPECT_TRUE(porep::write_bare_c1(c1) == plain("porep-2k-v1_1").vanilla[0]);
-  EXPECT_TRUE(refuses(kBothGiven, form("limbs.json"), {"is this sector's", "replica_id", "limbs", "Commit1 again"}));
-  EXPECT_TRUE(refuses({{.miner = 1000, .sector = kSector}, true}, form("limbs.json"), {"not sealed for", "limbs"}));
-  EXPECT_TRUE(refuses(kBothGiven, edited("limbs.json", "/seed/0", 0), {"does not answer its seed"}));
-  EXPECT_TRUE(refuses(kBothGiven, edited("limbs.json", "/replica_id/3", UINT64_MAX), {"not a field element"}));
-}
+TEST(OldC1, IsNamed) { EXPECT_TRUE(refuses(kBothGiven, form("limbs.json"), {"replica_id", "limbs", "Commit1 again"})); }
 
 TEST(SectorList, CountsAStandInOnceAsTheChainDoes) {
   const auto inputs = [](uint64_t type, const std::vector<SealedSector>& sectors) {

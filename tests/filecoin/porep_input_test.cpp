@@ -87,7 +87,6 @@ TEST_F(PorepInput, NeedsNeitherTypeNorSizeNorTheSectorOfItsWrapper) {
   request.sector.reset();
   for (const std::optional<uint64_t> unset : {std::optional<uint64_t>(), std::optional<uint64_t>(0)}) {
     request.proof_type = unset;
-    EXPECT_EQ(circuit_id(request).name(), "porep-2k");
     EXPECT_EQ(decode(request, pool())->statement().proof_type, 5);
     EXPECT_EQ(solve(request), expected);
   }

@@ -9,7 +9,7 @@ namespace {
 constexpr CircuitId kWindow2k{Kind::window_post, 2 * kKiB}, kWindow32g{Kind::window_post, 32 * kGiB};
 
 void edit_sector(Request& request, size_t i, const std::function<void(post::SectorProof&)>& edit) {
-  const CircuitId id = circuit_id(request);
+  const CircuitId id = stated_type(request).circuit;
   post::SectorProof sector = post::read_sector_proof(request.vanilla[i], id);
   edit(sector);
   request.vanilla[i] = post::write_sector_proof(sector, post::Shape(id));

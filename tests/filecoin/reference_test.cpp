@@ -91,7 +91,7 @@ TEST(OfficialKeys, HaveTheRustLibrarysDigests) {
 }
 
 void expect_reference_witnesses(const test::Case& reference) {
-  EXPECT_EQ(circuit_id(reference.request), reference.circuit);
+  EXPECT_EQ(decode(reference.request, pool())->circuit_id(), reference.circuit);
   const auto task = decode(reference.request, pool());
   ASSERT_EQ(task->partitions(), reference.partitions.size());
   const PublicInputs for_verifier = public_inputs(task->statement());

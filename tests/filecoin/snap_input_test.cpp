@@ -8,9 +8,9 @@ class SnapInput : public testing::Test {
  protected:
   Request edited(size_t partition, const std::function<void(snap::PartitionProof&)>& edit) const {
     Request changed = request;
-    snap::PartitionProof proof = snap::read_partition_proof(request.vanilla[partition], circuit_id(request));
+    snap::PartitionProof proof = snap::read_partition_proof(request.vanilla[partition], stated_type(request).circuit);
     edit(proof);
-    changed.vanilla[partition] = snap::write_partition_proof(proof, snap::Shape(circuit_id(request)));
+    changed.vanilla[partition] = snap::write_partition_proof(proof, snap::Shape(stated_type(request).circuit));
     return changed;
   }
 

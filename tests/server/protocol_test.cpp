@@ -53,11 +53,10 @@ TEST(Messages, NameEverySectorSizeByTypeOrBySizeAlone) {
     message.set_proof_kind(kind);
     message.set_registered_proof(type);
     message.set_sector_size(size);
-    return filecoin::circuit_id(request_from(message)).name();
+    return filecoin::stated_type(request_from(message)).circuit.name();
   };
   EXPECT_EQ(circuit(pb::SNAP_DEALS_UPDATE, 3, 0), "snap-32g");  // as ProofShare sends it
   EXPECT_EQ(circuit(pb::SNAP_DEALS_UPDATE, 0, 0), "snap-2k");
-  EXPECT_EQ(circuit(pb::POREP_SEAL_COMMIT, 0, 32 * kGiB), "porep-32g");  // as cuzk's bench tool sends it
   EXPECT_EQ(circuit(pb::POREP_SEAL_COMMIT, 9, 64 * kGiB), "porep-64g");
   EXPECT_EQ(circuit(pb::WINDOW_POST_PARTITION, 12, 512 * kMiB), "wpost-512m");
   EXPECT_EQ(circuit(pb::WINNING_POST, 0, 8 * kMiB), "winning-8m");

@@ -117,13 +117,16 @@ std::vector<ChallengeProof> read_partition(const std::vector<std::string_view>& 
 
 C1 read_bare(json::Object& top, const Proofs& proofs, ThreadPool& pool) {
   if (!top.has("vanilla_proofs")) fail(Fault::input, "it has neither Phase1Out nor vanilla_proofs");
+  if (top["replica_id"].size() == 4) {
+    fail(Fault::input,
+         "its replica_id is four 64-bit limbs, which only an old proofs library writes: run Commit1 again");
+  }
   C1 c1{.type = parse_type(top["registered_proof"].text()),
         .replica_id = top["replica_id"].field(),
         .comm_d = top["comm_d"].field(),
         .comm_r = top["comm_r"].field(),
         .ticket = top["ticket"].bytes32(),
-        .seed = top["seed"].bytes32(),
-        .has_limbs = top["replica_id"].is_limbs()};
+        .seed = top["seed"].bytes32()};
 
   const CircuitId id = c1.type.circuit;
   if (proofs.key != proofs_key(id) && proofs.key != type_name(c1.type)) {

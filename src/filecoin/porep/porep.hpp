@@ -58,7 +58,6 @@ struct C1 {
   std::optional<uint64_t> sector;  // from the wrapper
   Fr replica_id{}, comm_d{}, comm_r{};
   Bytes32 ticket{}, seed{};
-  bool has_limbs = false;  // An old proofs library wrote it, with four 64-bit numbers for each Poseidon value.
   std::vector<std::vector<ChallengeProof>> partitions;
 };
 
@@ -75,7 +74,6 @@ void synthesize_blank(r1cs::Composer& composer, CircuitId id);
 void synthesize(r1cs::Composer& composer, const C1& c1, size_t partition);
 
 // task.cpp
-CircuitId circuit_id(const Request& request);
 std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool);
 
 // synthetic.cpp

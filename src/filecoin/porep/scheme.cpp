@@ -21,7 +21,6 @@ constinit const Scheme kScheme{
     }},
     .synthesize_blank = synthesize_blank,
     .public_inputs = public_inputs,
-    .circuit_id = circuit_id,
     .decode = decode,
     .make_synthetic = make_synthetic,
     .aggregation = aggregation,

@@ -10,10 +10,6 @@
 namespace filprove::filecoin::porep {
 namespace {
 
-constexpr std::string_view kLimbs =
-    "Its replica_id is four 64-bit limbs, which only an old proofs library writes: run Commit1 again with a current "
-    "one";
-
 class PorepTask final : public Task {
  public:
   PorepTask(Statement statement, C1 c1) : Task(std::move(statement)), c1_(std::move(c1)) {}
@@ -83,14 +79,6 @@ void check_openings(const Statement& statement, const C1& c1, size_t partition) 
 
 }  // namespace
 
-CircuitId circuit_id(const Request& request) {
-  if (!stated_number(request) && request.sector_size == 0) {
-    ThreadPool pool(1);
-    return read(request, pool).type.circuit;
-  }
-  return resolve_type(Kind::porep, stated_number(request), request.sector_size).circuit;
-}
-
 std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool) {
   C1 c1 = read(request, pool);
   check_type(request, c1.type);
@@ -106,11 +94,10 @@ std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool) {
   if (replica_id(statement, c1.type) != c1.replica_id) {
     fail(Fault::input,
          "the C1 output was not sealed for miner f0{} and sector {}: its replica id does not follow from them and from "
-         "its ticket, comm_d and type{}",
-         statement.miner, statement.sectors[0].number, c1.has_limbs ? fmt::format(". {}", kLimbs) : "");
+         "its ticket, comm_d and type",
+         statement.miner, statement.sectors[0].number);
   }
   pool.for_each(c1.partitions.size(), [&](size_t k) { check_openings(statement, c1, k); });
-  if (c1.has_limbs) fail(Fault::input, "the C1 output is this sector's, but is out of date. {}", kLimbs);
   return std::make_shared<const PorepTask>(std::move(statement), std::move(c1));
 }
 

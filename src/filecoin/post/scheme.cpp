@@ -28,7 +28,6 @@ constinit const Scheme kWindowScheme{
     }},
     .synthesize_blank = synthesize_blank,
     .public_inputs = public_inputs,
-    .circuit_id = stated_circuit,
     .decode = decode,
     .make_synthetic = make_synthetic,
 };
@@ -52,7 +51,6 @@ constinit const Scheme kWinningScheme{
     }},
     .synthesize_blank = synthesize_blank,
     .public_inputs = public_inputs,
-    .circuit_id = stated_circuit,
     .decode = decode,
     .make_synthetic = make_synthetic,
 };

@@ -28,7 +28,6 @@ constinit const Scheme kScheme{
     }},
     .synthesize_blank = synthesize_blank,
     .public_inputs = public_inputs,
-    .circuit_id = stated_circuit,
     .decode = decode,
     .make_synthetic = make_synthetic,
 };
