@@ -34,31 +34,23 @@ void print_json(const Prove& flags, const Prover::Reply& reply, double seconds) 
       .print();
 }
 
-Input read_input(const Prove& flags) {
-  ThreadPool pool(flags.prover.threads());
-  Input input = flags.request.read(pool);
-  if (flags.prover.daemon.address) filecoin::wrap_as_curio_does(input.request, pool);
-  return input;
-}
-
 int run(const Prove& flags) {
   const Clock::time_point start = Clock::now();
   check_output(flags.output, flags.request.files(), flags.json);
-  Input input = read_input(flags);
-  const std::unique_ptr<Prover> prover = flags.prover.open(flags.prover.settings.keys());
-  std::optional<filecoin::Request> kept;  // A daemon does not tell the public values.
-  if (flags.json && flags.prover.daemon.address) kept = input.request;
-  Prover::Reply reply;
-  try {
-    reply = prove_showing_progress(*prover, std::move(input.request));
-  } catch (const Error& error) {
-    throw input.with_file_names(error);
-  }
-  write_file(flags.output, reply.proof);
-  if (kept) {
+  filecoin::Request request;
+  std::optional<filecoin::Statement> statement;
+  {
     ThreadPool pool(flags.prover.threads());
-    reply.statement = filecoin::decode(*kept, pool)->statement();
+    request = flags.request.read(pool);
+    if (flags.prover.daemon.address) {  // A daemon would tell neither the public values nor a bad proof's file.
+      statement = filecoin::decode(request, pool)->statement();
+      filecoin::wrap_as_curio_does(request, pool);
+    }
   }
+  const std::unique_ptr<Prover> prover = flags.prover.open(flags.prover.settings.keys());
+  Prover::Reply reply = prove_showing_progress(*prover, std::move(request));
+  if (statement) reply.statement = statement;
+  write_file(flags.output, reply.proof);
 
   const double seconds = seconds_between(start, Clock::now());
   if (flags.json) {

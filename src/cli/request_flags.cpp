@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
-#include <set>
 
 #include "base/file.hpp"
 #include "filecoin/forms/pasted.hpp"
@@ -39,25 +37,8 @@ Command::Take take_commitment(Bytes& target, Commitment expected) {
   };
 }
 
-constexpr filecoin::Givers kFlags{"--miner",      "--sector",     "--proof-type", "--size",
-                                  "--comm-r-old", "--comm-r-new", "--comm-d-new"};
-
-// The places, from 1, in each "vanilla proof 2 of 9" and "vanilla proofs 2, 5 of 9".
-std::set<size_t> places_in(std::string_view message) {
-  constexpr std::string_view kLead = "vanilla proof";
-  std::set<size_t> places;
-  for (size_t at = 0; (at = message.find(kLead)) != std::string_view::npos;) {
-    message.remove_prefix(at + kLead.size());
-    while ((at = message.find_first_not_of("s, ")) != std::string_view::npos) {
-      size_t place = 0;
-      const auto [rest, status] = std::from_chars(message.begin() + at, message.end(), place);
-      if (status != std::errc{}) break;
-      places.insert(place);
-      message = {rest, message.end()};
-    }
-  }
-  return places;
-}
+constexpr filecoin::SourceNames kFlags{"--miner",      "--sector",     "--proof-type", "--size",
+                                       "--comm-r-old", "--comm-r-new", "--comm-d-new"};
 
 void require_type(const filecoin::Request& request) {
   if (request.sector_size == 0 && !request.proof_type) fail(Fault::usage, "--size or --proof-type is required");
@@ -70,6 +51,7 @@ void require_the_rest(const filecoin::Draft& draft) {
   };
   const filecoin::Request& request = draft.request;
   if (request.kind == Kind::porep) require(draft.has_miner, "--miner");
+  if (request.kind == Kind::porep) require(request.sector.has_value(), "--sector");
   if (request.kind != Kind::porep || request.vanilla.empty()) require_type(request);
   if (request.kind != Kind::snap) return;
   require(!request.comm_r_old.empty(), "--comm-r-old");
@@ -143,10 +125,10 @@ std::vector<fs::path> RequestFlags::files() const {
   return files;
 }
 
-Input RequestFlags::read(ThreadPool& pool) const {
+filecoin::Request RequestFlags::read(ThreadPool& pool) const {
   if (kind() == Kind::window_post || kind() == Kind::winning_post) require_type(given_.request);  // No file names it.
   filecoin::Draft draft = given_;
-  std::vector<std::string> origins;
+  std::vector<std::string>& origins = draft.request.origins;
   uint64_t total = 0;
   for (const fs::path& file : files()) {
     Bytes bytes = read_file(file, filecoin::kMaxVanillaBytes);
@@ -165,18 +147,7 @@ Input RequestFlags::read(ThreadPool& pool) const {
     }
   }
   require_the_rest(draft);
-  return {std::move(draft.request), std::move(origins)};
-}
-
-Error Input::with_file_names(const Error& error) const {
-  if (error.fault() != Fault::input) return error;
-  std::string message = error.what();
-  if (message.find("does not hold its sector number") != std::string::npos) message += ": give it with --sector";
-  for (const size_t place : places_in(error.what())) {
-    if (place < 1 || place > origins.size()) continue;
-    message += fmt::format("; vanilla proof {} is {}", place, origins[place - 1]);
-  }
-  return {error.fault(), message};
+  return std::move(draft.request);
 }
 
 }  // namespace filprove::cli

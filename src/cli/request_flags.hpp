@@ -2,23 +2,12 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
 #include <vector>
 
-#include "base/error.hpp"
 #include "cli/command.hpp"
 #include "filecoin/forms/files.hpp"
 
 namespace filprove::cli {
-
-// A request, and the file from which each of its vanilla proofs came.
-struct Input {
-  filecoin::Request request;
-  std::vector<std::string> origins;
-
-  // The error, and the file or flag of what it knows only by its place in the request.
-  Error with_file_names(const Error& error) const;
-};
 
 class RequestFlags {
  public:
@@ -35,7 +24,7 @@ class RequestFlags {
 
   // The flags, and the files in whatever form they have, if there are any. Fails with Fault::usage if a value is in
   // neither.
-  Input read(ThreadPool& pool) const;
+  filecoin::Request read(ThreadPool& pool) const;
 
  private:
   void declare_commitments(Command& command);

@@ -83,7 +83,7 @@ filecoin::Statement statement_from_flags(const Verify& flags, const filecoin::Re
                                 .comm_r_new = fixed(fields.comm_r_new),
                                 .comm_d_new = fixed(fields.comm_d_new)};
   if (fields.kind == Kind::porep) {
-    statement.sectors = {{required(fields.sector, "--sector"), required(flags.comm_r, "--comm-r")}};
+    statement.sectors = {{fields.sector.value(), required(flags.comm_r, "--comm-r")}};
     statement.comm_d = required(flags.comm_d, "--comm-d");
     statement.ticket = required(flags.ticket, "--ticket");
     const bool needs_seed = !filecoin::porep::is_non_interactive(filecoin::stated_type(fields));
@@ -92,14 +92,6 @@ filecoin::Statement statement_from_flags(const Verify& flags, const filecoin::Re
     fail(Fault::usage, "without VANILLA, --sector is required");
   }
   return statement;
-}
-
-filecoin::Statement statement_from_files(const Input& input, ThreadPool& pool) {
-  try {
-    return filecoin::decode(input.request, pool)->statement();
-  } catch (const Error& error) {
-    throw input.with_file_names(error);
-  }
 }
 
 // Vanilla proofs make one request, and a WindowPoSt's request is one partition.
@@ -114,10 +106,10 @@ void refuse_several_partitions(const Verify& flags, ByteView proof) {
 }
 
 // Fails unless the proof is valid.
-filecoin::PublicInputs check(const Verify& flags, const Input& input, ByteView proof, ThreadPool& pool) {
+filecoin::PublicInputs check(const Verify& flags, const filecoin::Request& request, ByteView proof, ThreadPool& pool) {
   filecoin::PublicInputs inputs = filecoin::public_inputs(
-      flags.request.has_paths() ? statement_from_files(input, pool) : statement_from_flags(flags, input.request));
-  if (input.request.unaggregated) inputs.aggregation.reset();
+      flags.request.has_paths() ? filecoin::decode(request, pool)->statement() : statement_from_flags(flags, request));
+  if (request.unaggregated) inputs.aggregation.reset();
   const size_t expected = inputs.partitions.size() * groth16::kProofBytes;
   if (inputs.aggregation && proof.size() == expected) {
     fail(Fault::input,
@@ -135,10 +127,10 @@ filecoin::PublicInputs check(const Verify& flags, const Input& input, ByteView p
 }
 
 // A size alone stands for the type that mainnet uses today, and a good proof may be of another.
-filecoin::PublicInputs check_or_find_type(const Verify& flags, Input& input, ByteView proof, ThreadPool& pool) {
-  filecoin::Request& request = input.request;
+filecoin::PublicInputs check_or_find_type(const Verify& flags, filecoin::Request& request, ByteView proof,
+                                          ThreadPool& pool) {
   try {
-    return check(flags, input, proof, pool);
+    return check(flags, request, proof, pool);
   } catch (const Error& error) {
     if (error.fault() != Fault::input || request.proof_type || request.sector_size == 0) throw;
     const filecoin::ProofType assumed = filecoin::stated_type(request);
@@ -146,7 +138,7 @@ filecoin::PublicInputs check_or_find_type(const Verify& flags, Input& input, Byt
       if (other.number == assumed.number) continue;
       request.proof_type = other.number;
       try {
-        check(flags, input, proof, pool);
+        check(flags, request, proof, pool);
       } catch (const Error&) {
         continue;
       }
@@ -163,10 +155,10 @@ int run(const Verify& flags) {
     fail(Fault::usage, "give the vanilla proofs or the public values that replace them, not both");
   }
   ThreadPool pool(flags.settings.config().hardware.pool_size());
-  std::optional<Input> input;
+  std::optional<filecoin::Request> input;
   if (!flags.request.has_paths()) {  // A missing flag is named before any file is read.
     input = flags.request.read(pool);
-    statement_from_flags(flags, input->request);
+    statement_from_flags(flags, *input);
   }
   const Bytes proof = read_proof(flags.proof);
   refuse_several_partitions(flags, proof);

@@ -1,5 +1,7 @@
 #include "filecoin/request.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -62,6 +64,10 @@ Bytes32 Request::content_hash() const {
   for (const Bytes* bytes : {&randomness, &comm_r_old, &comm_r_new, &comm_d_new}) string(*bytes);
   std::ranges::for_each(vanilla, string);
   return *after_prefix(hasher.finish(), {});
+}
+
+std::string Request::origin_of(size_t place) const {
+  return place <= origins.size() ? fmt::format("; vanilla proof {} is {}", place, origins[place - 1]) : "";
 }
 
 uint64_t parse_miner(std::string_view text) {

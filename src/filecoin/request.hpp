@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -44,7 +45,13 @@ struct Request {
   // Only synthetic_request() sets it, and no file or protocol carries it.
   bool is_mock_up = false;
 
-  // Equal for two requests only if every field is. It takes about a millisecond a megabyte.
+  // The file of each vanilla proof, if a command has read them. Only messages use it, and no protocol carries it.
+  std::vector<std::string> origins;
+
+  // "; vanilla proof 2 is FILE", for the end of a message that knows a vanilla proof only by its place, from 1.
+  std::string origin_of(size_t place) const;
+
+  // Equal for two requests only if every field but `origins` is. It takes about a millisecond a megabyte.
   Bytes32 content_hash() const;
 };
 

@@ -330,7 +330,7 @@ TEST_F(Refusal, OfABadC1File) {
 TEST_F(Refusal, OfAWrongMinerSectorOrType) {
   EXPECT_TRUE(refuses(porep(wrapped, {"--miner", "f01000"}), {"miner f01000"}));
   EXPECT_TRUE(refuses(porep(wrapped, {"--miner", "f01976196", "--sector", "7"}), {"sector 7", "8503"}));
-  EXPECT_TRUE(refuses(porep(bare_c1().dump(), {"--miner", "f01976196"}), {"sector number", "--sector"}));
+  EXPECT_TRUE(exits(prove(porep(bare_c1().dump(), {"--miner", "f01976196"})), 2, {"--sector is required"}));
   EXPECT_TRUE(refuses(porep(wrapped, {"--miner", "f01976196", "--proof-type", "8"}), {"type 8", "type 5"}));
 }
 

@@ -192,9 +192,9 @@ TEST(NonInteractive, IsTheSameInBincodeAndUnderGosName) {
 
   Draft draft{{.miner = request.miner, .sector = request.sector}, true};
   add_file(draft, packed.vanilla[0], pool());
-  EXPECT_EQ(draft.request.proof_type, kNonInteractive);
-  draft.request.vanilla = {
-      test::bytes_of(test::replaced(as_text(draft.request.vanilla[0]), "NonInteractivePoRep", "NiPoRep"))};
+  EXPECT_EQ(decode(draft.request, pool())->statement().proof_type, kNonInteractive);
+  const Bytes bare = porep::write_bare_c1(porep::read_c1(request.vanilla[0], pool()));
+  draft.request.vanilla = {test::bytes_of(test::replaced(as_text(bare), "NonInteractivePoRep", "NiPoRep"))};
   EXPECT_EQ(decode(draft.request, pool())->statement(), decode(request, pool())->statement());
 
   Request mistyped = packed;

@@ -54,7 +54,14 @@ Request plain(const std::string& name) {
 
 // A C1 output may differ in all that JSON leaves free.
 std::string digest(Request request) {
-  if (request.kind == Kind::porep) request.vanilla = {porep::write_bare_c1(porep::read_c1(request.vanilla[0], pool()))};
+  if (request.kind != Kind::porep) return to_hex(request.content_hash());
+  const ByteView bytes = request.vanilla[0];
+  porep::C1 c1 = porep::is_bincode_c1(bytes) ? porep::read_bincode_c1(bytes) : porep::read_c1(bytes, pool());
+  if (porep::is_bincode_c1(bytes)) {
+    request.proof_type = decode(request, pool())->statement().proof_type;
+    c1.type = stated_type(request);
+  }
+  request.vanilla = {porep::write_bare_c1(c1)};
   return to_hex(request.content_hash());
 }
 
@@ -202,11 +209,20 @@ TEST(Forms, HaveLimitsOfNestingAndSize) {
 
 TEST(Forms, AreSentAsCurioSendsThem) {
   const json curios = json::parse(test::case_request("porep-2k-v1_1").vanilla[0]);
-  for (const char* name : {"../cases/porep-2k-v1_1/c1.json", "damocles-c2-line.json", "wrapped-bincode.json"}) {
+  for (const char* name : {"../cases/porep-2k-v1_1/c1.json", "damocles-c2-line.json"}) {
     Request request = read(kMinerGiven, form(name));
     wrap_as_curio_does(request, pool());
     EXPECT_EQ(request.sector, kSector);
     EXPECT_TRUE(json::parse(request.vanilla[0]) == curios) << name;
+  }
+}
+
+TEST(BincodeC1, ReachesTheDecoderAndADaemonAsItIs) {
+  for (const char* name : {"commit-phase1-output", "wrapped-bincode.json"}) {
+    Request request = read(kBothGiven, form(name));
+    wrap_as_curio_does(request, pool());
+    EXPECT_FALSE(packed_to_send(request, pool()));
+    EXPECT_TRUE(as_text(request.vanilla.at(0)) == form("commit-phase1-output")) << name;
   }
 }
 

@@ -49,7 +49,7 @@ ChallengeProof read_challenge(BincodeReader& in, const Shape& shape) {
   return proof;
 }
 
-C1 read(BincodeReader in) {
+C1 read_whole(BincodeReader in) {
   C1 c1{.type = type_by_shape(in)};
   const Shape shape(c1.type.circuit);
   c1.partitions.resize(partitions(c1.type));
@@ -62,6 +62,15 @@ C1 read(BincodeReader in) {
   for (Bytes32* value : {&c1.seed, &c1.ticket}) std::ranges::copy(in.take(value->size()), value->begin());
   in.end();
   return c1;
+}
+
+template <class Result>
+Result read_with(Result (*reader)(BincodeReader), ByteView bytes) {
+  try {
+    return reader(BincodeReader(bytes));
+  } catch (const Error& error) {
+    fail(Fault::input, "read as a C1 output in bincode, it {}", error.what());
+  }
 }
 
 void write_column(BincodeWriter& out, const ColumnProof& column, const Shape& shape) {
@@ -95,13 +104,8 @@ bool is_bincode_c1(ByteView bytes) {
   return bytes.size() >= 16 && is_count(0) && is_count(1);
 }
 
-C1 read_bincode_c1(ByteView bytes) {
-  try {
-    return read(BincodeReader(bytes));
-  } catch (const Error& error) {
-    fail(Fault::input, "read as a C1 output in bincode, it {}", error.what());
-  }
-}
+ProofType usual_type_of_bincode_c1(ByteView bytes) { return read_with(type_by_shape, bytes); }
+C1 read_bincode_c1(ByteView bytes) { return read_with(read_whole, bytes); }
 
 std::vector<ProofType> types_that_fit(const C1& c1) {
   std::vector<ProofType> types = types_of(c1.type.circuit);

@@ -9,9 +9,10 @@ namespace filprove::filecoin::porep {
 // From its first bytes.
 bool is_bincode_c1(ByteView bytes);
 
-// The height of its first tree gives the sector size. Its type is then the one that mainnet uses, or the
-// non-interactive one if it has that many partitions. Fails with Fault::input, in words about "it".
-C1 read_bincode_c1(ByteView bytes);
+// The height of its first tree gives the sector size. Its usual type is then the one that mainnet uses, or the
+// non-interactive one if it has that many partitions. These fail with Fault::input, in words about "it".
+ProofType usual_type_of_bincode_c1(ByteView bytes);  // from its first bytes
+C1 read_bincode_c1(ByteView bytes);                  // with that type
 
 // All that have its size and its number of partitions.
 std::vector<ProofType> types_that_fit(const C1& c1);

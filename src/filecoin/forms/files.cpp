@@ -34,8 +34,8 @@ uint64_t miner_of(const Bytes32& prover_id) {
 // One file, from the outside in. Each name_*() takes a value that the file names.
 class Reader {
  public:
-  Reader(Draft& draft, ThreadPool& pool, const Givers& givers)
-      : draft_(draft), request_(draft.request), pool_(pool), givers_(givers) {}
+  Reader(Draft& draft, ThreadPool& pool, const SourceNames& sources)
+      : draft_(draft), request_(draft.request), pool_(pool), sources_(sources) {}
 
   void file(Bytes bytes) {
     if (!is_bincode(bytes) && !is_json(bytes)) {
@@ -58,7 +58,7 @@ class Reader {
 
   // A PoSt's decoder names all its bad vanilla proofs at once, so it gets whatever else there is.
   void binary(Bytes bytes) {
-    if (porep::is_bincode_c1(bytes)) return bincode_c1(bytes, 0);
+    if (porep::is_bincode_c1(bytes)) return bincode_c1(std::move(bytes), 0);
     if (request_.kind == Kind::porep || (request_.kind == Kind::snap && !is_bincode(bytes))) {
       if (trimmed(as_text(bytes)).empty()) fail(Fault::input, "it is empty");
       refuse_unknown(as_text(bytes));
@@ -104,16 +104,13 @@ class Reader {
     const std::optional<uint64_t> sector = top.number_if_any("SectorNum");
     const uint64_t size = top.number_if_any("SectorSize").value_or(0);
     Bytes inner = json::base64_in(top.raw("Phase1Out"), "Phase1Out", pool_);
-    if (porep::is_bincode_c1(inner)) {
-      if (sector) name_sector(*sector);  // Its type is found from its sector.
-      return bincode_c1(inner, size);
-    }
+    if (sector) name_sector(*sector);
+    if (porep::is_bincode_c1(inner)) return bincode_c1(std::move(inner), size);
     const std::string_view text = json::padded(inner);
     if (!text.starts_with('{')) {
       fail(Fault::input, "its Phase1Out is no C1 output, in JSON or bincode: it begins with {:?}", text.substr(0, 16));
     }
     c1(text, size);
-    if (sector) name_sector(*sector);
   }
 
   bool damocles(json::Object& task) {
@@ -154,9 +151,9 @@ class Reader {
   void snap(json::Object& task, const SnapKeys& keys) {
     require_kind(Kind::snap);
     if (!request_.vanilla.empty()) fail(Fault::input, "it is a whole task, so it must be the only file");
-    name_commitment(givers_.comm_r_old, request_.comm_r_old, task[keys.r_old].bytes32());
-    name_commitment(givers_.comm_r_new, request_.comm_r_new, task[keys.r_new].bytes32());
-    name_commitment(givers_.comm_d_new, request_.comm_d_new, task[keys.d_new].bytes32());
+    name_commitment(sources_.comm_r_old, request_.comm_r_old, task[keys.r_old].bytes32());
+    name_commitment(sources_.comm_r_new, request_.comm_r_new, task[keys.r_new].bytes32());
+    name_commitment(sources_.comm_d_new, request_.comm_d_new, task[keys.d_new].bytes32());
     list(task.raw(keys.proofs));
   }
 
@@ -176,27 +173,13 @@ class Reader {
     request_.vanilla.emplace_back(as_bytes(text).begin(), as_bytes(text).end());
   }
 
-  void bincode_c1(ByteView bytes, uint64_t size) {
+  // Its type shows only in its replica id, so decode() finds that.
+  void bincode_c1(Bytes bytes, uint64_t size) {
     require_kind(Kind::porep);
-    porep::C1 output = porep::read_bincode_c1(bytes);
-    output.type = sealed_type(output);
-    porep::require_sector_size(size, output.type);
-    name_type(output.type);
-    request_.vanilla.push_back(porep::write_bare_c1(output));
-  }
-
-  // The replica id is a hash of the type, so one type at most gives it. If none does, decode() will say so.
-  ProofType sealed_type(const porep::C1& output) const {
-    const Statement statement{.miner = request_.miner,
-                              .sectors = {{request_.sector.value_or(0)}},
-                              .comm_d = output.comm_d.le_bytes(),
-                              .ticket = output.ticket};
-    const std::vector<ProofType> types = porep::types_that_fit(output);
-    for (const ProofType type : types) {
-      if (porep::replica_id(statement, type) == output.replica_id) return type;
-    }
-    const auto stated = std::ranges::find(types, stated_number(), &ProofType::number);
-    return stated == types.end() ? output.type : *stated;
+    const ProofType usual = porep::usual_type_of_bincode_c1(bytes);
+    porep::require_sector_size(size, usual);
+    name_size(usual.circuit.sector_size);
+    request_.vanilla.push_back(std::move(bytes));
   }
 
   void require_kind(Kind kind) const {
@@ -205,19 +188,20 @@ class Reader {
          names(request_.kind).title, names(kind).command, names(request_.kind).command);
   }
 
-  static void agree(std::string_view giver, std::string_view what, const std::string& given, const std::string& named) {
-    if (given != named) fail(Fault::input, "it has {} {}, but {} gives {} {}", what, named, giver, what, given);
+  static void agree(std::string_view source, std::string_view what, const std::string& given,
+                    const std::string& named) {
+    if (given != named) fail(Fault::input, "it has {} {}, but {} gives {} {}", what, named, source, what, given);
   }
 
   void name_miner(uint64_t miner) {
     if (draft_.has_miner)
-      agree(givers_.miner, "miner", fmt::format("f0{}", request_.miner), fmt::format("f0{}", miner));
+      agree(sources_.miner, "miner", fmt::format("f0{}", request_.miner), fmt::format("f0{}", miner));
     request_.miner = miner;
     draft_.has_miner = true;
   }
 
   void name_sector(uint64_t sector) {
-    agree(givers_.sector, "sector", std::to_string(request_.sector.value_or(sector)), std::to_string(sector));
+    agree(sources_.sector, "sector", std::to_string(request_.sector.value_or(sector)), std::to_string(sector));
     request_.sector = sector;
   }
 
@@ -226,44 +210,49 @@ class Reader {
   }
 
   void name_type(ProofType type) {
-    const uint64_t size = type.circuit.sector_size;
-    agree(givers_.type, "type", std::to_string(stated_number().value_or(type.number)), std::to_string(type.number));
-    if (request_.sector_size != 0)
-      agree(givers_.size, "sectors of", format_size(request_.sector_size), format_size(size));
+    agree(sources_.type, "type", std::to_string(stated_number().value_or(type.number)), std::to_string(type.number));
     request_.proof_type = type.number;
+    name_size(type.circuit.sector_size);
+  }
+
+  void name_size(uint64_t size) {
+    if (request_.sector_size != 0)
+      agree(sources_.size, "sectors of", format_size(request_.sector_size), format_size(size));
     request_.sector_size = size;
   }
 
-  static void name_commitment(std::string_view giver, Bytes& field, const Bytes32& named) {
-    if (!field.empty()) agree(giver, "the commitment", to_hex(field), to_hex(named));
+  static void name_commitment(std::string_view source, Bytes& field, const Bytes32& named) {
+    if (!field.empty()) agree(source, "the commitment", to_hex(field), to_hex(named));
     field.assign(named.begin(), named.end());
   }
 
   Draft& draft_;
   Request& request_;
   ThreadPool& pool_;
-  const Givers& givers_;
+  const SourceNames& sources_;
 };
 
-bool is_non_interactive(const Request& request) {
-  return request.kind == Kind::porep && request.proof_type &&
-         porep::is_non_interactive(resolve_type(Kind::porep, request.proof_type, 0));
+// Whether it has one C1 output in JSON, of a known type that is non-interactive, or is not.
+bool has_json_c1(const Request& request, bool non_interactive) {
+  if (request.kind != Kind::porep || request.vanilla.size() != 1 || porep::is_bincode_c1(request.vanilla[0]))
+    return false;
+  return request.proof_type &&
+         porep::is_non_interactive(resolve_type(Kind::porep, request.proof_type, 0)) == non_interactive;
 }
 
 }  // namespace
 
-void add_file(Draft& draft, Bytes file, ThreadPool& pool, const Givers& givers) {
-  Reader(draft, pool, givers).file(std::move(file));
+void add_file(Draft& draft, Bytes file, ThreadPool& pool, const SourceNames& sources) {
+  Reader(draft, pool, sources).file(std::move(file));
 }
 
 void wrap_as_curio_does(Request& request, ThreadPool& pool) {
-  if (request.kind != Kind::porep || !request.sector || request.sector_size == 0 || is_non_interactive(request)) return;
-  for (Bytes& c1 : request.vanilla) c1 = porep::wrap_c1(c1, *request.sector, request.sector_size, pool);
+  if (!has_json_c1(request, false) || !request.sector) return;
+  request.vanilla[0] = porep::wrap_c1(request.vanilla[0], *request.sector, request.sector_size, pool);
 }
 
 std::optional<Request> packed_to_send(const Request& request, ThreadPool& pool) {
-  if (!is_non_interactive(request) || request.vanilla.size() != 1 || porep::is_bincode_c1(request.vanilla[0]))
-    return {};
+  if (!has_json_c1(request, true)) return {};
   const porep::C1 c1 = porep::read_c1(request.vanilla[0], pool);
   return Request{.proof_type = request.proof_type,
                  .sector_size = request.sector_size,

@@ -19,7 +19,7 @@
 namespace filprove::filecoin {
 
 // What a message calls the source of each value that a draft began with. A command has its flags here.
-struct Givers {
+struct SourceNames {
   std::string_view miner = "the request", sector = miner, type = miner, size = miner;
   std::string_view comm_r_old = miner, comm_r_new = miner, comm_d_new = miner;
 };
@@ -30,13 +30,13 @@ struct Draft {
   bool has_miner = false;
 };
 
-// Appends the file's vanilla proofs, in bincode, or its bare C1 output, in JSON, and fills in the values that it names.
+// Appends the file's vanilla proofs or its C1 output, unwrapped but not parsed, and fills in the values that it names.
 // Fails with Fault::input, in words about "it", if the file is of no known form or of another kind, or disagrees with a
 // value that the draft has. The vanilla proofs themselves are for decode() to check.
-void add_file(Draft& draft, Bytes file, ThreadPool& pool, const Givers& givers = {});
+void add_file(Draft& draft, Bytes file, ThreadPool& pool, const SourceNames& sources = {});
 
-// Puts the C1 output of such a request in its wrapper, which is the only form that cuzk takes. Other requests, a
-// non-interactive one, and one that lacks its sector or size, stay as they are.
+// Puts such a request's C1 output in its wrapper, which is the only form that cuzk takes. One that is in bincode, is
+// non-interactive or lacks its sector stays as it is.
 void wrap_as_curio_does(Request& request, ThreadPool& pool);
 
 // A request of a non-interactive type, with its C1 output in bincode: at 32 GiB that fits a message, and JSON does not.

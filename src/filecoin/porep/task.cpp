@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.hpp"
@@ -28,13 +29,25 @@ std::optional<uint64_t> stated_number(const Request& request) {
   return request.proof_type == 0 ? std::nullopt : request.proof_type;
 }
 
+// Bincode names no type. But the replica id is a hash of the type, so one type at most gives it.
+ProofType sealed_type(const Request& request, const C1& c1) {
+  const Statement statement{.miner = request.miner,
+                            .sectors = {{request.sector.value_or(0)}},
+                            .comm_d = c1.comm_d.le_bytes(),
+                            .ticket = c1.ticket};
+  const std::vector<ProofType> types = types_that_fit(c1);
+  for (const ProofType type : types) {
+    if (replica_id(statement, type) == c1.replica_id) return type;
+  }
+  const auto stated = std::ranges::find(types, stated_number(request), &ProofType::number);
+  return stated == types.end() ? c1.type : *stated;
+}
+
 C1 read(const Request& request, ThreadPool& pool) {
   if (request.vanilla.size() != 1) fail(Fault::input, "a PoRep takes one C1 output, not {}", request.vanilla.size());
   if (!is_bincode_c1(request.vanilla[0])) return read_c1(request.vanilla[0], pool);
   C1 c1 = read_bincode_c1(request.vanilla[0]);
-  for (const ProofType type : types_that_fit(c1)) {
-    if (type.number == stated_number(request)) c1.type = type;
-  }
+  c1.type = sealed_type(request, c1);
   return c1;
 }
 

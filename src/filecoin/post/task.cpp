@@ -23,8 +23,9 @@ class Faults {
 
   bool empty() const { return sectors_.empty() && places_.empty(); }
 
-  [[noreturn]] void report(size_t proofs) const {
+  [[noreturn]] void report(const Request& request = {}) const {
     std::vector<std::string> parts;
+    std::string origins;
     for (const auto& [fault, numbers] : sectors_) {
       const bool one = numbers.size() == 1;
       parts.push_back(fmt::format("{} {}: {} vanilla proof {}", one ? "sector" : "sectors", fmt::join(numbers, ", "),
@@ -32,9 +33,10 @@ class Faults {
     }
     for (const auto& [fault, places] : places_) {
       parts.push_back(fmt::format("{} {} of {} {}", places.size() == 1 ? "vanilla proof" : "each of vanilla proofs",
-                                  fmt::join(places, ", "), proofs, fault));
+                                  fmt::join(places, ", "), request.vanilla.size(), fault));
+      for (const size_t place : places) origins += request.origin_of(place);
     }
-    fail(Fault::input, "{}", fmt::join(parts, "; "));
+    fail(Fault::input, "{}{}", fmt::join(parts, "; "), origins);
   }
 
  private:
@@ -55,7 +57,7 @@ class PostTask final : public Task {
     for (const r1cs::Violation& violation : r1cs::assign(*circuit(circuit_id()), witness, pool, synthesis, report)) {
       faults.of_sector(sectors_[*violation.copy / shape.copies_per_sector].number, violation.what);
     }
-    if (!faults.empty()) faults.report(sectors_.size());
+    if (!faults.empty()) faults.report();
   }
 
   std::vector<SectorProof> sectors_;
@@ -162,7 +164,7 @@ std::shared_ptr<const Task> decode(const Request& request, ThreadPool& pool) {
   for (size_t i = 0; i < proofs.size(); ++i) {
     if (!faults[i].empty()) all.of_sector(proofs[i].number, faults[i]);
   }
-  all.report(request.vanilla.size());
+  all.report(request);
 }
 
 }  // namespace filprove::filecoin::post

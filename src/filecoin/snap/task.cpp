@@ -34,7 +34,7 @@ std::vector<PartitionProof> read_partitions(const Request& request, CircuitId id
     try {
       proofs[i] = read_partition_proof(request.vanilla[i], id);
     } catch (const Error& error) {
-      fail(Fault::input, "vanilla proof {} of {} {}", i + 1, given, error.what());
+      fail(Fault::input, "vanilla proof {} of {} {}{}", i + 1, given, error.what(), request.origin_of(i + 1));
     }
   });
   if (given != id.partitions()) {
