@@ -47,6 +47,21 @@ size_t claim_descriptors() {
   return std::min(limit.rlim_cur, kEnough);
 }
 
+void BusyPorts::add(uint16_t port) {
+  const std::lock_guard lock(mutex_);
+  ports_.insert(port);
+}
+
+void BusyPorts::remove(uint16_t port) {
+  const std::lock_guard lock(mutex_);
+  ports_.extract(port);
+}
+
+bool BusyPorts::has(uint16_t port) const {
+  const std::lock_guard lock(mutex_);
+  return ports_.contains(port);
+}
+
 Connections::Connections(std::vector<Listener> listeners, AccessList& access, Port port, Limit limit, Serve serve)
     : listeners_(std::move(listeners)),
       access_(access),

@@ -5,6 +5,8 @@
 
 #include <chrono>
 #include <functional>
+#include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -16,6 +18,18 @@ namespace filprove::server {
 
 // Raises the process's limit on open files as far as is of use, and returns it.
 size_t claim_descriptors();
+
+// The peers' TCP ports from which calls are under way, for Connections::Limit. Any thread may call any method.
+class BusyPorts {
+ public:
+  void add(uint16_t port);
+  void remove(uint16_t port);
+  bool has(uint16_t port) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::multiset<uint16_t> ports_;
+};
 
 class Connections {
  public:

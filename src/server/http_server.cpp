@@ -75,9 +75,9 @@ class Connection final : public httplib::Stream {
 // regular expression is compiled.
 class Exchange : private httplib::Server {
  public:
-  Exchange(int connection, const Terms& terms, const std::function<Answer(const Request&)>& answer)
-      : connection_(connection, terms.deadline), answer_(answer) {
-    set_default_headers({terms.headers.begin(), terms.headers.end()});
+  Exchange(int connection, const http::Options& options, const std::function<Answer(const Request&)>& answer)
+      : connection_(connection, options.deadline), answer_(answer) {
+    set_default_headers({options.headers.begin(), options.headers.end()});
     set_payload_max_length(SIZE_MAX);
     set_pre_routing_handler([this](const httplib::Request& in, httplib::Response& out) {
       const bool has_body = in.get_header_value_u64("Content-Length") > 0 || in.has_header("Transfer-Encoding");
@@ -135,9 +135,9 @@ class Exchange : private httplib::Server {
 
 }  // namespace
 
-void respond(int connection, const Terms& terms, const std::function<Answer(const Request&)>& answer) noexcept {
+void respond(int connection, const Options& options, const std::function<Answer(const Request&)>& answer) noexcept {
   try {
-    Exchange(connection, terms, answer).run(terms.hang_up);
+    Exchange(connection, options, answer).run(options.hang_up);
   } catch (const std::exception& error) {
     log::warn("an HTTP request is dropped: {}", error.what());
   }

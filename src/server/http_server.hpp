@@ -1,4 +1,7 @@
 // One HTTP request and its answer, on a connection that someone else has accepted. This header hides cpp-httplib's.
+//
+// That library accepts connections only on a socket that it shuts down at its end, which would break one that the next
+// daemon needs. It takes an accepted one only as a Stream, and ours adds a deadline for the whole request.
 #pragma once
 
 #include <functional>
@@ -27,13 +30,13 @@ struct Answer {
   std::string body;
 };
 
-struct Terms {
+struct Options {
   Clock::time_point deadline;                  // for the request to arrive
   std::map<std::string, std::string> headers;  // of any answer
   std::stop_token hang_up;
 };
 
 // Takes over the descriptor, and closes it after one answer. An exception from `answer` gives status 500.
-void respond(int connection, const Terms& terms, const std::function<Answer(const Request&)>& answer) noexcept;
+void respond(int connection, const Options& options, const std::function<Answer(const Request&)>& answer) noexcept;
 
 }  // namespace filprove::server::http

@@ -1,17 +1,20 @@
-// Our GOAWAY falls between gRPC's frames, however they are cut and however full the socket is.
+// Our GOAWAY falls between gRPC's frames, however full the socket is.
 #include <fcntl.h>
 #include <grpc/event_engine/slice_buffer.h>
 #include <grpc/grpc.h>
+#include <grpcpp/generic/callback_generic_service.h>
+#include <grpcpp/grpcpp.h>
 #include <gtest/gtest.h>
 #include <sys/socket.h>
 
 #include <array>
+#include <atomic>
 #include <future>
-#include <random>
-#include <set>
 
+#include "server/connections.hpp"
+#include "server/curio/client.hpp"
 #include "server/curio/endpoint.hpp"
-#include "server/curio/frames.hpp"
+#include "server/curio/wire.hpp"
 
 namespace filprove::server {
 namespace {
@@ -28,36 +31,86 @@ std::string frame(Type type, char flags, const std::string& payload) {
 
 const std::string kGoAway = frame(go_away, 0, {"\x7f\xff\xff\xff\0\0\0\0", 8});
 
-TEST(GoAway, StandsAfterTheLastWholeFrameAndOutsideAHeaderBlock) {
-  const std::string lookalike = frame(data, 0, "x");
-  const std::array units{
-      frame(settings, 0, "123456"),
-      frame(headers, 0, lookalike) + frame(continuation, 0, "") + frame(continuation, kEndHeaders, "a"),
-      frame(data, 0, std::string(300, '\0') + lookalike),
-      frame(data, 1, ""),
-      frame(headers, kEndHeaders | 1, "trailers"),
-  };
-  std::string stream;
-  std::set<size_t> gaps;
-  for (const std::string& unit : units) gaps.insert((stream += unit).size());
-
-  std::mt19937 random(1);
-  for (size_t asked_at = 0; asked_at <= stream.size(); ++asked_at) {
-    OutgoingFrames frames;
-    std::string sent;
-    const auto feed = [&](std::string_view bytes) {
-      for (size_t at = 0, piece = 0; at < bytes.size(); at += piece) {
-        piece = 1 + random() % 12;
-        sent += frames.add(bytes.substr(at, piece));
-      }
-    };
-    feed(stream.substr(0, asked_at));
-    sent += frames.add_go_away();
-    feed(stream.substr(asked_at));
-
-    const size_t gap = asked_at < *gaps.begin() ? *gaps.begin() : *std::prev(gaps.upper_bound(asked_at));
-    ASSERT_EQ(sent, std::string(stream).insert(gap, kGoAway)) << asked_at;
+// By the length in the first three bytes of each frame. A header block must be closed too.
+bool is_whole_frames(ByteView bytes) {
+  size_t at = 0;
+  bool is_in_headers = false;
+  for (; at + 9 <= bytes.size(); at += 9 + (bytes[at] << 16 | bytes[at + 1] << 8 | bytes[at + 2])) {
+    const uint8_t type = bytes[at + 3], flags = bytes[at + 4];
+    is_in_headers = (type == headers || type == continuation) && (flags & kEndHeaders) == 0;
   }
+  return at == bytes.size() && !is_in_headers;
+}
+
+// It looks at each write on its way to our endpoint.
+class WatchedEndpoint final : public io::EventEngine::Endpoint {
+ public:
+  using Done = absl::AnyInvocable<void(absl::Status)>;
+
+  WatchedEndpoint(File socket, std::atomic<size_t>& written)
+      : ours_(PlainEndpoint(std::move(socket)).for_grpc), written_(written) {}
+
+  bool Write(Done done, io::SliceBuffer* buffer, WriteArgs hints) override {
+    std::string bytes;
+    for (size_t i = 0; i < buffer->Count(); ++i) bytes += (*buffer)[i].as_string_view();
+    EXPECT_TRUE(is_whole_frames(as_bytes(bytes)));
+    written_ += bytes.size();
+    return ours_->Write(std::move(done), buffer, std::move(hints));
+  }
+
+  bool Read(Done done, io::SliceBuffer* buffer, ReadArgs hints) override {
+    return ours_->Read(std::move(done), buffer, std::move(hints));
+  }
+  const io::EventEngine::ResolvedAddress& GetPeerAddress() const override { return ours_->GetPeerAddress(); }
+  const io::EventEngine::ResolvedAddress& GetLocalAddress() const override { return ours_->GetLocalAddress(); }
+  std::shared_ptr<TelemetryInfo> GetTelemetryInfo() const override { return nullptr; }
+
+ private:
+  const std::unique_ptr<io::EventEngine::Endpoint> ours_;
+  std::atomic<size_t>& written_;
+};
+
+// Its answer is far larger than a frame, a socket's buffer, and the window that a client begins with.
+class LargeAnswers final : public grpc::CallbackGenericService {
+  struct Reactor final : grpc::ServerGenericBidiReactor {
+    Reactor() {
+      pb::GetMetricsResponse message;
+      message.set_prometheus_text(std::string(9 * kMiB, 'x'));
+      const grpc::Slice bytes(message.SerializeAsString());
+      answer = grpc::ByteBuffer(&bytes, 1);
+      StartWriteAndFinish(&answer, {}, grpc::Status::OK);
+    }
+    void OnDone() override { delete this; }
+
+    grpc::ByteBuffer answer;
+  };
+
+  grpc::ServerGenericBidiReactor* CreateReactor(grpc::GenericCallbackServerContext* /*context*/) override {
+    return new Reactor;
+  }
+};
+
+TEST(GoAway, HasRoomAfterEachOfGrpcsWrites) {
+  std::atomic<size_t> written = 0;
+  LargeAnswers service;
+  std::unique_ptr<grpc::experimental::PassiveListener> passive;
+  grpc::ServerBuilder builder;
+  builder.experimental().AddPassiveListener(grpc::InsecureServerCredentials(), passive);
+  const std::unique_ptr<grpc::Server> server = builder.RegisterCallbackGenericService(&service).BuildAndStart();
+
+  AccessList access({}, [] {});
+  Listener listener = Listener::bind({.host = "127.0.0.1"});
+  const Client client(listener.address());
+  const Connections connections(only(std::move(listener)), access, Port::grpc, {10}, [&](int socket) {
+    auto endpoint = std::make_unique<WatchedEndpoint>(File(socket, "a connection"), written);
+    EXPECT_TRUE(passive->AcceptConnectedEndpoint(std::move(endpoint)).ok());
+    return nullptr;
+  });
+  const auto call = [&] { client.call<pb::GetMetricsResponse>("GetMetrics", pb::GetMetricsRequest()); };
+  const std::future<void> beside = std::async(std::launch::async, call);
+  call();
+  beside.wait();
+  EXPECT_GT(written, 18 * kMiB);
 }
 
 class Endpoint : public testing::Test {
@@ -101,6 +154,13 @@ class Endpoint : public testing::Test {
   std::optional<PlainEndpoint> ours;
   std::optional<File> client;
 };
+
+TEST_F(Endpoint, AGoAwayFollowsTheServersFirstFrame) {
+  ours->send_go_away();
+  const std::string first = frame(settings, 0, "123456");
+  EXPECT_TRUE(write(first).get().ok());
+  EXPECT_EQ(receive(first.size() + kGoAway.size()), first + kGoAway);
+}
 
 TEST_F(Endpoint, AGoAwayWaitsForAPartlyWrittenFrameAndPrecedesTheNext) {
   std::future<absl::Status> first = write(large);

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include <csignal>
-#include <deque>
 
 #include "program.hpp"
 
@@ -140,40 +139,6 @@ TEST_F(Mishaps, AMessageOfEmptyProofsIsRefusedBeforeItIsParsed) {
   EXPECT_EQ(refused.code, Code::invalid_argument);
   EXPECT_TRUE(holds(refused.reason, {"more than 10000 fields"}));
   EXPECT_LT(peak_memory_of(served), 200 * kMiB);
-}
-
-// The server's patience is an hour, so only the end of an upload lets another begin.
-TEST_F(Mishaps, ABurstOfLargeSealingCallsWaitsInItsSendersMemory) {
-  constexpr size_t kCalls = 8, kUploads = 2;
-  std::mutex mutex;
-  std::deque<CallPtr> unread;
-  const auto handle = [&](Method method, const CallPtr& call) {
-    if (method == Method::get_status) return call->reply(pb::GetStatusResponse());
-    const std::lock_guard lock(mutex);
-    unread.push_back(call);
-  };
-  const auto uploaded = [&] {
-    const std::lock_guard lock(mutex);
-    return unread.size();
-  };
-  AccessList access({}, [] {});
-  RpcServer server(handle, access, {}, kUploads, std::chrono::hours(1));
-  const Connections connections(only(Listener::bind(address)), access, Port::grpc, {10},
-                                [&](int connection) { return server.serve(connection); });
-
-  std::vector<Pending> burst;
-  while (burst.size() < kCalls) burst.emplace_back(client, junk(1, kMiB));
-  for (size_t left = kCalls; left > 0; --left) {
-    ASSERT_TRUE(test::eventually([&] { return uploaded() >= std::min(left, kUploads); }));
-    status();  // It passes the calls that wait.
-    const std::lock_guard lock(mutex);
-    EXPECT_LE(unread.size(), kUploads);
-    pb::ProveRequest request;
-    EXPECT_TRUE(unread.front()->read(request));
-    unread.front()->reply(pb::ProveResponse());
-    unread.pop_front();
-  }
-  for (const Pending& call : burst) EXPECT_EQ(call.status().code, Code::ok);
 }
 
 TEST_F(Mishaps, WithoutStandardDescriptorsTheTraceStaysWhole) {

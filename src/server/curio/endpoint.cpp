@@ -7,12 +7,13 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <utility>
 
-#include "server/curio/frames.hpp"
+#include "base/error.hpp"
 
 namespace filprove::server {
 namespace {
@@ -20,6 +21,14 @@ namespace {
 namespace io = grpc_event_engine::experimental;
 using io::EventEngine;
 using Done = absl::AnyInvocable<void(absl::Status)>;
+
+// Every stream so far will be served, but open no more (RFC 9113, section 6.8).
+constexpr std::array<uint8_t, 17> kGoAway{
+    0,    0,    8,    7,    0,  // eight bytes of type GOAWAY, no flags
+    0,    0,    0,    0,        // on stream 0
+    0x7f, 0xff, 0xff, 0xff,     // last stream: the highest there can be
+    0,    0,    0,    0,        // NO_ERROR
+};
 
 absl::Status last_error() { return absl::UnavailableError(std::generic_category().message(errno)); }
 
@@ -88,14 +97,17 @@ class Socket : public std::enable_shared_from_this<Socket> {
   // True if the bytes have left, in which case `done` is not called.
   bool write(std::string_view bytes, Done done) {
     const std::lock_guard lock(mutex_);
-    if (send(frames_.add(bytes))) return true;
+    unsent_ += bytes;
+    has_written_ = true;
+    if (send()) return true;
     on_sent_ = std::move(done);
     return false;
   }
 
   void send_go_away() {
     const std::lock_guard lock(mutex_);
-    send(frames_.add_go_away());
+    owes_go_away_ = true;
+    if (has_written_) send();
   }
 
  private:
@@ -113,8 +125,8 @@ class Socket : public std::enable_shared_from_this<Socket> {
   }
 
   // Under the lock. False if some bytes have to wait, or cannot be sent: resume_sending() tells which.
-  bool send(std::string_view bytes) {
-    unsent_ += bytes;
+  bool send() {
+    if (std::exchange(owes_go_away_, false)) unsent_ += as_text(kGoAway);
     if (awaits_room_) return false;
     send_what_fits().IgnoreError();
     if (unsent_.empty()) return true;
@@ -149,9 +161,8 @@ class Socket : public std::enable_shared_from_this<Socket> {
   Poller& writable_ = Poller::writable();
 
   std::mutex mutex_;
-  OutgoingFrames frames_;
   std::string unsent_;
-  bool awaits_room_ = false;
+  bool has_written_ = false, owes_go_away_ = false, awaits_room_ = false;
   Done on_sent_;
 };
 

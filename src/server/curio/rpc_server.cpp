@@ -1,6 +1,8 @@
 #include "server/curio/rpc_server.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_replace.h>
+#include <fmt/format.h>
 #include <grpc/grpc_security_constants.h>
 #include <grpcpp/alarm.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
@@ -10,9 +12,11 @@
 #include <proving.grpc.pb.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <list>
 #include <mutex>
-#include <set>
 #include <utility>
 
 #include "base/error.hpp"
@@ -20,7 +24,7 @@
 #include "server/curio/endpoint.hpp"
 #include "server/curio/field_count.hpp"
 #include "server/curio/grpc_log.hpp"
-#include "server/turnstile.hpp"
+#include "service/ticker.hpp"
 
 namespace filprove::server {
 namespace {
@@ -35,33 +39,16 @@ constexpr int kServerPingMilliseconds = 60'000;
 // What a call may send before it is read: a whole WinningPoSt. gRPC's own choice would grow to many megabytes.
 constexpr int kUnreadBytes = 256 * 1024;
 
-// The TCP ports from which calls are under way.
-class Callers {
- public:
-  std::shared_ptr<void> add(uint16_t port) {
-    const std::lock_guard lock(mutex_);
-    return {nullptr, [this, place = ports_.insert(port)](void*) {
-              const std::lock_guard own(mutex_);
-              ports_.erase(place);
-            }};
-  }
+// In the order of Method.
+constexpr std::array<std::string_view, 8> kMethodNames{"SubmitProof", "AwaitProof", "Prove",      "CancelProof",
+                                                       "GetStatus",   "GetMetrics", "PreloadSRS", "EvictSRS"};
 
-  bool has(uint16_t port) const {
-    const std::lock_guard lock(mutex_);
-    return ports_.contains(port);
-  }
-
- private:
-  mutable std::mutex mutex_;
-  std::multiset<uint16_t> ports_;
-};
-
-// What outlasts a change of TLS.
-struct Shared {
+// What all calls use, whatever TLS they came by.
+struct CallContext {
   const RpcServer::Handler handler;
   const AccessList& access;
-  Callers callers;
-  Turnstile uploads;
+  const std::shared_ptr<UploadLimit> uploads;
+  BusyPorts busy_ports;
 };
 
 // gRPC writes "unix:PATH", "ipv4:HOST:PORT" or "ipv6:%5BHOST%5D:PORT". Anything else gives no host.
@@ -75,22 +62,32 @@ Address address_in(std::string_view peer) {
   }
 }
 
-// It keeps itself alive from begin() until gRPC is done with it.
-class RawCall : public Call {
+// A unary call, served as a stream of one message each way. So we choose when its request is read, and the handler
+// chooses which thread pays for parsing it. It keeps itself alive until gRPC is done with it.
+class StreamedCall final : public Call, public grpc::ServerGenericBidiReactor {
  public:
-  static void begin(const std::shared_ptr<RawCall>& call, const grpc::CallbackServerContext& context, Shared& shared) {
-    const std::shared_ptr<const grpc::AuthContext> credentials = context.auth_context();
-    call->self_ = call;
-    call->access_ = &shared.access;
-    call->peer_ = context.peer();
-    call->has_certificate_ = credentials && !credentials->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME).empty();
-    call->presence_ = shared.callers.add(address_in(call->peer_).port);
+  StreamedCall(Method method, const grpc::CallbackServerContext& grpc, CallContext& context)
+      : method_(method), context_(context), access_(context.access), peer_(grpc.peer()), address_(address_in(peer_)) {
+    const std::shared_ptr<const grpc::AuthContext> tls = grpc.auth_context();
+    has_certificate_ = tls && !tls->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME).empty();
+  }
+  ~StreamedCall() override { end_upload(); }
+
+  void start(const std::shared_ptr<StreamedCall>& self) {
+    self_ = self;
+    context_.busy_ports.add(address_.port);
+    if (method_ != Method::prove && method_ != Method::submit_proof) {
+      begin_upload(nullptr);
+      return;
+    }
+    context_.uploads->wait([waiting = std::weak_ptr(self), limit = std::weak_ptr(context_.uploads)] {
+      const auto call = waiting.lock();
+      return call && call->begin_upload(limit.lock());
+    });
   }
 
   const std::string& peer() const override { return peer_; }
-  bool is_local_or_listed() const override {
-    return has_certificate_ || access_->is_local_or_listed(address_in(peer_));
-  }
+  bool is_local_or_listed() const override { return has_certificate_ || access_.is_local_or_listed(address_); }
   size_t size() const override { return size_; }
 
   bool is_open() const override {
@@ -99,7 +96,7 @@ class RawCall : public Call {
   }
 
   bool read(Message& request) override {
-    const Turnstile::Place place = std::move(place_);
+    const absl::Cleanup lets_the_next_in = [this] { end_upload(); };
     grpc::ByteBuffer bytes;
     bytes.Swap(&request_);
     if (grpc::ProtoBufferReader first(&bytes);
@@ -113,11 +110,12 @@ class RawCall : public Call {
   void reply(const Message& response) override {
     if (!end(State::answered).first) return;
     const grpc::Slice bytes(response.SerializeAsString());
-    finish_with(grpc::ByteBuffer(&bytes, 1));
+    response_ = grpc::ByteBuffer(&bytes, 1);
+    StartWriteAndFinish(&response_, {}, grpc::Status::OK);
   }
 
   void refuse(Code code, const std::string& reason) override {
-    if (end(State::answered).first) finish({grpc::StatusCode(code), reason});
+    if (end(State::answered).first) Finish({grpc::StatusCode(code), reason});
   }
 
   void on_hang_up(std::function<void()> action) override {
@@ -137,30 +135,42 @@ class RawCall : public Call {
     });
   }
 
- protected:
+ private:
   enum class State { open, answered, hung_up };
 
-  virtual void finish(const grpc::Status& status) = 0;
-  virtual void finish_with(const grpc::ByteBuffer& response) = 0;
-
-  // Whether that was the first end.
-  bool hang_up() {
-    const auto [first, action] = end(State::hung_up);
-    if (action) action();
-    return first;
+  // False if the call has been cancelled.
+  bool begin_upload(std::shared_ptr<UploadLimit> limit) {
+    if (has_had_its_turn_.exchange(true)) return false;
+    counted_in_ = std::move(limit);
+    StartRead(&request_);
+    return true;
   }
 
-  void let_go() {
-    presence_.reset();
+  void end_upload() {
+    if (const auto limit = std::exchange(counted_in_, nullptr)) limit->finish();
+  }
+
+  void OnReadDone(bool has_arrived) override {
+    if (!has_arrived) end_upload();
+    size_ = request_.Length();
+    const CallPtr call = self_;
+    if (is_uploaded_or_cancelled_.exchange(true)) return OnCancel();
+    has_arrived ? context_.handler(method_, call) : refuse(Code::internal, "the call has no request");
+  }
+
+  // No read may begin after Finish(). So if one may be about to, its end finishes the call.
+  void OnCancel() override {
+    if (has_had_its_turn_.exchange(true) && !is_uploaded_or_cancelled_.exchange(true)) return;
+    const auto [is_first, action] = end(State::hung_up);
+    if (action) action();
+    if (is_first) Finish(grpc::Status::CANCELLED);
+  }
+
+  void OnDone() override {
+    context_.busy_ports.remove(address_.port);
     const auto last = std::move(self_);
   }
 
-  std::shared_ptr<RawCall> self_;
-  size_t size_ = 0;
-  grpc::ByteBuffer request_;
-  Turnstile::Place place_;
-
- private:
   // Whether this was the first end, and the action for a hang-up, which is to be destroyed outside the lock.
   std::pair<bool, std::function<void()>> end(State how) {
     const std::lock_guard lock(mutex_);
@@ -169,10 +179,18 @@ class RawCall : public Call {
     return {true, std::exchange(on_hang_up_, nullptr)};
   }
 
-  const AccessList* access_ = nullptr;
-  std::string peer_;
-  bool has_certificate_ = false;  // which TLS has verified, since it takes no other
-  std::shared_ptr<void> presence_;
+  const Method method_;
+  CallContext& context_;  // until gRPC is done
+  const AccessList& access_;
+  const std::string peer_;
+  const Address address_;
+  bool has_certificate_;  // which TLS has verified, since it takes no other
+  std::shared_ptr<StreamedCall> self_;
+
+  std::atomic<bool> has_had_its_turn_ = false, is_uploaded_or_cancelled_ = false;
+  std::shared_ptr<UploadLimit> counted_in_;
+  grpc::ByteBuffer request_, response_;
+  size_t size_ = 0;
   std::unique_ptr<grpc::Alarm> alarm_;
 
   mutable std::mutex mutex_;
@@ -180,123 +198,30 @@ class RawCall : public Call {
   std::function<void()> on_hang_up_;
 };
 
-// One whose request gRPC has read. It takes those bytes, which gRPC would keep until the answer.
-class UnaryCall final : public RawCall, public grpc::ServerUnaryReactor {
+class StreamedService final : public grpc::CallbackGenericService {
  public:
-  UnaryCall(grpc::ByteBuffer& request, grpc::ByteBuffer* response) : response_(response) {
-    size_ = request.Length();
-    request_.Swap(&request);
-  }
+  explicit StreamedService(CallContext& context) : context_(context) {}
 
  private:
-  void finish(const grpc::Status& status) override { Finish(status); }
-  void finish_with(const grpc::ByteBuffer& response) override {
-    *response_ = response;
-    Finish(grpc::Status::OK);
-  }
-
-  void OnCancel() override {
-    if (hang_up()) Finish(grpc::Status::CANCELLED);
-  }
-  void OnDone() override { let_go(); }
-
-  grpc::ByteBuffer* response_;
-};
-
-// A unary call, served as a stream of one message each way, so that we choose when its request is read.
-class UploadCall final : public RawCall, public grpc::ServerGenericBidiReactor {
- public:
-  UploadCall(Method method, const RpcServer::Handler& handler) : method_(method), handler_(handler) {}
-
-  void upload(Turnstile::Place place) {
-    if (has_had_its_turn_.exchange(true)) return;
-    place_ = std::move(place);
-    StartRead(&request_);
-  }
-
- private:
-  void finish(const grpc::Status& status) override { Finish(status); }
-  void finish_with(const grpc::ByteBuffer& response) override {
-    response_ = response;
-    StartWriteAndFinish(&response_, {}, grpc::Status::OK);
-  }
-
-  void OnReadDone(bool has_arrived) override {
-    if (!has_arrived) place_.reset();
-    size_ = request_.Length();
-    const CallPtr call = self_;
-    if (is_uploaded_or_cancelled_.exchange(true)) return OnCancel();
-    has_arrived ? handler_(method_, call) : refuse(Code::internal, "the call has no request");
-  }
-
-  // No read may begin after Finish(). So if one may be about to, its end finishes the call.
-  void OnCancel() override {
-    const bool is_uploading = has_had_its_turn_.exchange(true) && !is_uploaded_or_cancelled_.exchange(true);
-    if (!is_uploading && hang_up()) Finish(grpc::Status::CANCELLED);
-  }
-  void OnDone() override { let_go(); }
-
-  const Method method_;
-  const RpcServer::Handler& handler_;
-  std::atomic<bool> has_had_its_turn_ = false, is_uploaded_or_cancelled_ = false;
-  grpc::ByteBuffer response_;
-};
-
-class UploadService final : public grpc::CallbackGenericService {
- public:
-  explicit UploadService(Shared& shared) : shared_(shared) {}
-
- private:
-  grpc::ServerGenericBidiReactor* CreateReactor(grpc::GenericCallbackServerContext* context) override {
-    const auto is = [&](const char* name) { return context->method() == "/" + std::string(kServiceName) + name; };
-    if (!is("/Prove") && !is("/SubmitProof")) return CallbackGenericService::CreateReactor(context);
-    const auto call =
-        std::make_shared<UploadCall>(is("/Prove") ? Method::prove : Method::submit_proof, shared_.handler);
-    RawCall::begin(call, *context, shared_);
-    shared_.uploads.wait([waiting = std::weak_ptr(call)](Turnstile::Place place) {
-      if (const auto still_there = waiting.lock()) still_there->upload(std::move(place));
+  grpc::ServerGenericBidiReactor* CreateReactor(grpc::GenericCallbackServerContext* grpc) override {
+    const auto* const name = std::ranges::find_if(kMethodNames, [&](std::string_view each) {
+      return grpc->method() == fmt::format("/{}/{}", kServiceName, each);
     });
+    if (name == kMethodNames.end()) return CallbackGenericService::CreateReactor(grpc);
+    const auto call = std::make_shared<StreamedCall>(Method(name - kMethodNames.begin()), *grpc, context_);
+    call->start(call);
     return call.get();
   }
 
-  Shared& shared_;
+  CallContext& context_;
 };
 
+// It hands every method on to StreamedService, and is there for reflection to list.
 using Generated = cuzk::v1::ProvingEngine;
-using RawMethods = Generated::WithGenericMethod_SubmitProof<
-    Generated::WithRawCallbackMethod_AwaitProof<Generated::WithGenericMethod_Prove<
-        Generated::WithRawCallbackMethod_CancelProof<Generated::WithRawCallbackMethod_GetStatus<
-            Generated::WithRawCallbackMethod_GetMetrics<Generated::WithRawCallbackMethod_PreloadSRS<
-                Generated::WithRawCallbackMethod_EvictSRS<Generated::Service>>>>>>>>;
-
-// A raw method's request stays in the buffers that it arrived in, so the handler decides which thread pays for parsing
-// it.
-class RawService final : public RawMethods {
- public:
-  explicit RawService(Shared& shared) : shared_(shared) {}
-
- private:
-  using Reactor = grpc::ServerUnaryReactor*;
-  using Context = grpc::CallbackServerContext*;
-  using In = const grpc::ByteBuffer*;
-  using Out = grpc::ByteBuffer*;
-
-  Reactor AwaitProof(Context c, In in, Out out) override { return begin(Method::await_proof, c, in, out); }
-  Reactor CancelProof(Context c, In in, Out out) override { return begin(Method::cancel_proof, c, in, out); }
-  Reactor GetStatus(Context c, In in, Out out) override { return begin(Method::get_status, c, in, out); }
-  Reactor GetMetrics(Context c, In in, Out out) override { return begin(Method::get_metrics, c, in, out); }
-  Reactor PreloadSRS(Context c, In in, Out out) override { return begin(Method::preload_srs, c, in, out); }
-  Reactor EvictSRS(Context c, In in, Out out) override { return begin(Method::evict_srs, c, in, out); }
-
-  Reactor begin(Method method, Context context, In request, Out response) {
-    const auto call = std::make_shared<UnaryCall>(const_cast<grpc::ByteBuffer&>(*request), response);
-    RawCall::begin(call, *context, shared_);
-    shared_.handler(method, call);
-    return call.get();
-  }
-
-  Shared& shared_;
-};
+using ListedService = Generated::WithGenericMethod_SubmitProof<
+    Generated::WithGenericMethod_AwaitProof<Generated::WithGenericMethod_Prove<Generated::WithGenericMethod_CancelProof<
+        Generated::WithGenericMethod_GetStatus<Generated::WithGenericMethod_GetMetrics<
+            Generated::WithGenericMethod_PreloadSRS<Generated::WithGenericMethod_EvictSRS<Generated::Service>>>>>>>>;
 
 std::shared_ptr<grpc::ServerCredentials> credentials(const Tls& tls) {
   grpc::SslServerCredentialsOptions options(tls.authority.empty()
@@ -315,7 +240,7 @@ bool is_accepted(const absl::Status& status) {
 // gRPC fixes a server's credentials when it is built. So new TLS files make a new one, and the old one keeps its
 // clients.
 struct GrpcServer {
-  GrpcServer(Shared& shared, const std::optional<Tls>& its_tls) : tls(its_tls), service(shared), uploads(shared) {
+  GrpcServer(CallContext& context, const std::optional<Tls>& its_tls) : tls(its_tls), streamed(context) {
     grpc::ServerBuilder builder;
     builder.experimental().AddPassiveListener(grpc::InsecureServerCredentials(), plain);
     if (tls) builder.experimental().AddPassiveListener(credentials(*tls), encrypted);
@@ -326,8 +251,8 @@ struct GrpcServer {
     builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kUnreadBytes);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kUnreadBytes);
-    builder.RegisterService(&service);
-    builder.RegisterCallbackGenericService(&uploads);
+    builder.RegisterService(&listed);
+    builder.RegisterCallbackGenericService(&streamed);
     server = builder.BuildAndStart();
     if (!server) fail(Fault::system, "gRPC did not start");
   }
@@ -340,8 +265,8 @@ struct GrpcServer {
   }
 
   const std::optional<Tls> tls;
-  RawService service;
-  UploadService uploads;
+  ListedService listed;
+  StreamedService streamed;
   std::unique_ptr<grpc::Server> server;
   std::unique_ptr<grpc::experimental::PassiveListener> plain, encrypted;
 };
@@ -349,18 +274,16 @@ struct GrpcServer {
 }  // namespace
 
 struct RpcServer::Parts {
-  Parts(const Handler& handler, const AccessList& access, size_t uploads, std::chrono::milliseconds patience)
-      : shared{handler, access, {}, {uploads, patience}} {}
-
-  Shared shared;
+  CallContext context;
+  service::Ticker ticker{100ms, [this] { context.uploads->begin_what_is_due(); }};
   std::mutex mutex;
   std::list<GrpcServer> servers;  // the last takes new connections
   bool can_prove = false;
 };
 
 RpcServer::RpcServer(const Handler& handler, const AccessList& access, const std::optional<Tls>& tls, size_t uploads,
-                     std::chrono::milliseconds patience)
-    : parts_(std::make_unique<Parts>(handler, access, uploads, patience)) {
+                     const UploadLimit::Now& now)
+    : parts_(new Parts{{handler, access, std::make_shared<UploadLimit>(uploads, now)}}) {
   adopt_grpc_log();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -372,7 +295,7 @@ RpcServer::~RpcServer() = default;
 void RpcServer::use(const std::optional<Tls>& tls) {
   const std::lock_guard lock(parts_->mutex);
   if (!parts_->servers.empty() && parts_->servers.back().tls == tls) return;
-  parts_->servers.emplace_back(parts_->shared, tls).report_health(parts_->can_prove);
+  parts_->servers.emplace_back(parts_->context, tls).report_health(parts_->can_prove);
 }
 
 Connections::AskToLeave RpcServer::serve(int connection) {
@@ -392,7 +315,7 @@ Connections::AskToLeave RpcServer::serve(int connection) {
   }
 }
 
-bool RpcServer::has_call_from(uint16_t port) const { return parts_->shared.callers.has(port); }
+bool RpcServer::has_call_from(uint16_t port) const { return parts_->context.busy_ports.has(port); }
 
 void RpcServer::report_health(bool can_prove) {
   const std::lock_guard lock(parts_->mutex);

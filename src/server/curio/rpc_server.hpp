@@ -7,6 +7,7 @@
 
 #include "server/connections.hpp"
 #include "server/curio/call.hpp"
+#include "server/curio/upload_limit.hpp"
 #include "server/tls.hpp"
 
 namespace filprove::server {
@@ -18,9 +19,9 @@ class RpcServer {
   using Handler = std::function<void(Method method, const CallPtr& call)>;
 
   // With `tls`, TCP speaks nothing else; with an authority in it, a client needs a certificate from that. At most
-  // `uploads` requests for a proof are read at a time, as turnstile.hpp says.
+  // `uploads` requests for a proof are read at a time, as upload_limit.hpp says.
   RpcServer(const Handler& handler, const AccessList& access, const std::optional<Tls>& tls, size_t uploads,
-            std::chrono::milliseconds patience = std::chrono::seconds(1));
+            const UploadLimit::Now& now = Clock::now);
   ~RpcServer();  // Gives answers a moment to leave, and hangs up on all other calls.
 
   // Takes over the descriptor. Under TLS only gRPC can write, so such a client stays until this object ends.

@@ -46,7 +46,7 @@ class LotusDoor::Parts {
       : backlog(std::move(resources.store), resources.settings, resources.miners, service),
         shared{resources.settings, resources.settings.called_at(resources.listener.address()), backlog, service} {
     for (const ApiInfo& info : resources.miners) miners.try_emplace(tag_of(info), info, shared);
-    const Connections::Limit limit{claim_descriptors() / 16, [this](uint16_t port) { return has_call_from(port); }};
+    const Connections::Limit limit{claim_descriptors() / 16, [this](uint16_t port) { return busy_ports_.has(port); }};
     connections.emplace(only(std::move(resources.listener)), access, Port::lotus, limit, [this](int connection) {
       serve(connection);
       return nullptr;
@@ -100,8 +100,8 @@ class LotusDoor::Parts {
       return turn_away(503, "the miner cannot be asked about its token");
     }
     if (request.method != "POST") return {.status = 405, .body = "only POST is served\n"};
-    begin_call_from(port);
-    const absl::Cleanup ends_it = [&] { end_call_from(port); };
+    busy_ports_.add(port);
+    const absl::Cleanup ends_it = [&] { busy_ports_.remove(port); };
     return answer(request, *route, miner->second);
   }
 
@@ -133,23 +133,7 @@ class LotusDoor::Parts {
     }
   }
 
-  void begin_call_from(uint16_t port) {
-    const std::lock_guard lock(mutex_);
-    ports_.insert(port);
-  }
-
-  void end_call_from(uint16_t port) {
-    const std::lock_guard lock(mutex_);
-    ports_.extract(port);
-  }
-
-  bool has_call_from(uint16_t port) {
-    const std::lock_guard lock(mutex_);
-    return ports_.contains(port);
-  }
-
-  std::mutex mutex_;
-  std::multiset<uint16_t> ports_;
+  BusyPorts busy_ports_;
   std::atomic<Clock::time_point> quiet_until_{};
   std::stop_source hang_up_;
   std::list<std::future<void>> calls_;  // the accepting thread's

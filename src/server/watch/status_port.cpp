@@ -36,13 +36,13 @@ std::chrono::milliseconds StatusPort::report_draining() {
 }
 
 void StatusPort::serve(int connection) {
-  const http::Terms terms{Clock::now() + kPatience,
-                          {{"Allow", "GET, HEAD"},
-                           {"Cache-Control", "no-store"},
-                           {"Content-Security-Policy", kPolicy},
-                           {"X-Content-Type-Options", "nosniff"}}};
+  const http::Options options{Clock::now() + kPatience,
+                              {{"Allow", "GET, HEAD"},
+                               {"Cache-Control", "no-store"},
+                               {"Content-Security-Policy", kPolicy},
+                               {"X-Content-Type-Options", "nosniff"}}};
   threads_.submit(
-      [this, connection, terms] { http::respond(connection, terms, std::bind_front(&StatusPort::answer, this)); });
+      [this, connection, options] { http::respond(connection, options, std::bind_front(&StatusPort::answer, this)); });
 }
 
 http::Answer StatusPort::answer(const http::Request& request) {
