@@ -195,6 +195,7 @@ class Sums : public Gpu {
                           Repeats repeats) {
     std::vector<DeviceMemory> memory;
     std::vector<const Scalar*> scalars;
+    scalars.reserve(sets.size());
     for (const std::vector<Fr>& set : sets) scalars.push_back(memory.emplace_back(upload(set)).template as<Scalar>());
     const auto terms = uint32_t(points.size());
     const groth16::MsmLayout layout{Windows::of(windows), M::kAffine, std::clamp(terms, 1U, capacity)};
