@@ -216,13 +216,6 @@ class StreamedService final : public grpc::CallbackGenericService {
   CallContext& context_;
 };
 
-// It hands every method on to StreamedService, and is there for reflection to list.
-using Generated = cuzk::v1::ProvingEngine;
-using ListedService = Generated::WithGenericMethod_SubmitProof<
-    Generated::WithGenericMethod_AwaitProof<Generated::WithGenericMethod_Prove<Generated::WithGenericMethod_CancelProof<
-        Generated::WithGenericMethod_GetStatus<Generated::WithGenericMethod_GetMetrics<
-            Generated::WithGenericMethod_PreloadSRS<Generated::WithGenericMethod_EvictSRS<Generated::Service>>>>>>>>;
-
 std::shared_ptr<grpc::ServerCredentials> credentials(const Tls& tls) {
   grpc::SslServerCredentialsOptions options(tls.authority.empty()
                                                 ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
@@ -251,7 +244,7 @@ struct GrpcServer {
     builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kUnreadBytes);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kUnreadBytes);
-    builder.RegisterService(&listed);
+    builder.RegisterService("nobody.invalid", &listed);  // Reflection lists it, and no call is for that host.
     builder.RegisterCallbackGenericService(&streamed);
     server = builder.BuildAndStart();
     if (!server) fail(Fault::system, "gRPC did not start");
@@ -265,7 +258,7 @@ struct GrpcServer {
   }
 
   const std::optional<Tls> tls;
-  ListedService listed;
+  cuzk::v1::ProvingEngine::Service listed;
   StreamedService streamed;
   std::unique_ptr<grpc::Server> server;
   std::unique_ptr<grpc::experimental::PassiveListener> plain, encrypted;
