@@ -43,7 +43,7 @@ test: everything  ## Run the tests. Those that need a GPU are skipped without on
 	@GTEST_FILTER='$(SUITES)' scripts/run-tests build
 
 test-slow:  ## Run the checks that test, test-threads and conformance leave out: mostly whole proofs, which take minutes on a CPU
-	@$(MAKE) --no-print-directory test test-threads SUITES='Slow*'
+	@$(MAKE) --no-print-directory test test-threads SUITES='Slow*' UNITY=0  # Only that finds a missing #include.
 	conformance/slow
 
 test-threads: setup  ## Run the tests of the engine, the C API and the service under ThreadSanitizer

@@ -1,7 +1,5 @@
 #include "cli/daemon_options.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "cli/setting_flags.hpp"
@@ -20,19 +18,9 @@ std::optional<server::Tls> read_tls(const settings::Config& config) {
   return server::TlsFiles{config.tls_certificate, config.tls_key, config.tls_client_ca}.read();
 }
 
-std::optional<UnusedAddress> find_unused(const Address& wanted, const std::vector<Address>& held) {
-  const auto serves = [&](const Address& socket) { return wanted.is_served_by(socket); };
-  if (held.empty() || wanted == settings::Config().listen || std::ranges::any_of(held, serves)) return {};
-  const std::string stream = wanted.is_unix()      ? wanted.path
-                             : wanted.host.empty() ? std::to_string(wanted.port)
-                                                   : wanted.text();
-  return UnusedAddress{
-      fmt::format("nothing listens on {}, because systemd passes its own socket, {}", wanted.text(),
-                  held.front().text()),
-      fmt::format(
-          "If Curio calls it, add ListenStream={} under [Socket] with `systemctl edit filprove.socket`. If not, "
-          "remove daemon.listen",
-          stream)};
+bool binds_listen(const settings::Config& config, const std::vector<Address>& held) {
+  const auto serves = [&](const Address& socket) { return config.listen.is_served_by(socket); };
+  return held.empty() || (config.listen != settings::Config().listen && std::ranges::none_of(held, serves));
 }
 
 }  // namespace filprove::cli

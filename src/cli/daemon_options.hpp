@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "filecoin/engine.hpp"
@@ -15,10 +14,7 @@ filecoin::EngineOptions daemon_engine_options(const settings::Config& config);
 
 std::optional<server::Tls> read_tls(const settings::Config& config);
 
-// A warning, or nothing, about an address that was asked for while systemd holds these sockets.
-struct UnusedAddress {
-  std::string text, mend;
-};
-std::optional<UnusedAddress> find_unused(const Address& wanted, const std::vector<Address>& held);
+// Whether the daemon listens on daemon.listen itself, beside these sockets of systemd's.
+bool binds_listen(const settings::Config& config, const std::vector<Address>& held);
 
 }  // namespace filprove::cli

@@ -42,8 +42,8 @@ void set_up_log(const Config& config) {
 // The supervisor opens them before anything slow. From then on, callers wait instead of being refused.
 struct Sockets {
   std::vector<Listener> calls;
-  bool are_from_systemd = false;
-  std::string why_only_lotus;
+  size_t from_systemd = 0;  // the first of those
+  std::string why_not_listen;
   std::optional<Listener> status;
   std::optional<server::lotus::Resources> lotus;
 };
@@ -65,18 +65,19 @@ void wait_until_free(const std::vector<Address>& addresses) {
 
 // Adds those that the config names, and that are not there yet.
 void open_sockets(const Config& config, Sockets& sockets) {
-  const Address address = config.listen;
-  std::vector<Address> own;
-  if (sockets.calls.empty()) own.push_back(address);
+  std::vector<Address> held, own;
+  for (const Listener& listener : sockets.calls) held.push_back(listener.address());
+  const bool binds = held.size() == sockets.from_systemd && binds_listen(config, held);
+  if (binds) own.push_back(config.listen);
   if (config.status_listen && !sockets.status) own.push_back(*config.status_listen);
   if (config.lotus.is_on() && !sockets.lotus) own.push_back(config.lotus.listen);
   wait_until_free(own);
 
   try {
-    if (sockets.calls.empty()) sockets.calls.push_back(Listener::bind(address));
+    if (binds) sockets.calls.push_back(Listener::bind(config.listen));
   } catch (const Error& error) {
-    if (config.needs_listen) throw;
-    sockets.why_only_lotus = error.what();
+    if (config.needs_listen && held.empty()) throw;
+    sockets.why_not_listen = error.what();
   }
   if (config.status_listen && !sockets.status) sockets.status.emplace(Listener::bind(*config.status_listen));
   if (config.lotus.is_on() && !sockets.lotus)
@@ -84,18 +85,16 @@ void open_sockets(const Config& config, Sockets& sockets) {
 }
 
 void announce(const Sockets& sockets, const Config& config) {
-  std::vector<Address> calls;
-  if (!sockets.why_only_lotus.empty()) {
-    log::warn("only Lotus is served, and `filprove status` needs daemon.listen: {}", sockets.why_only_lotus);
+  if (!sockets.why_not_listen.empty()) {
+    log::warn("{}: {}",
+              sockets.calls.empty() ? "only Lotus is served, and `filprove status` needs daemon.listen"
+                                    : "only systemd's socket is served",
+              sockets.why_not_listen);
   }
-  for (const Listener& listener : sockets.calls) {
-    log::info("listening on {}{}{}", calls.emplace_back(listener.address()).text(),
-              sockets.are_from_systemd ? ", a socket from systemd" : "",
-              config.tls_certificate && !listener.address().is_unix() ? ", with TLS" : "");
-  }
-  const Address wanted = config.listen;
-  if (const auto unused = sockets.are_from_systemd ? find_unused(wanted, calls) : std::nullopt) {
-    log::warn("{}. {}", unused->text, unused->mend);
+  for (size_t i = 0; i < sockets.calls.size(); ++i) {
+    const Address address = sockets.calls[i].address();
+    log::info("listening on {}{}{}", address.text(), i < sockets.from_systemd ? ", a socket from systemd" : "",
+              config.tls_certificate && !address.is_unix() ? ", with TLS" : "");
   }
   if (sockets.status) log::info("status page on {}", sockets.status->address().text());
   if (sockets.lotus) log::info("Lotus workers on {}", sockets.lotus->listener.address().text());
@@ -258,7 +257,7 @@ int serve(const ServeFlags& flags, const OpenHardware& open) {
   log::set_format(config.log_format);
   const server::Supervisor supervisor;
   std::optional<Sockets> sockets(std::in_place, Listener::from_systemd());
-  sockets->are_from_systemd = !sockets->calls.empty();
+  sockets->from_systemd = sockets->calls.size();
   open_sockets(config, *sockets);
 
   server::KernelFallback fallback(service::state_folder());
@@ -274,7 +273,7 @@ int serve(const ServeFlags& flags, const OpenHardware& open) {
     if (end.cause != server::ProverEnd::Cause::starts_over || !sockets) return;
     const Address before = config.listen;
     settings.take_up_late_disk();
-    if (!sockets->are_from_systemd && config.listen != before) sockets->calls.clear();
+    while (config.listen != before && sockets->calls.size() > sockets->from_systemd) sockets->calls.pop_back();
     log::set_format(config.log_format);
     open_sockets(config, *sockets);
   };

@@ -153,7 +153,7 @@ TEST_F(Doctor, FindsABusyPortAnUnguardedOneAndAReplayFolderThatCannotBeMade) {
   EXPECT_TRUE(finds(ran, "warning", "replay", {"Not a directory", "replay.dir"}));
 }
 
-TEST_F(Doctor, WarnsOfAnAddressThatSystemdsSocketLeavesUnused) {
+TEST_F(Doctor, WarnsOfAnAddressThatSystemdDoesNotHold) {
   spill(dir / "systemctl", "#!/bin/sh\necho UnitFileState=enabled\necho 'Listen=" + listen + " (Stream)'\n");
   fs::permissions(dir / "systemctl", fs::perms::owner_all);
   const Words path{"PATH=" + dir.path().string()};
@@ -161,7 +161,7 @@ TEST_F(Doctor, WarnsOfAnAddressThatSystemdsSocketLeavesUnused) {
   listen = "127.0.0.1:9820";
   configure("");
   EXPECT_TRUE(
-      finds(doctor(test_keys, path), "warning", "port", {"nothing listens on " + listen, "ListenStream=" + listen}));
+      finds(doctor(test_keys, path), "warning", "port", {"the daemon listens on " + listen, "ListenStream=" + listen}));
 }
 
 TEST_F(Doctor, WarnsOfAUnitThatEndsWithAProverThatTheKernelKills) {

@@ -125,14 +125,15 @@ class AccessInANamespace : public Program {
     return Process(std::move(words), {"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}, "/usr/bin/env");
   }
 
-  Process serve_everywhere() const {
+  Process serve_everywhere(const char* program = FILPROVE_PROGRAM, const Strings& flags = {}) const {
     constexpr const char* kNetwork =
         "set -e; ip link set lo up; ip address add 198.51.100.1/24 dev lo\n"
         "for peer in 198.51.100.7 203.0.113.9 203.0.113.10 10.9.9.9 100.64.0.9; do\n"
         "  ip route add local $peer dev lo\n"
         "done; exec \"$@\"";
-    Strings words = serve();
-    words.insert(words.begin(), {"unshare", "-Urn", "bash", "-c", kNetwork, "bash", FILPROVE_PROGRAM});
+    Strings words = serve(flags);
+    words.insert(words.begin(),
+                 {"RIGGED=" + folder.path().string(), "unshare", "-Urn", "bash", "-c", kNetwork, "bash", program});
     return run(words);
   }
 
@@ -170,6 +171,43 @@ TEST_F(AccessInANamespace, WithNoListAPeerFromTheInternetIsRefusedAndTheLoggedLi
   EXPECT_EQ(ports_open_to("203.0.113.9", served), 2);
   EXPECT_EQ(ports_open_to("10.9.9.9", served), 2);
   EXPECT_EQ(ports_open_to("203.0.113.10", served), 0);
+}
+
+TEST_F(AccessInANamespace, ACertificateLetsAPeerFromAfarInAndCountsAsBeingListed) {
+  const std::string certificate = folder / "own.pem", key = folder / "own.key";
+  if (run({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj",
+           "/CN=all", "-addext", "subjectAltName=IP:127.0.0.1,IP:10.9.9.9,IP:203.0.113.9", "-keyout", key, "-out",
+           certificate})
+          .wait() != 0) {
+    GTEST_SKIP() << "this machine has no openssl";
+  }
+  const std::string tls = fmt::format("access.tls_certificate = '{}'\naccess.tls_key = '{}'\n", certificate, key);
+  listen_everywhere(tls);
+  for (const char* mishap : {"gpu0.stalls", "gpu1.stalls"}) test::spill(folder / mishap, "");
+  const Process served = serve_everywhere(RIGGED_PROGRAM, {"--test-keys"});
+  ASSERT_TRUE(served.comes_to_log("readiness: "));
+  const auto call_from = [&](const std::string& peer, Strings words) {
+    words.insert(words.begin(), FILPROVE_PROGRAM);
+    words.insert(words.end(), {"--server", peer + ":9820", "--tls-ca", certificate, "--tls-certificate", certificate,
+                               "--tls-key", key});
+    return beside(served, words);
+  };
+  Strings prove = prove_case({"--test-keys"});
+  prove.erase(std::ranges::find(prove, "--server"), prove.end() - 1);
+  const Process owner = call_from("127.0.0.1", prove);
+  std::string job;
+  ASSERT_TRUE(test::eventually([&] {
+    Process list = call_from("10.9.9.9", {"jobs", "--json"});
+    if (list.wait() == 0) job = nlohmann::json::parse(list.out()).value("/jobs/0/job_id"_json_pointer, "");
+    return !job.empty();
+  }));
+  EXPECT_EQ(call_from("10.9.9.9", {"jobs", "--cancel", job}).wait(), 1);  // Nobody has asked for its certificate.
+  EXPECT_EQ(call_from("203.0.113.9", {"jobs"}).wait(), 1);
+
+  listen_everywhere(tls + fmt::format("access.tls_client_ca = '{}'", certificate));
+  served.signal(SIGHUP);
+  ASSERT_TRUE(served.comes_to_log("cuzk.toml again"));
+  EXPECT_EQ(call_from("203.0.113.9", {"jobs", "--cancel", job}).wait(), 0);
 }
 
 TEST_F(AccessInANamespace, DoctorNamesAConnectedClientThatARestartWouldLockOut) {

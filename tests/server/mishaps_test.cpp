@@ -116,15 +116,24 @@ TEST_F(Mishaps, IdleClientsYieldTheirDescriptorsToAPoStAndOneThatWaitsKeepsItsOw
   EXPECT_TRUE(holds(served.log(), {"idle ones are dropped"}));
 }
 
-TEST_F(Mishaps, UnderSystemdAnAddressThatIsNotUsedIsNamedAndStaysShut) {
-  const Address unused = Listener::bind({.host = "127.0.0.1"}).address();
-  rewrite(address.text(), unused.text());
+TEST_F(Mishaps, UnderSystemdTheConfigsAddressIsServedTooUnlessItIsTaken) {
+  std::optional<Listener> other = Listener::bind({.host = "127.0.0.1"});
+  const Address configured = other->address();
+  rewrite(address.text(), configured.text());
   const Listener held = Listener::bind(address);
   const File inherited(::dup2(held.descriptor(), 900), "a socket");
-  const Process served = serve_through("exec 3<&900; LISTEN_PID=$$ LISTEN_FDS=1 exec \"$@\"");
+  const std::string systemd = "exec 3<&900; LISTEN_PID=$$ LISTEN_FDS=1 exec \"$@\"";
+  Process beside_another = serve_through(systemd);
+  EXPECT_TRUE(beside_another.comes_to_log("only systemd's socket is served"));
+  EXPECT_TRUE(status().has_readiness());
+  ASSERT_EQ(beside_another.end(SIGTERM), 0);
+
+  other.reset();
+  const Process served = serve_through(systemd);
   ASSERT_TRUE(served.comes_to_log("readiness: "));
-  EXPECT_TRUE(holds(served.log(), {"warning: nothing listens on " + unused.text(), "ListenStream=" + unused.text()}));
-  EXPECT_FALSE(Listener::is_taken(unused));
+  for (const Address& each : {address, configured}) {
+    EXPECT_NO_THROW(Client(each).call<pb::GetStatusResponse>("GetStatus", pb::GetStatusRequest())) << each.text();
+  }
 }
 
 TEST_F(Mishaps, AMessageOfEmptyProofsIsRefusedBeforeItIsParsed) {

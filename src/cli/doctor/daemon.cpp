@@ -123,8 +123,8 @@ std::vector<Finding> examine_ports(const settings::Config& config) {
   const std::vector<Address> held = sockets_of_systemd();
   bool may_be_running = !held.empty();
   pb::GetStatusResponse running;
-  if (const auto unused = find_unused(config.listen, held)) {
-    findings.push_back({Grade::warning, "port", unused->text, unused->mend});
+  if (!held.empty() && binds_listen(config, held)) {
+    findings.push_back(examine_unheld(config.listen));
   } else if (!held.empty()) {
     findings.push_back({Grade::ok, "port", fmt::format("systemd holds {}", held.front().text())});
   } else if (const auto finding = examine_if_free(config.listen, "daemon.listen")) {
@@ -146,8 +146,9 @@ std::vector<Finding> examine_ports(const settings::Config& config) {
   }
 
   findings.push_back(examine_queue(config, running));
-  std::ranges::copy(examine_access(config, held.empty() ? std::vector{config.listen} : held),
-                    std::back_inserter(findings));
+  std::vector<Address> ports = held;
+  if (binds_listen(config, held)) ports.push_back(config.listen);
+  std::ranges::copy(examine_access(config, ports), std::back_inserter(findings));
   return findings;
 }
 

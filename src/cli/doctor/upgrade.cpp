@@ -72,6 +72,17 @@ std::vector<Finding> examine_access(const settings::Config& config, const std::v
   return findings;
 }
 
+Finding examine_unheld(const Address& listen) {
+  const std::string stream = listen.is_unix()      ? listen.path
+                             : listen.host.empty() ? std::to_string(listen.port)
+                                                   : listen.text();
+  return {Grade::warning, "port",
+          fmt::format("the daemon listens on {} itself, so calls to it fail while the service restarts", listen.text()),
+          fmt::format("If Curio calls it, add ListenStream={} under [Socket] with `systemctl edit filprove.socket`. If "
+                      "not, remove daemon.listen",
+                      stream)};
+}
+
 std::vector<Finding> examine_variables(const settings::Config& config) {
   std::vector<Finding> findings;
   for (const std::string& variable : config.overruled) {

@@ -11,6 +11,9 @@ namespace filprove::cli {
 // Who would be let in on the gRPC ports and the status port, and which of the clients that are connected now would not.
 std::vector<Finding> examine_access(const settings::Config& config, const std::vector<Address>& grpc_ports);
 
+// About a daemon.listen that systemd's socket unit does not hold, which the daemon once left shut.
+Finding examine_unheld(const Address& listen);
+
 // The variables that the config file overrules, which once came first.
 std::vector<Finding> examine_variables(const settings::Config& config);
 

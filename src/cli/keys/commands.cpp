@@ -150,6 +150,8 @@ int verify(const ParamsFlags& flags) {
 }
 
 int fetch(const ParamsFlags& flags) {
+  // A config that cannot be used may name another folder, and a download takes hours.
+  if (!flags.settings.has("--params")) settings::ConfigFile::load(flags.settings.config_path());
   const fs::path folder = flags.folder();
   const std::vector<OfficialFile> files = flags.files();
   std::vector<std::string> fetched;
