@@ -34,7 +34,6 @@ class Scheduler {
   void give_up_all();  // after Backend::is_lost
   void close();        // Cancels every job, now and from now on.
   Status status();
-  bool stands_by(const Lane& lane) const { return lane.urgent && !lane.retired && &lane != urgent_lane_; }
 
   // What the calls since the last of these have left to do.
   struct Deferred {

@@ -83,7 +83,7 @@ Status Scheduler::status() {
     if (job->is_listed()) status.jobs.push_back(job->status(now));
   }
   for (Lane& lane : lanes_) {
-    if (stands_by(lane)) continue;
+    if (lane.urgent && !lane.retired && &lane != urgent_lane_) continue;  // It stands by.
     lane.wants_reading = true;
     status.lanes.push_back(status_of(lane, now));
   }

@@ -362,7 +362,8 @@ class World {
                                                         key->demand.witnesses));
       key->arena = same.arena, key->pieces = same.pieces, key->official = same.official, key->derived = same.derived;
     }
-    submit(key, {one_in(4) ? Priority::high : Priority::low, key->id == kUrgentKey, Displace::idle_vram, true}, 1);
+    const Displace displace = one_in(4) ? Displace::later_jobs : Displace::idle_vram;
+    submit(key, {Priority(pick({0, 0, 1, 2})), key->id == kUrgentKey, displace, true}, 1);
   }
 
   void surprise() {
