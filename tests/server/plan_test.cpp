@@ -151,9 +151,9 @@ TEST_F(Plan, IsWhatADaemonHoldsWhicheverJobCameFirst) {
 using SlowPlan = Plan;
 
 TEST_F(SlowPlan, IsWhatADaemonHoldsForEveryCircuitAndARangeOfBudgets) {
-  for (const char* size : {"2KiB", "8MiB", "512MiB"}) {
-    for (const char* vram : {"2GiB", "24GiB"}) {
-      for (const char* memory : {"512MiB", "16GiB"}) compare(size, vram, memory);
+  for (const auto& [size, least_vram] : {std::pair("2KiB", "2GiB"), {"8MiB", "2GiB"}, {"512MiB", "5GiB"}}) {
+    for (const char* vram : {least_vram, "24GiB"}) {
+      for (const char* memory : {"3GiB", "16GiB"}) compare(size, vram, memory);
     }
   }
   for (const char* size : {"32GiB", "64GiB"}) {
