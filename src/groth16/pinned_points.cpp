@@ -36,7 +36,7 @@ const std::byte* PinnedPoints::piece(List list, uint64_t index) const {
 
 void PinnedPoints::add(List list, uint64_t index, std::shared_ptr<const std::byte> piece) {
   const std::lock_guard lock(mutex_);
-  pieces_.try_emplace({list, index}, std::move(piece));
+  pieces_.emplace(std::pair(list, index), std::move(piece));
 }
 
 }  // namespace filprove::groth16
