@@ -22,8 +22,8 @@ void StoredJobs::add(Job job) {
 }
 
 void StoredJobs::work(const std::stop_token& stop) {
-  while (const std::optional<Place> place = take(stop)) {
-    Entry& entry = **place;
+  while (const std::optional<Position> position = take(stop)) {
+    Entry& entry = **position;
     try {
       entry.job.on_result(prove(entry, stop), "");
     } catch (const NotAdmitted&) {
@@ -40,13 +40,13 @@ void StoredJobs::work(const std::stop_token& stop) {
       entry.job.on_result({}, failure.what());
     }
     const std::lock_guard lock(mutex_);
-    entries_.erase(*place);
+    entries_.erase(*position);
   }
 }
 
-std::optional<StoredJobs::Place> StoredJobs::take(const std::stop_token& stop) {
+std::optional<StoredJobs::Position> StoredJobs::take(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  Place next;
+  Position next;
   const auto finds_one = [&] {
     const uint64_t improvements = service_.monitor().improvements();
     next = std::ranges::find_if(entries_, [&, now = service_.now()](const Entry& entry) {

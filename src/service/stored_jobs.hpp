@@ -40,10 +40,10 @@ class StoredJobs {
     Clock::time_point due;
     uint64_t improvements = 0;  // readiness's, when its last try began
   };
-  using Place = std::list<Entry>::iterator;
+  using Position = std::list<Entry>::iterator;
 
   void work(const std::stop_token& stop);
-  std::optional<Place> take(const std::stop_token& stop);
+  std::optional<Position> take(const std::stop_token& stop);
   Bytes prove(const Entry& entry, const std::stop_token& stop);
   void put_back(Entry& entry, const Backoff& pauses);
 
