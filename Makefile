@@ -44,12 +44,22 @@ test: everything  ## Run the tests. Those that need a GPU are skipped without on
 
 test-slow:  ## Run the checks that test, test-threads and conformance leave out: mostly whole proofs, which take minutes on a CPU
 	@$(MAKE) --no-print-directory test test-threads SUITES='Slow*' UNITY=0  # Only that finds a missing #include.
+	@$(MAKE) --no-print-directory test-server-threads
 	conformance/slow
 
 test-threads: setup  ## Run the tests of the engine, the C API and the service under ThreadSanitizer
 	$(CMAKE) --preset tsan --log-level=WARNING
 	$(CMAKE) --build build/tsan --target engine_test capi_test service_test
 	@GTEST_FILTER='$(SUITES)' scripts/run-tests build/tsan --tests-regex '^(engine|capi|service)$$'
+
+# Most of these run the daemon as another process, whose races a test would not hear of. The last two only compute.
+UNSANITIZED := Slow*:Access.*:AccessInANamespace.*:Damocles.*:Mishaps.*:Program.*:Supervised.*:Plan.*:SectorPolicy.*
+
+.PHONY: test-server-threads
+test-server-threads: setup  ## Run the tests of the daemon's interfaces under ThreadSanitizer. It takes minutes
+	$(CMAKE) --preset tsan --log-level=WARNING
+	$(CMAKE) --build build/tsan --target server_test
+	@GTEST_FILTER='-$(UNSANITIZED)' scripts/run-tests build/tsan --tests-regex '^server$$'
 
 test-package: configure  ## Install into a scratch folder, move that, and run the demo from there
 	$(CMAKE) --build build --target installed

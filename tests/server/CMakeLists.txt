@@ -8,3 +8,9 @@ add_dependencies(server_test filprove rigged)
 
 # It simulates 100,000 deadlines.
 set_source_files_properties(lotus_simulation_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+if(FILPROVE_SANITIZE MATCHES "thread")
+  add_library(sanitized_libraries OBJECT sanitizer/libraries.cpp)
+  target_link_libraries(sanitized_libraries PRIVATE absl::synchronization)
+  target_link_libraries(filprove_server INTERFACE $<TARGET_OBJECTS:sanitized_libraries> ${CMAKE_DL_LIBS})
+endif()

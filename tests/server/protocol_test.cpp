@@ -32,7 +32,7 @@ TEST(Messages, HaveTheNamesAndNumbersThatCurioWasBuiltWith) {
            {"AwaitProofResponse",
             "1 job_id string, 2 status enum, 3 proof bytes, 4 error_message string, 10 queue_wait_ms uint64, "
             "11 srs_load_ms uint64, 12 synthesis_ms uint64, 13 gpu_compute_ms uint64, 14 total_ms uint64, "
-            "100 failure_class enum"},
+            "100 failure_class enum, 101 used_test_key bool"},
            {"ProveRequest", "1 submit SubmitProofRequest, 100 fail_at_once bool"},
            {"ProveResponse", "1 result AwaitProofResponse"},
        }) {
