@@ -18,7 +18,7 @@ if(FILPROVE_TESTS)
 endif()
 
 # A layer uses only the layers before it.
-foreach(layer base math r1cs gadgets groth16 cpu cuda derive snarkpack machine engine assignments filecoin settings capi service server cli)
+foreach(layer base math r1cs gadgets groth16 cpu cuda derive snarkpack machine engine assignments filecoin storage settings capi service server cli)
   add_subdirectory(src/${layer})
   if(FILPROVE_TESTS)
     add_subdirectory(tests/${layer})

@@ -9,7 +9,7 @@ find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)  # Its own package would switc
 add_subdirectory(curio)
 
 filprove_layer(server
-  PUBLIC filprove_service filprove_settings filprove_proving_messages CURL::libcurl
+  PUBLIC filprove_service filprove_settings filprove_storage filprove_proving_messages CURL::libcurl
   PRIVATE gRPC::grpc++ gRPC::grpc++_reflection nlohmann_json::nlohmann_json simdjson::simdjson
           absl::log_globals absl::log_initialize absl::log_sink_registry absl::strings OpenSSL::Crypto)
 target_include_directories(filprove_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})

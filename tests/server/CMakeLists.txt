@@ -6,9 +6,6 @@ target_compile_definitions(server_test PRIVATE FILPROVE_PROGRAM="$<TARGET_FILE:f
   RIGGED_PROGRAM="$<TARGET_FILE:rigged>")
 add_dependencies(server_test filprove rigged)
 
-# It simulates 100,000 deadlines.
-set_source_files_properties(lotus_simulation_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
-
 if(FILPROVE_SANITIZE MATCHES "thread")
   add_library(sanitized_libraries OBJECT sanitizer/libraries.cpp)
   target_link_libraries(sanitized_libraries PRIVATE absl::synchronization)

@@ -15,7 +15,7 @@ using nlohmann::json;
 using test::eventually;
 
 // The real times are in lotus_simulation_test.cpp. With these, no result depends on the machine's speed.
-inline constexpr service::sector_policy::Rules kRulesWithoutWaiting{.read_timeout = 1h,
+inline constexpr storage::sector_policy::Rules kRulesWithoutWaiting{.read_timeout = 1h,
                                                                     .pause = 0s,
                                                                     .slow_failure = 1h,
                                                                     .retry_for = 0s,

@@ -1,4 +1,4 @@
-// What one miner's WindowPoSt calls have learnt of its storage, for service/sector_policy.hpp. Calls with one
+// What one miner's WindowPoSt calls have learnt of its storage, for storage/sector_policy.hpp. Calls with one
 // randomness are for one deadline.
 #pragma once
 
@@ -8,7 +8,7 @@
 
 #include "server/lotus/messages.hpp"
 #include "service/readiness.hpp"
-#include "service/sector_policy.hpp"
+#include "storage/sector_policy.hpp"
 
 namespace filprove::server::lotus {
 
@@ -24,7 +24,7 @@ struct DeadlineRecord {
   size_t source_at(const StoragePath& place);  // It is added if it is new.
 
   std::mutex mutex;
-  service::sector_policy::Deadline deadline;
+  storage::sector_policy::Deadline deadline;
   std::vector<Source> sources;  // beside the deadline's
   std::map<StoragePath, size_t> indices;
 };

@@ -4,17 +4,17 @@
 
 #include <algorithm>
 #include <numeric>
-#include <thread>
 
 #include "base/pause.hpp"
 #include "base/resources.hpp"
+#include "base/run_together.hpp"
 #include "filecoin/post/post.hpp"
 #include "server/lotus/miner_api.hpp"
 
 namespace filprove::server::lotus {
 namespace {
 
-namespace policy = service::sector_policy;
+namespace policy = storage::sector_policy;
 using filecoin::CircuitId;
 
 constexpr const char* kNoCopy = "the miner's index has no copy of it";
@@ -31,27 +31,6 @@ void require_sense(const PostCall& call, CircuitId circuit) {
     if (sector.leaves.size() == leaves) continue;
     fail(Fault::input, "sector {} has {} challenges instead of {}", sector.sector, sector.leaves.size(), leaves);
   }
-}
-
-// Runs work(0) ... work(count − 1), each on a thread of its own. The first that fails stops the others, and is thrown.
-void run_together(size_t count, const std::stop_token& stop,
-                  const std::function<void(size_t, std::stop_source&)>& work) {
-  std::stop_source all;
-  const std::stop_callback stops_all(stop, [&] { all.request_stop(); });
-  std::exception_ptr first;
-  const auto run = [&](size_t index) {
-    try {
-      work(index, all);
-    } catch (...) {
-      if (all.request_stop()) first = std::current_exception();
-    }
-  };
-  std::vector<std::jthread> threads;
-  threads.reserve(count);
-  for (size_t index = 0; index < count; ++index) threads.emplace_back(run, index);
-  threads.clear();
-  if (first) std::rethrow_exception(first);
-  if (stop.stop_requested()) fail(Fault::cancelled, "the call was cancelled");
 }
 
 std::vector<StoragePath> look_up(MinerApi& api, const PostCall& call, const Challenge& sector) {

@@ -1,4 +1,4 @@
-// Fetches the vanilla proofs of a PoSt from a miner's storage hosts. For a WindowPoSt, service/sector_policy.hpp says
+// Fetches the vanilla proofs of a PoSt from a miner's storage hosts. For a WindowPoSt, storage/sector_policy.hpp says
 // what to read and which sectors are bad.
 #pragma once
 

@@ -12,8 +12,8 @@
 #include "base/address.hpp"
 #include "base/sizes.hpp"
 #include "server/lotus/own_address.hpp"
-#include "service/sector_policy.hpp"
 #include "settings/config.hpp"
+#include "storage/sector_policy.hpp"
 
 namespace filprove::server::lotus {
 
@@ -39,7 +39,7 @@ struct Settings {
   size_t max_concurrent = 4;  // the calls of each sealing task that a miner hands out at once
   size_t parallel_reads = 32;
   bool is_test_miner = false;  // so that it is offered proofs which mainnet would reject, or which would be late
-  service::sector_policy::Rules rules;
+  storage::sector_policy::Rules rules;
 
   // These have no keys.
   uint64_t least_room = 128 * kMiB;  // in state_dir, for one call at 64 GiB

@@ -12,7 +12,7 @@ namespace filprove::server::lotus {
 namespace {
 
 using namespace std::chrono_literals;
-using service::sector_policy::Outcome;
+using storage::sector_policy::Outcome;
 
 constexpr auto kTimeForAProbe = 10s;
 

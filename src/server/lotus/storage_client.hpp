@@ -4,7 +4,7 @@
 #include "filecoin/circuit_id.hpp"
 #include "server/lotus/http_client.hpp"
 #include "server/lotus/messages.hpp"
-#include "service/sector_policy.hpp"
+#include "storage/sector_policy.hpp"
 
 namespace filprove::server::lotus {
 
@@ -13,7 +13,7 @@ namespace filprove::server::lotus {
 enum class PathCheck { skip, hash };
 
 struct VanillaReply {
-  service::sector_policy::Outcome outcome{};
+  storage::sector_policy::Outcome outcome{};
   Bytes proof;          // if it is good
   std::string trouble;  // if it is not
 };

@@ -1,9 +1,9 @@
-#include "service/sector_policy.hpp"
+#include "storage/sector_policy.hpp"
 
 #include <algorithm>
 #include <tuple>
 
-namespace filprove::service::sector_policy {
+namespace filprove::storage::sector_policy {
 namespace {
 
 constexpr unsigned kWrongProofsOfABadCopy = 2, kStrikesOfABadCopy = 16, kMostFailures = 64, kMostLastTries = 4;
@@ -216,4 +216,4 @@ void note_error(const Rules& rules, Deadline& deadline, Time call_began, Time no
   deadline.withdrawn_until = now < back_by ? std::min(wanted, back_by) : wanted;
 }
 
-}  // namespace filprove::service::sector_policy
+}  // namespace filprove::storage::sector_policy

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <random>
 
-#include "service/sector_policy.hpp"
+#include "storage/sector_policy.hpp"
 
-namespace filprove::service::sector_policy::simulation {
+namespace filprove::storage::sector_policy::simulation {
 namespace {
 
 using namespace std::chrono_literals;
@@ -400,4 +400,4 @@ TEST(SectorPolicy, InManyDeadlinesNoSoundSectorIsSkippedEarlyAndNoneIsLostThatCa
 }
 
 }  // namespace
-}  // namespace filprove::service::sector_policy::simulation
+}  // namespace filprove::storage::sector_policy::simulation

@@ -28,7 +28,7 @@
 
 #include "base/clock.hpp"
 
-namespace filprove::service::sector_policy {
+namespace filprove::storage::sector_policy {
 
 using Time = Clock::time_point;
 using Duration = Clock::duration;
@@ -137,4 +137,4 @@ void note_reply(const Rules& rules, Deadline& deadline, Call& call, const Read& 
 // Of a call that has ended in an error, for any cause.
 void note_error(const Rules& rules, Deadline& deadline, Time call_began, Time now);
 
-}  // namespace filprove::service::sector_policy
+}  // namespace filprove::storage::sector_policy

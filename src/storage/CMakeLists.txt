@@ -1,0 +1,1 @@
+filprove_layer(storage PUBLIC filprove_filecoin)

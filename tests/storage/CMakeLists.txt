@@ -1,0 +1,4 @@
+filprove_tests(storage filprove_storage)
+
+# It simulates 100,000 deadlines.
+set_source_files_properties(sector_policy_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
