@@ -98,7 +98,7 @@ unsafe fn blind<S, PR>(
     require(size_of::<PR>() == size_of::<Points>(), "a proof must be three affine points of BLS12-381")?;
     require(r_s.len() == proofs.len() && s_s.len() == proofs.len(), "each proof needs one r and one s")?;
 
-    let limbs = |scalar: &S| ptr::from_ref(scalar).cast::<ffi::Scalar>().read_unaligned();
+    let limbs = |scalar: &S| (scalar as *const S).cast::<ffi::Scalar>().read_unaligned();
     let mut blindings: Vec<_> = r_s.iter().zip(s_s).map(|(r, s)| [limbs(r), limbs(s)]).collect();
     let mut encoded = vec![[0; size_of::<ffi::Proof>()]; proofs.len()];
     let outcome = Error::check(call(blindings.as_ptr(), encoded.as_mut_ptr()));
@@ -106,7 +106,7 @@ unsafe fn blind<S, PR>(
     outcome?;
 
     for (proof, bytes) in proofs.iter_mut().zip(&encoded) {
-        ptr::from_mut(proof).cast::<Points>().write_unaligned(Points::decompress(bytes));
+        (proof as *mut PR).cast::<Points>().write_unaligned(Points::decompress(bytes));
     }
     Ok(())
 }
@@ -149,7 +149,7 @@ pub fn generate_groth16_proof<S, D, PR>(
 ) {
     assert!([a, b, c, inputs, aux].iter().all(|list| list.len() == count), "each list needs {count} entries");
     let words = |bitmap: &[D], bits: usize| {
-        assert!(size_of::<D>() == 8 && bitmap.len() >= bits.div_ceil(64), "a bitmap needs {bits} bits, 64 to a word");
+        assert!(size_of::<D>() == 8 && bitmap.len() * 64 >= bits, "a bitmap needs {bits} bits, 64 to a word");
         bitmap.as_ptr().cast()
     };
     let assignment = |i: usize| Assignment {
