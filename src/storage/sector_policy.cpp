@@ -136,7 +136,7 @@ void note_failure_of_source(const Rules& rules, Deadline& deadline, Source& sour
   if (has_timed_out || reply.ended - reply.began >= rules.slow_failure) deadline.last_stall = reply.ended;
 }
 
-void note_failure_of_copy(const Source& source, Copy& copy, const Reply& reply) {
+void note_failure_of_copy(const Rules& rules, const Source& source, Copy& copy, const Reply& reply) {
   if (copy.lapses_of_source != source.lapses || source.good_read_began < copy.last_failure) {
     copy.strikes = 0;
     copy.waited_in_strikes = {};
@@ -146,6 +146,7 @@ void note_failure_of_copy(const Source& source, Copy& copy, const Reply& reply) 
   copy.waited += reply.ended - reply.began;
   copy.last_failure = reply.ended;
   if (reply.outcome == Outcome::unreachable) return;
+  if (reply.outcome == Outcome::timed_out && !rules.timeouts_are_evidence) return;
   ++copy.strikes;
   copy.waited_in_strikes += reply.ended - reply.began;
 }
@@ -200,7 +201,7 @@ void note_reply(const Rules& rules, Deadline& deadline, Call& call, const Read& 
   } else {
     note_failure_of_source(rules, deadline, source, read, reply);
     if (read.is_control) return;
-    note_failure_of_copy(source, copy, reply);
+    note_failure_of_copy(rules, source, copy, reply);
     source.failed.insert(sector.number);
   }
 }

@@ -44,6 +44,8 @@ struct Rules {
   Duration last_resort = std::chrono::minutes(15);       // after the deadline's first call
   Duration last_retry_for = std::chrono::seconds(45);    // Even then a source has time to restart.
   Duration if_nothing_reads = std::chrono::minutes(25);  // Skipping may then save nothing, so it waits for this.
+
+  bool timeouts_are_evidence = true;  // If not, a copy that hangs is at worst lost, and never bad.
 };
 
 // One disk, as one host serves it. Another disk's good reads say nothing of it, since a mount may fail alone.

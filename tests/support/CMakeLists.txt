@@ -13,3 +13,6 @@ target_compile_options(filprove_test_cases PRIVATE -O0)
 target_link_libraries(filprove_test_cases
   PUBLIC filprove_filecoin filprove_test_support
   PRIVATE nlohmann_json::nlohmann_json zstd::libzstd_shared)
+
+add_library(slow_reads MODULE slow_reads.cpp)
+target_compile_options(slow_reads PRIVATE -U_FORTIFY_SOURCE)
