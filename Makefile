@@ -74,7 +74,7 @@ demo: filprove  ## Prove and verify a sealed 2 KiB sector under a test key
 	build/filprove demo --folder build/test-keys
 
 conformance: filprove library  ## Check against the Rust library, a Go client, and programs that embed the prover
-	$(CMAKE) --build build --target soak simulate_seals
+	$(CMAKE) --build build --target soak simulate_seals sector_bench
 	conformance/run
 
 .PHONY: test-non-interactive

@@ -18,3 +18,9 @@ expect() {
   [[ $status == "$1" && $output == *"$2"* ]] || die "expected status $1 and \"$2\" from: ${*:3}"$'\n'"got $status: $output"
   echo "  ok: ${output%%$'\n'*}"
 }
+
+# post_task TYPE REPLICA... prints a Damocles PoSt task for miner 1000. Each replica is as `$library seal` prints it.
+post_task() {
+  local IFS=,
+  echo "{\"id\":1,\"task\":{\"miner_id\":1000,\"proof_type\":\"$1\",\"seed\":[$(seq -s, 32)],\"replicas\":[${*:2}]}}"
+}

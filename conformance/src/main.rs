@@ -2,7 +2,9 @@
 
 mod aggregate;
 mod circuits;
+mod damocles;
 mod rows;
+mod stored;
 mod values;
 mod verify;
 
@@ -42,6 +44,40 @@ enum Command {
         /// Such as porep-32g
         id: String,
     },
+    /// Seal a sector of up to 512 MiB into a storage folder, and print its entry for a Damocles task
+    Seal {
+        storage: PathBuf,
+        #[arg(long)]
+        proof_type: usize,
+        #[arg(long)]
+        sector: u64,
+        /// Then update it with SnapDeals
+        #[arg(long)]
+        update: bool,
+    },
+    /// Make the vanilla proofs of a Damocles PoSt task from its sectors' files
+    Vanilla {
+        task: PathBuf,
+        /// Write each to DIR/NUMBER.bin
+        #[arg(short, long, value_name = "DIR")]
+        output: Option<PathBuf>,
+    },
+    /// Have Damocles' client send a task to a child, and verify the proof
+    Damocles {
+        /// The folder of .vk files
+        #[arg(long, value_name = "DIR")]
+        params: PathBuf,
+        stage: damocles::Stage,
+        task: PathBuf,
+        /// The program and its arguments
+        #[arg(last = true, required = true)]
+        child: Vec<String>,
+    },
+}
+
+fn announce(valid: bool) -> bool {
+    println!("the Rust library {} the proof", if valid { "accepts" } else { "rejects" });
+    valid
 }
 
 /// Prints the library's answer, and returns whether it agrees.
@@ -51,9 +87,7 @@ fn run(command: Command) -> Result<bool> {
             if let Some(folder) = params {
                 env::set_var("FIL_PROOFS_PARAMETER_CACHE", folder);
             }
-            let valid = claim.verify()?;
-            println!("the Rust library {} the proof", if valid { "accepts" } else { "rejects" });
-            Ok(valid)
+            claim.verify().map(announce)
         }
         Command::Aggregate { params, list, output, rounds } => {
             env::set_var("FIL_PROOFS_PARAMETER_CACHE", params);
@@ -71,6 +105,19 @@ fn run(command: Command) -> Result<bool> {
             let verdict = comparison.finish()?;
             println!("{id}: {verdict}");
             Ok(matches!(verdict, rows::Verdict::Equal { .. }))
+        }
+        Command::Seal { storage, proof_type, sector, update } => {
+            let replica = stored::seal(&values::seal_type(proof_type)?.as_v1_config(), &storage, sector, update)?;
+            println!("{}", serde_json::to_string(&replica)?);
+            Ok(true)
+        }
+        Command::Vanilla { task, output } => {
+            damocles::read_task::<stored::PostTask>(&task)?.make_vanilla_proofs(output.as_deref())?;
+            Ok(true)
+        }
+        Command::Damocles { params, stage, task, child } => {
+            env::set_var("FIL_PROOFS_PARAMETER_CACHE", params);
+            damocles::run(stage, &task, &child).map(announce)
         }
     }
 }
