@@ -69,7 +69,9 @@ void print_completions(const CLI::App& program, std::span<const std::string> wor
   } else if (command->get_option_no_throw("ID") != nullptr || command->get_option_no_throw("ID|SIZE") != nullptr) {
     for (const filecoin::CircuitId id : filecoin::CircuitId::all()) offer(id.name());
   } else {
-    for (const CLI::App* next : command->get_subcommands(nullptr)) offer(next->get_name());
+    for (const CLI::App* next : command->get_subcommands(nullptr)) {
+      if (!next->get_group().empty()) offer(next->get_name());
+    }
   }
 }
 
@@ -95,6 +97,8 @@ Command Command::subcommand(const std::string& name, const std::string& summary)
   app_->require_subcommand(0, 1);
   return Command(*app_->add_subcommand(name, summary)->group("COMMANDS")->footer(""));
 }
+
+void Command::hide() { app_->group(""); }
 
 void Command::footer(const std::string& text) { app_->footer(text); }
 

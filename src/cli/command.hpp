@@ -53,6 +53,9 @@ class Command {
 
   Command subcommand(const std::string& name, const std::string& summary);
 
+  // Leaves the command out of --help and of a shell's completions.
+  void hide();
+
   // Ends the command's --help: examples, and what does not fit beside a flag.
   void footer(const std::string& text);
 

@@ -16,6 +16,7 @@ void add_circuit(Command& program);
 void add_plan(Command& program);
 void add_params(Command& program);
 void add_doctor(Command& program);
+void add_check(Command& program);
 void add_bench(Command& program);
 void add_demo(Command& program);
 void add_serve(Command& program);

@@ -1,7 +1,7 @@
-// filprove damocles: a Damocles worker's external processor, which has a daemon prove each task.
+// filprove damocles: an external processor of Damocles' worker or manager, which has a daemon prove each task.
 //
-// The worker has no time limit, and pauses a sealing thread on any error. So every request with an id gets a reply, and
-// only bad input and a cancellation are errors: whatever may pass is waited for.
+// Damocles has no time limit, and a worker pauses a sealing thread on any error. So every request with an id gets a
+// reply, and only bad input and a cancellation are errors: whatever may pass is waited for. Only a PoSt has a deadline.
 #include "filecoin/forms/damocles.hpp"
 
 #include <absl/cleanup/cleanup.h>
@@ -21,13 +21,16 @@
 #include "base/resources.hpp"
 #include "base/sizes.hpp"
 #include "cli/commands.hpp"
+#include "cli/damocles_post.hpp"
 #include "cli/json.hpp"
 #include "cli/line_reader.hpp"
 #include "cli/server_flags.hpp"
 #include "filecoin/forms/files.hpp"
 #include "filecoin/text.hpp"
+#include "server/connections.hpp"
 #include "server/curio/client.hpp"
 #include "server/curio/wire.hpp"
+#include "service/readiness.hpp"
 
 namespace filprove::cli {
 namespace {
@@ -36,9 +39,20 @@ namespace pb = server::pb;
 using namespace std::chrono_literals;
 using filecoin::Kind;
 using service::FailureClass;
+using service::is_post;
 
-constexpr std::chrono::milliseconds kFirstPause = 250ms, kLongestPause = 8s;
+constexpr std::chrono::milliseconds kFirstPause = 250ms, kLongestPause = 8s, kLongestWinningPause = 500ms;
+constexpr std::chrono::milliseconds kLongestCall = std::chrono::days(7);
 constexpr size_t kMostThreads = 4;  // The worker's own sealing wants the cores.
+
+struct TaskStage {
+  std::string_view name;
+  Kind kind;
+};
+constexpr std::array<TaskStage, 4> kTaskStages{{{"c2", Kind::porep},
+                                                {"snap_prove", Kind::snap},
+                                                {"window_post", Kind::window_post},
+                                                {"winning_post", Kind::winning_post}}};
 
 // One call writes it, so lines from several threads do not mix. If the worker no longer reads, no proof is of use.
 void say(const std::string& line) {
@@ -50,7 +64,7 @@ void say(const std::string& line) {
 
 void say_error(uint64_t id, const std::exception& error) {
   const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-  const std::string why = lacks_memory ? "the worker's machine has too little memory for the task" : error.what();
+  const std::string why = lacks_memory ? "this machine has too little memory for the task" : error.what();
   log::error("request {} failed: {}", id, why);
   say(fmt::format(R"({{"id":{},"err_msg":{},"output":null}})", id, filecoin::trimmed(Json(why).text())));
 }
@@ -70,8 +84,10 @@ uint64_t id_of(Line& line) {
 
 class Processor {
  public:
-  Processor(Kind kind, const ServerFlags& daemon)
-      : kind_(kind), address_(*daemon.address), tls_(daemon.tls()), pool_(std::min(usable_cores(), kMostThreads)) {}
+  Processor(Kind kind, const ServerFlags& daemon, const PostFlags& post)
+      : kind_(kind), address_(*daemon.address), tls_(daemon.tls()), pool_(std::min(usable_cores(), kMostThreads)) {
+    if (is_post(kind)) posts_.emplace(kind, post, std::bind_front(&Processor::prove, this));
+  }
 
   // Hangs up on the daemon, which then stops those jobs.
   ~Processor() { stop_.request_stop(); }
@@ -91,19 +107,24 @@ class Processor {
  private:
   void answer(uint64_t id, Bytes line) {
     try {
-      const std::string proof = prove(id, to_message(id, std::move(line)));
-      const std::string numbers = fmt::format("[{}]", fmt::join(as_bytes(proof), ","));
-      const std::string output = kind_ == Kind::porep ? fmt::format(R"({{"proof":{}}})", numbers) : numbers;
+      const std::string output =
+          posts_ ? posts_->answer(id, std::move(line), stop_.get_token()) : answer_sealing(id, std::move(line));
       say(fmt::format(R"({{"id":{},"err_msg":null,"output":{}}})", id, output));
     } catch (const std::exception& error) {
       if (!stop_.stop_requested()) say_error(id, error);
     }
   }
 
-  pb::ProveRequest to_message(uint64_t id, Bytes line) {
+  std::string answer_sealing(uint64_t id, Bytes line) {
     filecoin::Request request = filecoin::damocles_request(kind_, std::move(line), pool_);
     filecoin::wrap_as_curio_does(request, pool_);
     if (auto packed = filecoin::packed_to_send(request, pool_)) request = std::move(*packed);
+    const std::string proof = prove(id, std::move(request), Clock::time_point::max(), stop_.get_token());
+    const std::string numbers = fmt::format("[{}]", fmt::join(as_bytes(proof), ","));
+    return kind_ == Kind::porep ? fmt::format(R"({{"proof":{}}})", numbers) : numbers;
+  }
+
+  static pb::ProveRequest to_message(uint64_t id, const filecoin::Request& request) {
     pb::ProveRequest message;
     *message.mutable_submit() = server::to_message(request, fmt::format("damocles-{}", id));
     if (message.ByteSizeLong() > server::kMaxMessageBytes) {  // The daemon's refusal would look like a full queue.
@@ -114,25 +135,31 @@ class Processor {
   }
 
   // The first try fails at once, so that the worker's log has the cause. The daemon holds the later ones.
-  std::string prove(uint64_t id, pb::ProveRequest message) const {
-    std::string last_reason;
-    for (auto pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
+  std::string prove(uint64_t id, filecoin::Request request, Clock::time_point until,
+                    const std::stop_token& stop) const {
+    pb::ProveRequest message = to_message(id, std::exchange(request, {}));
+    const auto longest_pause = kind_ == Kind::winning_post ? kLongestWinningPause : kLongestPause;
+    const auto time_left = [&] { return std::chrono::ceil<std::chrono::milliseconds>(until - Clock::now()); };
+    std::string last_reason = "it was not asked in time";
+    for (auto pause = kFirstPause; time_left() > 0ms; pause = std::min(2 * pause, longest_pause)) {
       message.set_fail_at_once(pause == kFirstPause);
-      const auto [proof, reason] = try_once(message);
+      const auto [proof, reason] = try_once(message, {std::min(time_left(), kLongestCall), stop});
       if (proof) return *proof;
-      if (!stop_.stop_requested() && std::exchange(last_reason, reason) != reason) {
+      if (!stop.stop_requested() && std::exchange(last_reason, reason) != reason) {
         log::warn("request {} waits for the daemon at {}: {}", id, address_.text(), reason);
       }
-      if (!pause_for(pause, stop_.get_token())) fail(Fault::cancelled, "the worker has gone");
+      if (!pause_for(std::min(pause, time_left()), stop)) fail(Fault::cancelled, "the proof is no longer wanted");
     }
+    fail(Fault::system, "its deadline has passed without a proof from the daemon at {}: {}", address_.text(),
+         last_reason);
   }
 
   // The proof, or else a cause that may pass. Each try has a new connection, since gRPC would wait up to two minutes
   // before it renews a broken one.
-  std::pair<std::optional<std::string>, std::string> try_once(const pb::ProveRequest& message) const {
-    const server::CallOptions patient{std::chrono::days(7), stop_.get_token()};
+  std::pair<std::optional<std::string>, std::string> try_once(const pb::ProveRequest& message,
+                                                              const server::CallOptions& options) const {
     pb::ProveResponse response;
-    const server::CallStatus ended = server::Client(address_, tls_).try_call("Prove", message, response, patient);
+    const server::CallStatus ended = server::Client(address_, tls_).try_call("Prove", message, response, options);
     if (ended.code == server::Code::invalid_argument) fail(Fault::input, "the daemon refused it: {}", ended.reason);
     if (ended.code != server::Code::ok) return {std::nullopt, ended.reason};
 
@@ -146,20 +173,24 @@ class Processor {
   const Address address_;
   const std::optional<server::Tls> tls_;
   ThreadPool pool_;
+  std::optional<PostTasks> posts_;
   std::stop_source stop_;
   std::list<std::future<void>> requests_;  // last, so that they end first
 };
 
-void add_processor(Command& damocles, const std::string& name, const std::string& summary, Kind kind) {
-  Command command = damocles.subcommand(name, summary);
+void add_processor(Command& damocles, const std::string& name, Kind kind) {
+  Command command = damocles.subcommand(name, fmt::format("The processor for {}", names(kind).title));
   const auto daemon = std::make_shared<ServerFlags>();
   daemon->declare(command, "The daemon: unix:///PATH or HOST:PORT. Required");
-  command.action([name, kind, daemon] {
+  const auto post = std::make_shared<PostFlags>();
+  if (is_post(kind)) post->declare(command);
+  command.action([name, kind, daemon, post] {
     if (!daemon->address) fail(Fault::usage, "--server is required");
     std::signal(SIGPIPE, SIG_IGN);  // No reply may depend on whoever reads the log.
     log::write_in_background();
     const absl::Cleanup flushes_at_the_end = log::flush;
-    Processor processor(kind, *daemon);
+    server::claim_descriptors();  // Each read that hangs holds one.
+    Processor processor(kind, *daemon, *post);
     say(name + " processor ready");
     for (LineReader input(STDIN_FILENO, filecoin::kMaxVanillaBytes); std::optional<Line> line = input.next();) {
       if (line->why_dropped || !filecoin::trimmed(as_text(line->bytes)).empty()) processor.take(std::move(*line));
@@ -168,17 +199,46 @@ void add_processor(Command& damocles, const std::string& name, const std::string
   });
 }
 
+// With no args in its config, a worker runs `filprove processor STAGE`, and the manager runs `filprove` alone.
+void explain_missing_args(Command& program) {
+  program.footer(R"(If damocles-manager has started this, its ext-prover.cfg lacks these lines:
+
+  Args = ["damocles", "window_post", "--server", "unix:///run/curio/cuzk.sock"]     # under [[WdPost]]
+  Args = ["damocles", "winning_post", "--server", "unix:///run/curio/cuzk.sock"]    # under [[WinPost]])");
+
+  Command command = program.subcommand("processor", "What a Damocles worker runs if its config has no args");
+  command.hide();
+  const auto stage = std::make_shared<std::string>("c2");
+  command.option("STAGE", "", "The worker's name for the task", *stage);
+  command.action([stage]() -> int {
+    if (std::ranges::count(kTaskStages, *stage, &TaskStage::name) == 0) {
+      fail(Fault::usage,
+           "filprove has no processor for {0}: remove its bin under [[processors.{0}]] in the worker's config", *stage);
+    }
+    fail(
+        Fault::usage,
+        R"(the worker's config lacks this line under [[processors.{0}]]: args = ["damocles", "{0}", "--server", "{1}"])",
+        *stage, kDefaultAddress);
+  });
+}
+
 }  // namespace
 
 void add_damocles(Command& program) {
-  Command damocles = program.subcommand("damocles", "Prove for a Damocles worker, through a daemon");
-  damocles.footer(R"(The worker starts these, and speaks to them on their standard input and output. In its config:
+  Command damocles = program.subcommand("damocles", "Prove for Venus's Damocles, through a daemon");
+  damocles.footer(R"(Damocles starts these, and speaks to them on their standard input and output. In a worker's config:
 
   [[processors.c2]]
   bin = "/usr/local/bin/filprove"
-  args = ["damocles", "c2", "--server", "unix:///run/curio/cuzk.sock"])");
-  add_processor(damocles, "c2", "The processor for PoRep", Kind::porep);
-  add_processor(damocles, "snap_prove", "The processor for SnapDeals", Kind::snap);
+  args = ["damocles", "c2", "--server", "unix:///run/curio/cuzk.sock"]
+
+In the manager's ext-prover.cfg:
+
+  [[WdPost]]
+  Bin = "/usr/local/bin/filprove"
+  Args = ["damocles", "window_post", "--server", "unix:///run/curio/cuzk.sock"])");
+  for (const TaskStage& stage : kTaskStages) add_processor(damocles, std::string(stage.name), stage.kind);
+  explain_missing_args(program);
 }
 
 }  // namespace filprove::cli

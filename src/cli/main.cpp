@@ -39,6 +39,7 @@ int main(int argc, char** argv) {
     cli::add_plan(program);
     cli::add_params(program);
     cli::add_doctor(program);
+    cli::add_check(program);
     cli::add_bench(program);
     cli::add_demo(program);
     cli::add_serve(program);

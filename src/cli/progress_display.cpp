@@ -39,6 +39,11 @@ void ProgressDisplay::show(const std::string& activity, double share) {
   percent_ = percent;
 }
 
+Progress ProgressDisplay::progress_of(std::string activity) {
+  return
+      [this, name = std::move(activity)](uint64_t done, uint64_t total) { show(name, double(done) / double(total)); };
+}
+
 void watch(const std::function<void()>& work, const std::function<void()>& look) {
   std::future<void> done = std::async(std::launch::async, work);
   while (done.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) look();

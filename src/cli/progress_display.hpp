@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "base/progress.hpp"
 #include "cli/prover.hpp"
 
 namespace indicators {
@@ -20,6 +21,7 @@ class ProgressDisplay {
 
   // `share` runs from 0 to 1. An empty activity changes nothing.
   void show(const std::string& activity, double share);
+  Progress progress_of(std::string activity);  // which calls show()
 
  private:
   std::unique_ptr<indicators::ProgressBar> bar_;  // null unless on a terminal

@@ -6,6 +6,8 @@
 #include "cli/proof_files.hpp"
 #include "cli/request_flags.hpp"
 #include "cli/statements.hpp"
+#include "cli/stored_post.hpp"
+#include "service/readiness.hpp"
 
 namespace filprove::cli {
 namespace {
@@ -16,6 +18,7 @@ struct Prove {
   explicit Prove(filecoin::Kind kind) : request(kind) {}
 
   RequestFlags request;
+  StorageFlags storage;
   fs::path output;
   ProverFlags prover;
   bool json = false;
@@ -34,8 +37,7 @@ void print_json(const Prove& flags, const Prover::Reply& reply, double seconds) 
       .print();
 }
 
-int run(const Prove& flags) {
-  const Clock::time_point start = Clock::now();
+Prover::Reply prove_from_vanilla(const Prove& flags) {
   check_output(flags.output, flags.request.files(), flags.json);
   filecoin::Request request;
   std::optional<filecoin::Statement> statement;
@@ -50,6 +52,20 @@ int run(const Prove& flags) {
   const std::unique_ptr<Prover> prover = flags.prover.open(flags.prover.settings.keys());
   Prover::Reply reply = prove_showing_progress(*prover, std::move(request));
   if (statement) reply.statement = statement;
+  return reply;
+}
+
+Prover::Reply prove_from_storage(const Prove& flags) {
+  const std::optional<fs::path>& list = flags.storage.list_file();
+  check_output(flags.output, list ? std::vector{*list} : std::vector<fs::path>(), flags.json);
+  std::vector<filecoin::Request> partitions = read_stored_post(flags.request, flags.storage);
+  return prove_partitions(*flags.prover.open(flags.prover.settings.keys()), std::move(partitions));
+}
+
+int run(const Prove& flags) {
+  const Clock::time_point start = Clock::now();
+  const Prover::Reply reply =
+      proves_from_storage(flags.request, flags.storage) ? prove_from_storage(flags) : prove_from_vanilla(flags);
   write_file(flags.output, reply.proof);
 
   const double seconds = seconds_between(start, Clock::now());
@@ -74,11 +90,21 @@ void add_prove(Command& program) {
   filprove prove snap snap-vproof.json --size 32GiB --comm-r-old bagb... --comm-r-new bagb... \
       --comm-d-new baga... -o proof.bin
   filprove prove window-post vanilla/ --size 32GiB --randomness HEX -o proof.bin
-  filprove prove winning-post vanilla.bin --size 32GiB --randomness HEX -o proof.bin)");
+  filprove prove winning-post vanilla.bin --size 32GiB --randomness HEX -o proof.bin
+
+A PoSt can also be proved from the sectors' files. Name their storage folders in place of the vanilla proofs:
+  filprove prove window-post /mnt/store1 /mnt/store2 --sector-list sectors.txt --size 32GiB --randomness HEX -o proof.bin
+  filprove prove winning-post /mnt/store1 --sector 7 --size 32GiB --randomness HEX -o proof.bin)");
   for (const filecoin::Kind kind : filecoin::kKinds) {
     Command command = prove.subcommand(std::string(names(kind).command), fmt::format("Prove a {}", names(kind).title));
     const auto flags = std::make_shared<Prove>(kind);
     flags->request.declare(command).required();
+    if (service::is_post(kind)) {
+      flags->storage.declare(command);
+      command.footer(
+          "To prove from the sectors' files, name their storage folders in place of VANILLA. If those hold\n"
+          "several providers' sectors, --miner chooses one.");
+    }
     command.option("-o,--output", "PROOF", "Where the proof goes, in raw bytes", flags->output).required();
     flags->prover.declare(command);
     command.flag("--json", "Print the proof, its public values and its timings as JSON", flags->json);

@@ -23,7 +23,8 @@ std::vector<fs::path> files_in(const fs::path& folder) {
     files.push_back(path);
   }
   if (files.empty()) {
-    fail(Fault::input, "the folder {} holds no vanilla proofs. A .json file is read only if it is named itself",
+    fail(Fault::input,
+         "the folder {} holds no vanilla proofs, and no sectors. A .json file is read only if it is named itself",
          folder.string());
   }
   std::ranges::sort(files);

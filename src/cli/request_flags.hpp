@@ -18,6 +18,8 @@ class RequestFlags {
 
   filecoin::Kind kind() const { return given_.request.kind; }
   bool has_paths() const { return !paths_.empty(); }
+  const std::vector<std::filesystem::path>& paths() const { return paths_; }
+  const filecoin::Draft& given() const { return given_; }  // by the flags alone
 
   // The files that were named, and those in the folders that were.
   std::vector<std::filesystem::path> files() const;

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -77,7 +78,7 @@ readiness.step_timeout = 0
 	check(os.WriteFile(d.path("cuzk.toml"), []byte(config), 0o600))
 	words = append(words, "--config", d.path("cuzk.toml"), "--params", d.path("keys"), "--test-keys")
 	command := exec.Command(d.program, append(words, d.flags...)...)
-	command.Env = append(os.Environ(), "RUST_LOG=debug", "CUDA_VISIBLE_DEVICES=", "RIGGED="+d.folder, "STATE_DIRECTORY="+d.folder, "RIGGED_RECORDS="+scratch)
+	command.Env = append(os.Environ(), "RUST_LOG=debug", "CUDA_VISIBLE_DEVICES=", "RIGGED="+d.folder, "STATE_DIRECTORY="+d.folder, "RIGGED_RECORDS="+cmp.Or(os.Getenv("RIGGED_RECORDS"), scratch))
 	return command
 }
 
