@@ -43,8 +43,8 @@ void add_sectors(SectorList& list, std::string_view file) {
   size_t number = 0, sectors = 0;
   for (std::string_view line : absl::StrSplit(file, '\n')) {
     ++number;
-    line = filecoin::trimmed(line.substr(0, line.find('#')));
-    if (values_in(line).empty() || (sectors == 0 && is_header(line))) continue;
+    line = filecoin::trimmed(line.substr(0, line.find("# ")));  // A spreadsheet's #N/A is no comment.
+    if (values_in(line).empty() || line == "#" || (sectors == 0 && is_header(line))) continue;
     try {
       add_sector(list, line);
     } catch (const Error& error) {

@@ -15,7 +15,7 @@ using SectorList = std::map<uint64_t, std::optional<Bytes32>>;
 // with Fault::usage, also if the list has another comm_r for that sector.
 void add_sector(SectorList& list, std::string_view text);
 
-// One on each line. Empty lines, comments after #, and a heading without digits are passed over. Fails with
+// One on each line. Empty lines, comments after "# ", and a heading without digits are passed over. Fails with
 // Fault::input, in words about "it".
 void add_sectors(SectorList& list, std::string_view file);
 

@@ -68,6 +68,7 @@ TEST(SectorList, IsReadAsPeopleAndSpreadsheetsWriteIt) {
   };
   EXPECT_TRUE(refuses("5\n6 7\n", "line 2: \"7\" is not a commitment"));
   EXPECT_TRUE(refuses("5\nsix\n", "line 2: \"six\" is not a whole number"));
+  EXPECT_TRUE(refuses("5\n#N/A\n", "line 2"));
   EXPECT_TRUE(refuses("5,6,7\n", "line 1: \"5,6,7\" is not a sector"));
   EXPECT_TRUE(refuses("1 " + std::string(64, '0'), "two values of comm_r"));
   EXPECT_TRUE(refuses("Sector\n", "names no sector"));
