@@ -172,7 +172,7 @@ class ReadThreads::Batch {
     const auto ended = std::ranges::find_if(
         reads_, [&](const auto& read) { return read->reply || read->time_left(now) <= Clock::duration(); });
     if (ended == reads_.end()) return false;
-    const std::shared_ptr<SectorRead> read = *ended;
+    const std::shared_ptr<SectorRead> read = std::move(*ended);
     reads_.erase(ended);
     read->replied = nullptr;
     if (!read->reply) {

@@ -35,6 +35,7 @@ TEST(SealedSectors, GiveTheRustLibrarysVanillaProofs) {
     const PostTask task(stated_type(expected), expected.miner, filecoin::require_32_bytes(expected.randomness, ""),
                         sectors);
     std::vector<Bytes> proofs;
+    proofs.reserve(task.challenges.size());
     for (const Challenge& challenge : task.challenges) {
       proofs.push_back(write_sector_proof(read_now(challenge).proof, post::Shape(task.type.circuit)));
     }
