@@ -69,6 +69,12 @@ func TestThePageShowsTestKeysRehearsalsAndACardThatGoes(t *testing.T) {
 		text("#concerns").includes("gpu0 is out of service") && text("#concerns").includes("dmesg")`)
 }
 
+func TestThePageLeadsWithAWindowPoStThatCannotBeProved(t *testing.T) {
+	folder := t.TempDir()
+	s := startProgram(t, *filprove, folder, "readiness.required = ['wpost-32g']\n", "--params", folder, "--backend", "cpu")
+	openBrowser(t, s.status).waitFor(`text("#verdict") == "WindowPoSt cannot be proved (wpost-32g)."`)
+}
+
 func TestThePageCountsWinningPoStsKeyInItsRam(t *testing.T) {
 	page := openBrowser(t, startServer(t, onLoopback).status)
 	page.waitFor(`text("#keys").includes("loaded") && text("#keys [data-label=RAM]") != "0 MiB" &&

@@ -69,7 +69,7 @@ Concern speed_concern(const Facts& facts, CircuitId id) {
 }
 
 Concern key_concern(const KeyRecord& key) {
-  const Concern worst = worst_of({key.file.concern, key.failure.value_or(Concern())});
+  Concern worst = worst_of({key.file.concern, key.failure.value_or(Concern())});
   if (worst.fitness == unable) {
     if (!key.has_good_old_copy) return worst;
     return {degraded, "only the loaded copy of its key is left: " + worst.cause, worst.mend};

@@ -59,7 +59,7 @@ class WatchedEndpoint final : public io::EventEngine::Endpoint {
   }
 
   bool Read(Done done, io::SliceBuffer* buffer, ReadArgs hints) override {
-    return ours_->Read(std::move(done), buffer, std::move(hints));
+    return ours_->Read(std::move(done), buffer, hints);
   }
   const io::EventEngine::ResolvedAddress& GetPeerAddress() const override { return ours_->GetPeerAddress(); }
   const io::EventEngine::ResolvedAddress& GetLocalAddress() const override { return ours_->GetLocalAddress(); }

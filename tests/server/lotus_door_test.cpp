@@ -108,6 +108,19 @@ TEST_F(LotusCalls, WithoutItsStateFolderItServesPoStsAndSealsOnceThatIsFixed) {
   EXPECT_EQ(await_returns(1)[0], id);
 }
 
+TEST_F(LotusCalls, AWindowPoStThatFindsItsQueueFullWaitsForRoom) {
+  options.limits.window_post_bytes = 1;
+  shared.loads.close();
+  open();
+  const Sectors one{kWindow, 1};
+  ASSERT_TRUE(service->submit(service::Submission::of(one.request, "", ""), service->enter(), nullptr));
+  auto answer =
+      std::async(std::launch::async, [&] { return miner.call("window", "GenerateWindowPoSt", two.params()); });
+  EXPECT_TRUE(eventually([&] { return service->status().totals.full_queues != 0; }));
+  shared.loads.open();
+  EXPECT_TRUE(answer.get().contains("result"));
+}
+
 TEST_F(LotusCalls, AFullDiskWithdrawsTheSealingWorkerBeforeACallIsAtStake) {
   settings.least_room = 2 * fs::space(folder.path()).capacity;
   open();

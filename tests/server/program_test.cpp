@@ -191,6 +191,22 @@ TEST_F(Program, TheOtherCommandsFindTheSocketAndTheKeysWhereTheDaemonDoes) {
   EXPECT_EQ(Process({"replay", folder / "kept", "-c", config, "--backend=cpu", "--test-keys"}).wait(), 0);
 }
 
+TEST_F(Program, StatusLeadsWithALostWindowPoStAndJobsListsItsHeldCall) {
+  options.now = [] { return Clock::time_point(); };
+  start();
+  ASSERT_TRUE(comes_to_be("degraded"));
+  fs::remove(options.engine.keys.params_path(kWindow));
+  const Pending post(client, window_post(1));
+  ASSERT_TRUE(comes_to_be("unable", "calls are held") && comes_to_be("unable", "wpost-2k: there is no key"));
+
+  Process state({"status", "-c", config}), table({"jobs", "-c", config});
+  EXPECT_EQ(state.wait() + table.wait(), 0);
+  EXPECT_TRUE(state.out().starts_with("WindowPoSt cannot be proved (wpost-2k).\n")) << state.out();
+  EXPECT_TRUE(holds(table.out(), {"window-post", " held ", "-> no key for wpost-2k"}));
+  EXPECT_EQ(Process({"jobs", "-c", config, "--cancel", status().jobs(0).job_id()}).wait(), 0);
+  EXPECT_EQ(post.result().status(), Result::CANCELLED);
+}
+
 TEST_F(Program, JobsListsAndCancels) {
   start();
   shared.loads.close();

@@ -85,6 +85,7 @@ Finding examine_unheld(const Address& listen) {
 
 std::vector<Finding> examine_variables(const settings::Config& config) {
   std::vector<Finding> findings;
+  findings.reserve(config.overruled.size());
   for (const std::string& variable : config.overruled) {
     findings.push_back(
         {Grade::warning, "config", variable, "If the variable is right, remove that key from the config"});
