@@ -1,12 +1,13 @@
-// Where a key lives. The planner divides its points among VRAM, pinned RAM and its file, and the division is the same
-// whichever job asks first. Two things hold them, and a lane's loader makes and frees both:
+// Where a key lives. machine/planner.hpp divides its points among VRAM, pinned RAM and its file, and the division is
+// the same whichever job asks first. Two things hold them, and a lane's loader makes and frees both:
 //
 //               How many     Holds             Is made                            Stays until
 //   card copy   one a lane   the VRAM's part   when a job needs the key there     its VRAM is wanted, or is idle
 //   host copy   one a key    the pinned part   in the background, after any use   its RAM is wanted
 //
 // A card copy streams from the host copy what is there already, and reads the rest from the file. So no proof waits
-// for pinning, and none needs its RAM. A host copy is freed only after every card copy that may read it.
+// for pinning, and none needs its RAM. A host copy is freed only after every card copy that may read it. When
+// memory is wanted, room.hpp says which copies give way.
 //
 // A key that is made in memory has no file to fall back on, so its card copy pins for itself, as one on an urgent lane
 // does.

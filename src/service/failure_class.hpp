@@ -1,10 +1,11 @@
-// Whether a failure will pass, and when to try again. Every interface goes by this, and every reply carries the class.
+// Whether a failure will pass, and when to try again. Every interface goes by this, and a failed job's reply over gRPC
+// carries the class.
 //
 //   Who asks                     After a passing failure
 //   Curio                        The call is held, and tried again until its longest_hold() is over: retries.hpp
 //   Lotus, for sealing           The stored job is tried again until it has a result: stored_jobs.hpp
 //   Lotus, for a PoSt            The miner gets an error at once, since it has its own retries and other provers
-//   Damocles                     Our child process sends the task again until it has a result
+//   Damocles                     Our child process sends the task again until it has a result, or a PoSt is too late
 //   Our own commands             They fail at once
 #pragma once
 
