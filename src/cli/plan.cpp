@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
@@ -11,6 +12,7 @@
 #include "cuda/backend.hpp"
 #include "filecoin/engine.hpp"
 #include "filecoin/key_origin.hpp"
+#include "machine/cards.hpp"
 
 namespace filprove::cli {
 namespace {
@@ -57,20 +59,29 @@ std::vector<uint64_t> parse_cards(const std::string& text) {
   return cards;
 }
 
+// The VRAM of each card that the daemon would use, unless the flags describe another machine.
+std::vector<uint64_t> cards_to_plan_for(const PlanFlags& flags) {
+  if (!flags.cards.empty()) return flags.cards;
+  const settings::Config& config = flags.settings.config();
+  const cuda::Devices devices =
+      config.vram_budget && flags.settings.has("--vram") ? cuda::Devices() : cuda::find_devices();
+  const machine::CardChoice choice = machine::choose_cards(config.hardware.devices, devices.usable);
+  std::vector<uint64_t> cards;
+  std::set<int> seen;
+  for (const cuda::Device& card : choice.cards) {
+    if (seen.insert(card.ordinal).second) cards.push_back(card.memory_bytes);
+  }
+  if (!cards.empty()) return cards;
+  if (config.vram_budget) return {*config.vram_budget + kGiB};  // a card with room to spare
+  fail(Fault::usage, "--vram or --cards is required, as no GPU can be used: {}",
+       devices.usable.empty() ? devices.why_none : "those in gpus.devices are missing");
+}
+
 // Its cards have nothing else on them.
 Machine machine_of(const PlanFlags& flags, bool first_card_only) {
-  const machine::Budgets options = flags.settings.config().budgets();
-  std::vector<uint64_t> cards = flags.cards;
-  if (cards.empty() && options.vram_budget) cards = {*options.vram_budget + kGiB};  // a card with room to spare
-  if (cards.empty()) {
-    const cuda::Devices devices = cuda::find_devices();
-    if (devices.usable.empty()) {
-      fail(Fault::usage, "--vram or --cards is required, as no GPU can be used: {}", devices.why_none);
-    }
-    for (const cuda::Device& device : devices.usable) cards.push_back(device.memory_bytes);
-  }
+  std::vector<uint64_t> cards = cards_to_plan_for(flags);
   if (first_card_only) cards.resize(1);
-  return {options, machine::idle_lanes(cards)};
+  return {flags.settings.config().budgets(), machine::idle_lanes(cards)};
 }
 
 // Fails with Fault::memory if no card can take it.
