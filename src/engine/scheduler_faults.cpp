@@ -115,7 +115,7 @@ void Scheduler::choose_lanes(Job& job) {
   }
   if (!best) {
     const Lane& lane = *std::ranges::find_if(lanes_, [](const Lane& any) { return any.retired.has_value(); });
-    return fail(job, {Fault::device, "no lane is left: " + lane.card + " is out of service, as " + *lane.retired,
+    return fail(job, {Fault::device, "no GPU is left: " + lane.card + " is out of service, as " + *lane.retired,
                       job.last_stage(), lane.card});
   }
   for (Partition& partition : job.partitions) {

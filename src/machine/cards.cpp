@@ -33,7 +33,7 @@ std::string parse_card_name(std::string_view text) {
   if (has_form(name, "xx:xx.x")) return "0000:" + name;
   if (has_form(name, "xxxx:xx:xx.x")) return name;
   if (has_form(name, "0000xxxx:xx:xx.x")) return name.substr(4);
-  fail(Fault::usage, "{:?} is not a whole number, a UUID or a PCI address: `nvidia-smi -L` lists the cards' UUIDs",
+  fail(Fault::usage, "{:?} is not a whole number, a UUID or a PCI address: `nvidia-smi -L` lists the GPUs' UUIDs",
        text);
 }
 

@@ -173,7 +173,7 @@ TEST_F(Faults, WithNoLaneLeftEveryJobFailsAndTheOwnerHearsOnce) {
   shared.steps.open();
 
   for (const JobId job : {running, waiting, submit(request_for(kWindow))}) {
-    EXPECT_TRUE(outcome(job).failure.value().message.starts_with("no lane is left"));
+    EXPECT_TRUE(outcome(job).failure.value().message.starts_with("no GPU is left"));
   }
   ASSERT_TRUE(eventually([&] { return engine->status().lanes.back().retired; }));
   EXPECT_EQ(outcome(submit(request_for(kWinning), Priority::critical)).failure.value().fault, Fault::device);

@@ -85,7 +85,7 @@ TEST_F(LifeCycle, WithNoLaneLeftOurCallsFailClearlyAndCuriosGoOnToTheNextDaemon)
   for (const Pending* call : {&first, &second}) {
     EXPECT_EQ(call->result().status(), Result::FAILED);
     const std::string& message = call->result().error_message();
-    EXPECT_TRUE(holds(message, {"no lane is left", "only a new process"}));
+    EXPECT_TRUE(holds(message, {"no GPU is left", "only a new process"}));
   }
   EXPECT_EQ(curios.status().code, Code::unavailable);
   stop();

@@ -166,7 +166,7 @@ TEST_F(Mishaps, WhenEveryCardHangsItsCallersAreToldAndTheProverIsReplaced) {
   for (const char* mishap : {"gpu0.hangs", "gpu1.hangs"}) test::spill(folder / mishap, "");
   Process served(serve({"--test-keys"}), {"RIGGED=" + folder.path().string()}, RIGGED_PROGRAM);
   ASSERT_TRUE(comes_to_listen());
-  EXPECT_TRUE(holds(prove(window_post(1)).error_message(), {"no lane is left", "a step of wpost-2k has hung"}));
+  EXPECT_TRUE(holds(prove(window_post(1)).error_message(), {"no GPU is left", "a step of wpost-2k has hung"}));
   ASSERT_TRUE(served.comes_to_log("restart 1: the last prover had no GPU left"));
   EXPECT_TRUE(served.comes_to_log("use the slower plain kernels"));
   EXPECT_EQ(served.end(SIGTERM), 0);
