@@ -1,8 +1,10 @@
 // filprove doctor, on the CPU, and its checks of the host on made-up machines.
 #include <nlohmann/json.hpp>
 
+#include "base/hash.hpp"
 #include "cli/doctor/gpu.hpp"
 #include "cli/doctor/host.hpp"
+#include "cli/doctor/upgrade.hpp"
 #include "cuda/backend.hpp"
 #include "filecoin/key_folder.hpp"
 #include "groth16/key_file.hpp"
@@ -173,6 +175,43 @@ case "$*" in *cuzk.service) echo OOMPolicy=stop;; *filprove.service) echo OOMPol
   EXPECT_TRUE(finds(ran, "warning", "systemd", {"cuzk.service has OOMPolicy=stop", "OOMPolicy=continue"}));
   EXPECT_FALSE(finds(ran, "warning", "systemd", {"filprove.service"}));
   EXPECT_TRUE(finds(ran, "ok", "queue", {"is 1 GiB", "about 20 PoReps"}));
+}
+
+TEST_F(Doctor, TellsWhatALargerQueueTakesFromAnAutomaticBudget) {
+  spill(config, "daemon.listen = '" + listen + "'\ndaemon.max_queue_size = '4GiB'\n");
+  EXPECT_TRUE(finds(doctor(test_keys + Words{"--params", keys.path}), "ok", "queue", {"takes 3 GiB from"}));
+}
+
+TEST_F(Doctor, TellsALotusProviderThatTheMinerMayHaveToProveByItself) {
+  configure("[lotus]\nlisten = '127.0.0.1:0'\napi_info_file = '" + (dir / "absent").string() + "'\nstate_dir = '" +
+            (dir / "calls").string() + "'\n");
+  EXPECT_TRUE(finds(doctor(test_keys), "ok", "lotus", {"withdrawn", "DisableBuiltinWindowPoSt = true"}));
+}
+
+TEST_F(Doctor, NamesADerivedKeyThatIsOldOrCannotBeRead) {
+  spill(keys.derived_path(kExamined), std::string(160, 'x'));
+  EXPECT_TRUE(finds(doctor(test_keys), "warning", "wpost-2k", {"is not a derived key", "params derive wpost-2k"}));
+
+  const auto examine = [&](const char* circuit, char version) {
+    const filecoin::CircuitId id = filecoin::CircuitId::parse(circuit);
+    std::string header = std::string("filprove derived") + version;
+    header.resize(128);
+    const Bytes32 checksum = sha256({as_bytes(header)});
+    spill(keys.derived_path(id), header + std::string(as_text(checksum)));
+    return cli::examine_derived_version(keys, id).value_or(cli::Finding()).text;
+  };
+  EXPECT_EQ(examine("porep-32g", 1), "its derived key has version 1, which works, but version 2 is faster");
+  EXPECT_EQ(examine("porep-32g", 2), "");
+  EXPECT_EQ(examine("wpost-2k", 1), "");
+}
+
+TEST(DoctorsRamCheck, NamesTheWindowPoStKeysShareOnlyBesideASmallGpu) {
+  const auto examine = [](const std::vector<uint64_t>& cards) {
+    return cli::examine_pinned_ram(filecoin::CircuitId::parse("wpost-32g"), {.memory_budget = 120 * kGiB}, cards);
+  };
+  EXPECT_TRUE(examine({80 * kGiB, 24 * kGiB}).value().text.starts_with("the daemon keeps 4"));
+  EXPECT_FALSE(examine({140 * kGiB}));
+  EXPECT_FALSE(examine({}));
 }
 
 TEST_F(Doctor, FailsWithoutAGpuAndTriesNoProofOnTheCpu) {

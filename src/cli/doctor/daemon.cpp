@@ -80,6 +80,10 @@ Finding examine_queue(const settings::Config& config, const pb::GetStatusRespons
   Finding finding{Grade::ok, "queue",
                   fmt::format("daemon.max_queue_size is {}, which holds about {} PoReps at 32 GiB. Further calls wait",
                               format_size(config.max_queue_size), room)};
+  if (const uint64_t usual = settings::Config().max_queue_size; config.max_queue_size > usual && !config.total_budget) {
+    finding.text += fmt::format(". This size takes {} from the automatic memory budget",
+                                format_size(config.max_queue_size - usual));
+  }
   for (const pb::QueueStatus& queue : running.queues()) {
     const uint64_t jobs = queue.pending() + queue.in_progress();
     if (queue.proof_kind() != service::status_name(filecoin::Kind::porep) || jobs <= room) continue;
@@ -196,6 +200,13 @@ std::vector<Finding> examine_lotus(const settings::Config& config, const service
     findings.push_back({Grade::warning, "lotus", "other users can read " + folder,
                         "The daemon takes that right away when it starts. Run any script that reads the folder as the "
                         "daemon's user"});
+  }
+  if (settings.roles.contains(server::lotus::Role::window)) {  // A miner's API does not show its config.
+    findings.push_back(
+        {Grade::ok, "lotus",
+         "while a WindowPoSt cannot read its sectors, the worker is withdrawn for a few minutes, and the miner proves "
+         "by itself",
+         "If the miner cannot do that in time, set DisableBuiltinWindowPoSt = true under [Proving] in its config"});
   }
   try {
     for (const server::lotus::ApiInfo& miner : server::lotus::read_api_info(settings.api_info_file)) {

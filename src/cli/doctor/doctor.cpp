@@ -126,7 +126,11 @@ class Doctor {
     look_at_keys();
     std::vector<CircuitId> sound;
     for (const CircuitId id : choose_keys()) {
-      if (attempt(id.name(), mend_key(id), [&] { return examine_key(id); })) sound.push_back(id);
+      if (!attempt(id.name(), mend_key(id), [&] { return examine_key(id); })) continue;
+      sound.push_back(id);
+      if (const auto finding = examine_derived_version(options_.keys, id)) report_.add(*finding);
+      if (facts_.on_cpu) continue;
+      if (const auto finding = examine_pinned_ram(id, options_, cards_)) report_.add(*finding);
     }
     if (flags_.named.srs || flags_.named.empty()) report_.add(examine_srs());
     if (config_.lotus.is_on()) {

@@ -15,7 +15,7 @@ struct Finding {
   Grade grade = Grade::ok;
   std::string subject;  // "memory", "gpu0", "porep-32g"
   std::string text;
-  std::string mend;  // what to do, unless all is well
+  std::string mend;  // what to do; if all is well, it is empty or begins with "If"
 };
 
 }  // namespace filprove::cli

@@ -9,6 +9,8 @@
 #include <set>
 #include <sstream>
 
+#include "derive/point_file.hpp"
+#include "filecoin/key_origin.hpp"
 #include "server/access_list.hpp"
 
 namespace filprove::cli {
@@ -56,7 +58,8 @@ std::optional<Finding> examine_clients(const Address& address, server::Port port
   if (port == server::Port::grpc && rules.asks_for_certificates) return {};
   return Finding{Grade::warning, "access",
                  fmt::format("{} lets in only this machine, its subnets and the private networks", address.text()),
-                 "If a client calls from a public address, add that to access.allowed_networks"};
+                 "If a client calls from a public address, or cancels the jobs of other machines, add it to "
+                 "access.allowed_networks"};
 }
 
 }  // namespace
@@ -91,6 +94,47 @@ std::vector<Finding> examine_variables(const settings::Config& config) {
         {Grade::warning, "config", variable, "If the variable is right, remove that key from the config"});
   }
   return findings;
+}
+
+std::optional<Finding> examine_derived_version(const filecoin::KeyFolder& keys, filecoin::CircuitId id) {
+  if (!keys.has_derived(id)) return {};
+  const std::string derive_again = fmt::format("Run `filprove params derive {}`, which replaces it", id.name());
+  try {
+    const groth16::Offsets version = derive::PointFile::offsets_of(keys.derived_path(id));
+    const groth16::Offsets best = groth16::best_offsets(*filecoin::circuit(id));
+    if (version >= best) return {};
+    return Finding{Grade::warning, id.name(),
+                   fmt::format("its derived key has version {}, which works, but version {} is faster",
+                               uint32_t(version), uint32_t(best)),
+                   derive_again};
+  } catch (const Error& error) {
+    return Finding{Grade::warning, id.name(), fmt::format("its derived key cannot be used: {}", error.what()),
+                   derive_again};
+  }
+}
+
+// The smallest GPU that can take the key streams the most of it.
+std::optional<Finding> examine_pinned_ram(filecoin::CircuitId id, const machine::Budgets& budgets,
+                                          std::span<const uint64_t> cards) {
+  if (id.kind != filecoin::Kind::window_post || cards.empty()) return {};
+  const std::vector<machine::LaneInfo> lanes = machine::idle_lanes(cards);
+  const machine::PlanFunction plan_for = [id](uint32_t batch, groth16::Budget budget) {
+    return groth16::plan_for_gpu(*filecoin::circuit(id), batch, budget);
+  };
+  const auto pinned_for = [&](size_t lane) -> uint64_t {
+    try {
+      return machine::plan_key(budgets, lanes, lane, filecoin::key_demand(id), plan_for).plan.key_bytes().pinned;
+    } catch (const Error&) {
+      return 0;  // The key's own check says if it fits no GPU.
+    }
+  };
+  uint64_t pinned = 0;
+  for (size_t lane = 0; lane < cards.size(); ++lane) pinned = std::max(pinned, pinned_for(lane));
+  if (pinned == 0) return {};
+  return Finding{
+      Grade::ok, id.name(),
+      fmt::format("the daemon keeps {} of this key in RAM, because the GPU has no room for it", format_size(pinned)),
+      "If other programs on this machine need that RAM, lower memory.total_budget"};
 }
 
 }  // namespace filprove::cli

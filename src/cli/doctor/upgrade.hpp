@@ -1,6 +1,8 @@
 // The doctor's checks of whether a default that has changed affects this machine, for use before the restart.
 #pragma once
 
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "cli/doctor/finding.hpp"
@@ -16,5 +18,12 @@ Finding examine_unheld(const Address& listen);
 
 // The variables that the config file overrules, which once came first.
 std::vector<Finding> examine_variables(const settings::Config& config);
+
+// About a derived key that is there, but has an older version than its circuit's best, or a header that is not read.
+std::optional<Finding> examine_derived_version(const filecoin::KeyFolder& keys, filecoin::CircuitId id);
+
+// The RAM in which a WindowPoSt's key is kept, which once was read from its file. `cards` has each GPU's VRAM.
+std::optional<Finding> examine_pinned_ram(filecoin::CircuitId id, const machine::Budgets& budgets,
+                                          std::span<const uint64_t> cards);
 
 }  // namespace filprove::cli
