@@ -53,13 +53,13 @@ test-threads: setup  ## Run the tests of the engine, the C API and the service u
 	@GTEST_FILTER='$(SUITES)' scripts/run-tests build/tsan --tests-regex '^(engine|capi|service)$$'
 
 # Most of these run the daemon as another process, whose races a test would not hear of. The last two only compute.
-UNSANITIZED := Slow*:Access.*:AccessInANamespace.*:Damocles.*:Mishaps.*:Program.*:Supervised.*:Plan.*:SectorPolicy.*
+UNSANITIZED := Slow*:Access.*:AccessInANamespace.*:Damocles.*:DamoclesPost.*:Mishaps.*:Program.*:Supervised.*:Plan.*:SectorPolicy.*
 
 .PHONY: test-server-threads
-test-server-threads: setup  ## Run the tests of the daemon's interfaces under ThreadSanitizer. It takes minutes
+test-server-threads: setup  ## Run the tests of the daemon's interfaces and of storage under ThreadSanitizer. It takes minutes
 	$(CMAKE) --preset tsan --log-level=WARNING
-	$(CMAKE) --build build/tsan --target server_test
-	@GTEST_FILTER='-$(UNSANITIZED)' scripts/run-tests build/tsan --tests-regex '^server$$'
+	$(CMAKE) --build build/tsan --target server_test storage_test
+	@GTEST_FILTER='-$(UNSANITIZED)' scripts/run-tests build/tsan --tests-regex '^(server|storage)$$'
 
 test-package: configure  ## Install into a scratch folder, move that, and run the demo from there
 	$(CMAKE) --build build --target installed
