@@ -38,18 +38,14 @@ bool has_entries(const fs::path& folder) {
   return fs::directory_iterator(folder, error) != fs::directory_iterator();
 }
 
-// An empty mount point lacks every file, and the replicas and the caches may each have a mount of their own. So a
-// missing file counts against its sector only if the folders of both show signs of life.
+// The replicas and the caches may each have a mount of their own, and a bare mount point may hold a marker or a stray
+// sector. So a missing file is evidence by itself only if it is missing from a cache that has other files.
 Outcome outcome_of_absence(const SectorFiles& files, const fs::path& absent) {
   std::error_code error;
   if (fs::symlink_status(absent, error).type() != fs::file_type::not_found || is_dangling_link(files.cache)) {
     return Outcome::unreachable;
   }
-  const bool lacks_replica = absent == files.replica;
-  const bool is_mounted = lacks_replica ? has_entries(files.cache) && has_entries(files.replica.parent_path())
-                                        : has_entries(files.cache) || (fs::exists(files.replica, error) &&
-                                                                       has_entries(files.cache.parent_path()));
-  return is_mounted ? Outcome::wrong : Outcome::failed;
+  return absent != files.replica && has_entries(files.cache) ? Outcome::wrong : Outcome::failed;
 }
 
 // Collects the children of each node on a challenged path. It checks them from comm_r downwards, so that the first

@@ -41,8 +41,8 @@ struct Challenge {
   std::vector<uint64_t> leaves;         // modulo their number
 };
 
-//   wrong        what was read is damaged, or a file is missing from a folder that is plainly mounted
-//   failed       a file is missing, and so may be its whole mount
+//   wrong        what was read is damaged, or a file is missing from a cache that has others
+//   failed       the replica or the whole cache is missing, and so may be its mount
 //   unreachable  the system refused, or a link leads nowhere
 struct SectorReply {
   Outcome outcome = Outcome::good;

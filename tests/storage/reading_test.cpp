@@ -226,8 +226,20 @@ TEST_F(Reading, EvidenceAboutASectorNeedsNoLastResort) {
   test::damage_four(sectors);
   fs::remove(sectors[4].files.replica);
   fs::remove_all(sectors[4].files.cache);
-  EXPECT_EQ(verdicts(kPatientRules), (Verdicts{1, 2, 3, 4, 5}));
+  fs::remove(sectors[5].files.replica);
+  EXPECT_EQ(verdicts(kPatientRules), (Verdicts{1, 2, 3, 4, 5, 6}));
   EXPECT_EQ(partitions, 1);
+}
+
+TEST_F(Reading, AMountOfOnlyTheReplicasOrTheCachesIsAwaitedThoughItsMountPointHoldsAFile) {
+  sector_policy::Rules rules = kPatientRules;
+  rules.last_resort = 300ms;
+  for (const char* part : {"sealed", "cache"}) {
+    const test::Outage outage(test::Outage::empty_mount_point, troubled / part);
+    test::spill(troubled / part / "NOT_MOUNTED", "");
+    EXPECT_EQ(verdicts(rules), (Verdicts{-1, -3, -5, -7})) << part;
+    fs::remove(troubled / part / "NOT_MOUNTED");
+  }
 }
 
 TEST_F(Reading, StorageThatIsFixedAfterManyTriesGivesEveryPartition) {

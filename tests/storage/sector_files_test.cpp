@@ -81,7 +81,6 @@ TEST_F(OneSector, NamesTheFileThatIsAtFaultAndBlamesNoSectorForItsStorage) {
            {[&] { overwrite(replica, 32 * (kLeaf ^ 511), 1); }, wrong, replica, "do not match its tree"},
            {[&] { overwrite(replica, 32 * kLeaf, 0xff); }, wrong, replica, "not a field element"},
            {[&] { resize_file(replica, kGiB); }, wrong, replica, "cut short"},
-           {[&] { remove_beside_another(replica); }, wrong, replica, "does not exist"},
            {[&] { overwrite(tree, 32 * ((kLeaf % (1 << 27) >> 9) ^ 1), 1); }, wrong, tree, "rows do not match"},
            {[&] { resize_file(tree, kMiB); }, wrong, tree, "cannot have 1048576 bytes"},
            {[&] { resize_file(tree, 0); }, wrong, tree, "cannot have 0 bytes"},
@@ -91,12 +90,12 @@ TEST_F(OneSector, NamesTheFileThatIsAtFaultAndBlamesNoSectorForItsStorage) {
            {[&] { fs::remove(p_aux); }, wrong, p_aux, "does not exist"},
            {[&] { resize_file(p_aux, 63); }, wrong, p_aux, "cut short"},
            {[&] { overwrite(p_aux, 0, 1); }, wrong, p_aux, "comm_r"},
-           {[&] { remove_beside_another(cache); }, wrong, p_aux, "does not exist"},
 
            {[&] { fs::remove_all(root); }, failed, p_aux, "does not exist"},
            {[&] { fs::remove(replica); }, failed, replica, "does not exist"},
            {[&] { fs::remove_all(cache); }, failed, p_aux, "does not exist"},
-           {[&] { remove_beside_another(cache), remove_beside_another(replica); }, failed, p_aux, "does not exist"},
+           {[&] { remove_beside_another(replica); }, failed, replica, "does not exist"},
+           {[&] { remove_beside_another(cache); }, failed, p_aux, "does not exist"},
 
            {[&] { replace_with_link(replica); }, unreachable, replica, "is a link to"},
            {[&] { replace_with_link(cache); }, unreachable, p_aux, "is a link to"},
