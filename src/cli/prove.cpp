@@ -56,6 +56,9 @@ Prover::Reply prove_from_vanilla(const Prove& flags) {
 }
 
 Prover::Reply prove_from_storage(const Prove& flags) {
+  if (storage::is_file_of_a_sector(flags.output)) {
+    fail(Fault::usage, "{} belongs to a stored sector: give -o another place for the proof", flags.output.string());
+  }
   const std::optional<fs::path>& list = flags.storage.list_file();
   check_output(flags.output, list ? std::vector{*list} : std::vector<fs::path>(), flags.json);
   std::vector<filecoin::Request> partitions = read_stored_post(flags.request, flags.storage);

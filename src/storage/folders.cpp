@@ -20,6 +20,8 @@ namespace fs = std::filesystem;
 enum Part { kSealed, kCache, kUpdate, kUpdateCache, kParts };
 constexpr std::array<std::string_view, kParts> kPartFolders{"sealed", "cache", "update", "update-cache"};
 
+constexpr const char* kNameOfASector = R"(s-[tf]0(\d{1,19})-(\d{1,19}))";
+
 using SectorId = std::pair<uint64_t, uint64_t>;  // the miner, and the number
 using Places = std::map<SectorId, std::array<std::vector<fs::path>, kParts>>;
 
@@ -48,7 +50,7 @@ bool has_a_part(const fs::path& path) {
 }
 
 Places places_in(const fs::path& folder) {
-  const std::regex name_of_a_sector(R"(s-[tf]0(\d{1,19})-(\d{1,19}))");
+  const std::regex name_of_a_sector(kNameOfASector);
   Places places;
   for (size_t part = 0; part < kParts; ++part) {
     const fs::path parent = folder / kPartFolders[part];
@@ -91,6 +93,15 @@ std::vector<SectorFiles> copies_in(const std::array<std::vector<fs::path>, kPart
 
 bool is_storage_folder(const fs::path& path, Clock::duration timeout) {
   return answer_by(Clock::now() + timeout, begin_to_look(has_a_part, path), path);
+}
+
+bool is_file_of_a_sector(const fs::path& path) {
+  const auto is_sector = [](const fs::path& place) {
+    return std::regex_match(place.filename().string(), std::regex(kNameOfASector)) &&
+           std::ranges::count(kPartFolders, place.parent_path().filename().string()) != 0;
+  };
+  const fs::path whole = fs::absolute(path).lexically_normal();
+  return is_sector(whole) || is_sector(whole.parent_path());
 }
 
 Listing list_sectors(std::span<const fs::path> folders, Clock::duration timeout) {

@@ -14,6 +14,9 @@ inline constexpr std::chrono::seconds kTimeToList{60};
 // Whether it has one of those four folders. A dead mount is a Fault::system.
 bool is_storage_folder(const std::filesystem::path& path, Clock::duration timeout = kTimeToList);
 
+// Whether it is a replica's place, or a place in a cache. It goes by the names alone.
+bool is_file_of_a_sector(const std::filesystem::path& path);
+
 struct FoundSector {
   uint64_t miner = 0;
   StoredSector sector;

@@ -102,6 +102,12 @@ TEST_F(StorageFolders, ProveNamesWhatIsWrongBeforeItNeedsAKey) {
   EXPECT_FALSE(exists(dir / "proof"));
 }
 
+TEST_F(StorageFolders, ProveRefusesToWriteItsProofOverASectorsFile) {
+  for (const std::filesystem::path& file : {sectors[0].files.replica, sectors[1].files.cache / "p_aux"}) {
+    EXPECT_TRUE(exits(filprove(post("prove", "window-post") + Words{odd, "-o", file}), 2, {"belongs to a stored"}));
+  }
+}
+
 TEST(DamoclesWithoutArgs, IsToldTheLineThatItsConfigLacks) {
   EXPECT_TRUE(exits(filprove({"processor", "window_post"}), 2,
                     {"[[processors.window_post]]", R"(args = ["damocles", "window_post", "--server")"}));

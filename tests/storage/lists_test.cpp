@@ -36,6 +36,8 @@ TEST_F(Folders, ListEachCopyWithItsCacheAndAnUpdateInPlaceOfItsSealedSector) {
   EXPECT_TRUE(listing.unread.empty());
   EXPECT_TRUE(is_storage_folder(folder / "a"));
   EXPECT_FALSE(is_storage_folder(folder / "a/sealed"));
+  EXPECT_TRUE(is_file_of_a_sector(folder / "b/update/./s-t01000-3"));
+  EXPECT_FALSE(is_file_of_a_sector(folder / "proofs/s-t01000-3"));
 }
 
 TEST_F(Folders, ThatCannotBeListedAreNamedAndTheOthersStillAre) {
