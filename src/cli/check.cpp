@@ -32,7 +32,11 @@ class SectorCheck {
       failures_.push_back({miner, sector.number, bad.is_damaged ? "damaged" : kUnreadable, bad.file, bad.cause});
     }
     for (const uint64_t number : choice_.absent) {
-      failures_.push_back({flags.miner, number, "missing", {}, "none of the folders holds it"});
+      if (choice_.unread.empty()) {
+        failures_.push_back({flags.miner, number, "missing", {}, "none of the folders holds it"});
+      } else {
+        failures_.push_back({flags.miner, number, kUnreadable, {}, "it may be in a folder that was not checked"});
+      }
     }
   }
 

@@ -73,8 +73,11 @@ TEST_F(StorageFolders, CheckNamesEachBadSectorWithItsFileAndEachFolderThatItCann
                                                 {3, "damaged", sectors[2].files.cache / "p_aux"},
                                                 {4, "damaged", sectors[3].files.cache / "p_aux"},
                                                 {5, "unreadable", sectors[4].files.replica},
-                                                {6, "missing", nullptr}}));
+                                                {6, "unreadable", nullptr}}));
   EXPECT_EQ(report["unread_folders"][0]["folder"], (dir / "unmounted").string());
+
+  const Ran all_listed = filprove({"check", odd, even, "--sector", "6", "--json"});
+  EXPECT_EQ(nlohmann::json::parse(all_listed.out)["bad"][0]["state"], "missing");
 }
 
 TEST_F(StorageFolders, ProveJoinsThePartitionsOfTheSectorsThatAreNamed) {
