@@ -16,7 +16,9 @@ template <class Function>
 
 }  // namespace
 
+#ifdef ABSL_HAVE_THREAD_SANITIZER  // Otherwise its header has this definition.
 void absl::Mutex::Dtor() {}
+#endif
 
 void absl::Mutex::lock() {
   static const auto real = original<void(Mutex*)>();
