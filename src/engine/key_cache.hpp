@@ -26,6 +26,7 @@ struct HostCopy : KeyCopy {
   std::shared_ptr<const groth16::KeySource> source;  // set while there is more to pin, unless pinning has failed
   groth16::PinnedRanges wanted, pinned;
   Clock::time_point pinned_at;
+  bool is_paused = false;
 };
 
 // A key on one lane. Its users are steps.

@@ -89,6 +89,7 @@ class Scheduler {
     std::shared_ptr<const groth16::KeySource> source;
     std::shared_ptr<groth16::PinnedPoints> points;
     groth16::PinnedRanges ranges;
+    bool resumes;
   };
   struct Release {
     const KeyCopy* copy;

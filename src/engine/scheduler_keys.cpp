@@ -269,7 +269,7 @@ std::optional<Scheduler::Pin> Scheduler::try_pin(Lane& lane) {
     if (!may_pin(*copy, lane) || !book(*copy, lane)) continue;
     ++copy->users;
     lane.host_copy = copy, lane.pinned_share = 0;
-    return Pin{copy, copy->source, copy->points, copy->wanted};
+    return Pin{copy, copy->source, copy->points, copy->wanted, copy->is_paused};
   }
   return {};
 }
@@ -285,12 +285,13 @@ void Scheduler::end_pin(Lane& lane, const Pin& pin, const Result& result) {
   HostCopy& copy = *pin.copy;
   --copy.users;
   lane.host_copy = nullptr;
+  copy.is_paused = result && result->fault == Fault::cancelled;
   if (!result) {
     copy.pinned = copy.pinned | pin.ranges, copy.pinned_at = now_();
     if (copy.pinned.covers(copy.wanted)) copy.source.reset();
     return;
   }
-  if (result->fault == Fault::cancelled) return;
+  if (copy.is_paused) return;
   copy.source.reset();
   lane.suspect = lane.suspect || result->fault == Fault::device;
   if (is_of_a_file(result->fault) && source_is_withdrawn(*copy.origin, {copy.identity, result->message})) return;

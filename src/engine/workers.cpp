@@ -225,7 +225,7 @@ void Workers::carry_out(Lock& lock, Lane& lane, Scheduler::Pin pin) {
   const Progress progress = stopping_unless([&](double share) { return scheduler.pin_may_go_on(lane, share); });
   const Result result = attempt(lock, Stage::key, &lane, [&] {
     const std::string what = format_size(pin.ranges.bytes()) + " of " + pin.copy->origin->demand.name;
-    log::info("pinning {} in RAM, in the background", what);
+    if (!pin.resumes) log::info("pinning {} in RAM, in the background", what);
     lane.backend->pin(*pin.source, pin.ranges, *pin.points, progress);
     log::info("pinned {} in RAM", what);
   });

@@ -46,6 +46,7 @@ TEST_F(Pinning, AHostCopyIsPinnedBesideTheStepsOfASealingJob) {
 
 TEST_F(Pinning, AHostCopyPausesForAWinningPostAndPinsNoPieceTwice) {
   shared.pins.close(), urgent.steps.close();
+  testing::internal::CaptureStderr();
   start();
   const JobId preloading = preload(kWindow);
   ASSERT_TRUE(shared.pins.reached());
@@ -59,6 +60,10 @@ TEST_F(Pinning, AHostCopyPausesForAWinningPostAndPinsNoPieceTwice) {
   EXPECT_TRUE(proves(winning));
   EXPECT_FALSE(outcome(preloading).failure);
   EXPECT_EQ(shared.bytes_ever_pinned, pinned_bytes(kWindow));
+
+  const std::string log = testing::internal::GetCapturedStderr(), line = "of wpost-2k in RAM, in the background";
+  EXPECT_NE(log.find(line), std::string::npos) << log;
+  EXPECT_EQ(log.find(line), log.rfind(line)) << log;
 }
 
 TEST_F(Pinning, AHostCopyIsPinnedThoughSealingTakesTheCardBackAtOnce) {
