@@ -236,12 +236,14 @@ void print_machine_text(const Machine& machine, const std::vector<PlannedKey>& k
     fmt::print("{}\n", key.name);
     for (const auto& [info, planned] : key.lanes) fmt::print("  {:<12} {}\n", info->name, places_text(planned.plan));
     for (const auto& [lane, why] : key.refusals) fmt::print("  {:<12} {}\n", lane, why);
-    fmt::print("  {:<12} {} for all cards, and {} for one job's witnesses\n", "RAM", format_size(host_bytes({&key})),
+    fmt::print("  {:<12} {} for all GPUs, and {} for one job's witnesses\n", "RAM", format_size(host_bytes({&key})),
                format_size(key.witness_bytes));
   }
   fmt::print("With a memory budget of {}\n", format_size(machine.budgets.memory_budget));
   for (const Turns& turns : turns_of(machine, keys)) {
-    fmt::print("  {:<12} {}\n", turns.memory, turns.all_fit ? "holds all its keys at once" : "its keys take turns");
+    fmt::print("  {:<12} {}\n", turns.memory,
+               turns.all_fit ? "holds all its keys at once"
+                             : "is too small for all its keys, so some are loaded again and again");
     for (const auto& [one, other] : turns.never_together) fmt::print("  {:<12}   never {} with {}\n", "", one, other);
   }
 }
@@ -261,8 +263,8 @@ void show(const PlanFlags& flags) {
 void add_plan(Command& program) {
   Command command = program.subcommand("plan", "Show where keys would live on a machine, within given budgets");
   command.footer(
-      R"(One key gets its details on one card. Several keys, or --cards, get the whole machine, and which keys
-take turns. With --vram or --cards it needs no GPU.
+      R"(One key gets its details on one GPU. Several keys, or --cards, get the whole machine, and which keys
+do not fit together. With --vram or --cards it needs no GPU.
 
 Examples:
   filprove plan porep-32g --vram 15GiB --memory 64GiB
@@ -270,7 +272,7 @@ Examples:
   const auto flags = std::make_shared<PlanFlags>();
   const auto take = [flags](const std::string& text) { choose_circuits(text, flags->circuits); };
   command.option("ID|SIZE", "", kChoiceHelp, take).required().repeated();
-  command.option("--cards", "SIZE,SIZE...", "Each card's VRAM. Default: this machine's cards",
+  command.option("--cards", "SIZE,SIZE...", "Each GPU's VRAM. Default: this machine's GPUs",
                  [flags](const std::string& text) { flags->cards = parse_cards(text); });
   flags->settings.declare(command, {"--vram", "--memory"});
   command.flag("--json", "Print JSON", flags->json);
