@@ -1,13 +1,23 @@
 #include "service/prove_and_wait.hpp"
 
 #include <future>
+#include <variant>
 
 namespace filprove::service {
 namespace {
 
+using engine::Failure;
+
+struct Refused {
+  std::string message;
+};
+
+// A value, so that the thread that catches an exception is its only owner. ThreadSanitizer cannot follow a shared one.
+using Answer = std::variant<Bytes, Failure, Refused>;
+
 class Waiter final : public Caller {
  public:
-  std::future<Bytes> proof() { return proof_.get_future(); }
+  std::future<Answer> answer() { return answer_.get_future(); }
 
   bool is_waiting() const override { return state_ == State::waiting; }
 
@@ -22,13 +32,11 @@ class Waiter final : public Caller {
   }
 
   void deliver(const std::string& /*job_id*/, const filecoin::Outcome& outcome) override {
-    if (!leave(State::answered)) return;
-    outcome.failure ? fail_with(Error(outcome.failure->fault, outcome.failure->message))
-                    : proof_.set_value(outcome.proof);
+    if (leave(State::answered)) answer_.set_value(outcome.failure ? Answer(*outcome.failure) : Answer(outcome.proof));
   }
 
   void refuse(Refusal /*why*/, const std::string& message) override {
-    if (leave(State::answered)) fail_with(NotAdmitted(message));
+    if (leave(State::answered)) answer_.set_value(Refused{message});
   }
 
   void hang_up() {
@@ -37,7 +45,7 @@ class Waiter final : public Caller {
     const std::function<void()> action = std::move(on_hang_up_);
     lock.unlock();
     if (action) action();
-    fail_with(Error(Fault::cancelled, "the call was cancelled"));
+    answer_.set_value(Failure{.fault = Fault::cancelled, .message = "the call was cancelled"});
   }
 
  private:
@@ -48,13 +56,8 @@ class Waiter final : public Caller {
     return state_.compare_exchange_strong(expected, next);
   }
 
-  template <class Thrown>
-  void fail_with(const Thrown& error) {
-    proof_.set_exception(std::make_exception_ptr(error));
-  }
-
   std::atomic<State> state_ = State::waiting;
-  std::promise<Bytes> proof_;
+  std::promise<Answer> answer_;
   std::mutex mutex_;
   std::function<void()> on_hang_up_;
 };
@@ -64,10 +67,14 @@ class Waiter final : public Caller {
 Bytes prove_and_wait(Service& service, const Drain::Ticket& ticket, Submission submission,
                      const std::stop_token& stop) {
   const auto waiter = std::make_shared<Waiter>();
-  std::future<Bytes> proof = waiter->proof();
+  std::future<Answer> awaited = waiter->answer();
   service.prove(std::move(submission), ticket, waiter);
   const std::stop_callback hangs_up(stop, [&] { waiter->hang_up(); });
-  return proof.get();
+
+  Answer answer = awaited.get();
+  if (const auto* refused = std::get_if<Refused>(&answer)) throw NotAdmitted(refused->message);
+  if (const auto* failure = std::get_if<Failure>(&answer)) throw Error(failure->fault, failure->message);
+  return std::get<Bytes>(std::move(answer));
 }
 
 }  // namespace filprove::service
