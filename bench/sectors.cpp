@@ -1,8 +1,7 @@
 // Sparse sectors, and the time that it takes to read them. bench/read-sectors and conformance/stored use it.
 //
-//   sector_bench write FOLDER TYPE COUNT [DISCARDED]   stores sectors for a PoSt of that type, and prints Damocles'
-//   task sector_bench read TASK [FOLDER]                    makes the task's vanilla proofs, and writes each to
-//   NUMBER.bin
+//   sector_bench write FOLDER TYPE COUNT [DISCARDED]   stores sectors for that PoSt type, and prints Damocles' task
+//   sector_bench read TASK [FOLDER]                    makes the task's vanilla proofs, and writes each to NUMBER.bin
 #include "base/numbers.hpp"
 #include "filecoin/endian.hpp"
 #include "support/stored_sectors.hpp"
