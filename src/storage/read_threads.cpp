@@ -12,6 +12,8 @@
 #include <set>
 #include <thread>
 
+#include "base/error.hpp"
+
 namespace filprove::storage {
 namespace {
 

@@ -1,6 +1,7 @@
 // What each call answers.
 #include <fmt/format.h>
 
+#include "filecoin/scheme.hpp"
 #include "harness.hpp"
 
 namespace filprove::server {
