@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
+#include <functional>
 #include <future>
 #include <map>
 #include <regex>
@@ -25,22 +27,33 @@ constexpr const char* kNameOfASector = R"(s-[tf]0(\d{1,19})-(\d{1,19}))";
 using SectorId = std::pair<uint64_t, uint64_t>;  // the miner, and the number
 using Places = std::map<SectorId, std::array<std::vector<fs::path>, kParts>>;
 
-// On a thread that is left behind if it hangs.
-template <class Look>
-auto begin_to_look(Look look, const fs::path& path) {
-  std::packaged_task<decltype(look(path))(fs::path)> task(look);
-  std::future answer = task.get_future();
-  std::thread(std::move(task), path).detach();
-  return answer;
-}
-
-template <class T>
-T answer_by(Clock::time_point due, std::future<T> answer, const fs::path& path) {
-  if (answer.wait_until(due) != std::future_status::ready) {
-    fail(Fault::system, "{} does not answer. Check its mount", path.string());
+// A look at a path, on a thread that is left behind if it hangs.
+template <class Answer>
+class Look {
+ public:
+  Look(std::function<Answer(const fs::path&)> look, fs::path path) : path_(std::move(path)) {
+    std::packaged_task<Answer(const fs::path&)> task(std::move(look));
+    answer_ = task.get_future();
+    thread_ = std::thread(std::move(task), path_);
   }
-  return answer.get();
-}
+
+  ~Look() {
+    if (thread_.joinable()) thread_.detach();
+  }
+
+  Answer answer_by(Clock::time_point due) {
+    if (answer_.wait_until(due) != std::future_status::ready) {
+      fail(Fault::system, "{} does not answer. Check its mount", path_.string());
+    }
+    thread_.join();
+    return answer_.get();
+  }
+
+ private:
+  fs::path path_;
+  std::future<Answer> answer_;
+  std::thread thread_;
+};
 
 bool has_a_part(const fs::path& path) {
   return std::ranges::any_of(kPartFolders, [&](std::string_view part) {
@@ -49,8 +62,7 @@ bool has_a_part(const fs::path& path) {
   });
 }
 
-Places places_in(const fs::path& folder) {
-  const std::regex name_of_a_sector(kNameOfASector);
+Places places_in(const std::regex& name_of_a_sector, const fs::path& folder) {
   Places places;
   for (size_t part = 0; part < kParts; ++part) {
     const fs::path parent = folder / kPartFolders[part];
@@ -92,7 +104,7 @@ std::vector<SectorFiles> copies_in(const std::array<std::vector<fs::path>, kPart
 }  // namespace
 
 bool is_storage_folder(const fs::path& path, Clock::duration timeout) {
-  return answer_by(Clock::now() + timeout, begin_to_look(has_a_part, path), path);
+  return Look<bool>(has_a_part, path).answer_by(Clock::now() + timeout);
 }
 
 bool is_file_of_a_sector(const fs::path& path) {
@@ -106,14 +118,15 @@ bool is_file_of_a_sector(const fs::path& path) {
 
 Listing list_sectors(std::span<const fs::path> folders, Clock::duration timeout) {
   const Clock::time_point due = Clock::now() + timeout;
-  std::vector<std::future<Places>> answers;
-  for (const fs::path& folder : folders) answers.push_back(begin_to_look(places_in, folder));
+  const std::regex name_of_a_sector(kNameOfASector);  // Threads that compile one each race in the locale's cache.
+  std::deque<Look<Places>> looks;
+  for (const fs::path& folder : folders) looks.emplace_back(std::bind_front(places_in, name_of_a_sector), folder);
 
   Listing listing;
   Places all;
   for (size_t i = 0; i < folders.size(); ++i) {
     try {
-      for (const auto& [id, places] : answer_by(due, std::move(answers[i]), folders[i])) {
+      for (const auto& [id, places] : looks[i].answer_by(due)) {
         for (size_t part = 0; part < kParts; ++part) std::ranges::copy(places[part], std::back_inserter(all[id][part]));
       }
     } catch (const Error& error) {
