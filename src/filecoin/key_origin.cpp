@@ -1,5 +1,7 @@
 #include "filecoin/key_origin.hpp"
 
+#include <fmt/format.h>
+
 #include "base/log.hpp"
 #include "derive/derived_key.hpp"
 #include "groth16/test_key.hpp"

@@ -6,6 +6,7 @@
 
 #include "base/hash.hpp"
 #include "cli/keys/download.hpp"
+#include "filecoin/key_folder.hpp"
 #include "gateway.hpp"
 #include "program.hpp"
 #include "support/expect.hpp"
