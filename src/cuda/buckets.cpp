@@ -10,6 +10,12 @@ namespace filprove::cuda {
 
 using groth16::kLongestSlice;
 
+Census count_slices(const Summing& on, const Runs& runs, Cut cut, Census* counters) {
+  on.stream.clear(counters, sizeof *counters);
+  take_census(on.stream, runs, cut, counters);
+  return on.mailbox.fetch(on.stream, counters);
+}
+
 template <int D>
 Buckets<D>::Buckets(const Summing& on, Arena& arena, uint32_t count, bool affine) : on_(on), count_(count) {
   auto* memory = arena.take<std::byte>(count * bytes_each(affine));
@@ -34,12 +40,7 @@ template <int D>
 void Buckets<D>::add(const Runs& runs, uint64_t entries, Addends<D> addends, Arena scratch, const Count& count) {
   Stream& stream = on_.stream;
   auto* counters = scratch.take<Census>(1);
-  const auto census_of = [&](Cut cut) {
-    if (count) return count(cut);
-    stream.clear(counters, sizeof *counters);
-    take_census(stream, runs, cut, counters);
-    return on_.mailbox.fetch(stream, counters);
-  };
+  const auto census_of = [&](Cut cut) { return count ? count(cut) : count_slices(on_, runs, cut, counters); };
 
   // Longer slices leave fewer extras, if the runs turn out to be too uneven for the scratch.
   Cut cut{groth16::longest_slice(is_affine(), double(entries), count_, D), !std::exchange(is_fresh_, false)};

@@ -25,6 +25,9 @@ struct Summing {
   }
 };
 
+// Counts on the card, in `counters`, and waits for the stream.
+Census count_slices(const Summing& on, const Runs& runs, Cut cut, Census* counters);
+
 template <int D>
 class Buckets {
  public:

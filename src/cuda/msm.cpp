@@ -165,7 +165,7 @@ Later<std::vector<HostPoint<D>>> Msm<D>::finish(Arena& results) {
   const Windows windows = layout_.windows;
   const uint32_t rows = size_.sets * windows.count;
   const uint64_t entries = uint64_t{2} * rows * windows.buckets_each();
-  const auto count_slices = [&](Cut cut) {
+  const auto census_of_lines = [&](Cut cut) {
     Census census{};
     for (uint32_t number = 0; number <= windows.last_ring(); ++number) {
       for (const bool is_spoke : {false, true}) census.add(cut, Line{number, is_spoke}.size(windows), rows);
@@ -177,7 +177,7 @@ Later<std::vector<HostPoint<D>>> Msm<D>::finish(Arena& results) {
   const Addends<D> addends = buckets_->as_addends();
   const Runs runs = list_lines(on_.stream, windows, rows, addends.each, scratch);
   Buckets<D> lines(on_, scratch, runs.buckets, layout_.affine && on_.adders().prefers_affine(entries, runs.buckets, D));
-  lines.add(runs, entries, addends, scratch, count_slices);
+  lines.add(runs, entries, addends, scratch, census_of_lines);
   const StoredJacobian<D>* planes = lines.reduce(windows.line_bits(), scratch, results);
   return [windows, planes, sets = size_.sets] {
     std::vector<HostPoint<D>> sums(sets);

@@ -14,7 +14,7 @@ void check(cudaError_t status, const char* doing) {
        cudaGetErrorString(status));
 }
 
-void use_device(int ordinal) { check(cudaSetDevice(ordinal), "choosing a card"); }
+void use_device(int ordinal) { check(cudaSetDevice(ordinal), "choosing a GPU"); }
 
 DeviceMemory::DeviceMemory(size_t bytes) : size_(bytes) {
   void* memory = nullptr;

@@ -1,6 +1,8 @@
 #include "cuda/trial.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <map>
 
 #include "base/log.hpp"
 #include "cuda/buckets.hpp"
@@ -20,6 +22,9 @@ constexpr uint64_t kMemoryBytes = 8 * kMiB;
 constexpr uint32_t kTransformLog2 = 25, kPointsLog2 = 22;
 constexpr uint64_t kMemoryBytes = kTrialBytes - 64 * kMiB;  // The rest is for the transforms' tables.
 #endif
+
+// The host launches a handful of kernels for a transform, but some hundred for a pass of affine additions.
+constexpr size_t kTransformRuns = 2, kAddingRuns = 4;
 
 template <class Result>
 struct Run {
@@ -54,20 +59,31 @@ class Trial {
     return are_equal;
   }
 
+  // The least of several runs, since a WinningPoSt may share the card with any one. The host does not wait between
+  // them, so it gets ahead of the card, and a busy CPU cannot delay the later runs' launches.
+  double least_seconds(size_t runs, const std::function<void()>& launch) {
+    std::vector<Event> marks(runs + 1);
+    marks[0].record(stream_);
+    for (size_t run = 1; run <= runs; ++run) launch(), marks[run].record(stream_);
+    marks[runs].wait();
+    double least = std::numeric_limits<double>::max();
+    for (size_t run = 1; run <= runs; ++run) least = std::min(least, marks[run].since(marks[run - 1]));
+    return least;
+  }
+
   // The route has every kind of pass. One more transform then makes each element depend on all.
   Run<Fr> transform(const Transforms& transforms, bool plain) {
     auto* data = Arena(memory_.bytes()).take<Scalar>(1U << kTransformLog2);
     const Leg back = Leg::interpolate(Points::domain);
     const Route route{data, kTransformLog2, {back, Leg::evaluate(Points::coset, {.degree = true}), back}};
     fill_arbitrary(stream_, reinterpret_cast<Words<4>*>(data), 2U << kTransformLog2);
-    transforms.run(stream_, {data, kTransformLog2, {Leg::evaluate(Points::domain)}}, plain);  // brings the clock up
-    const double seconds = stream_.time([&] { transforms.run(stream_, route, plain); });
+    const double seconds = least_seconds(kTransformRuns, [&] { transforms.run(stream_, route, plain); });
     transforms.run(stream_, {data, kTransformLog2, {Leg::evaluate(Points::coset)}}, true);
     return {seconds, std::bit_cast<Fr>(mailbox_.fetch(stream_, data))};
   }
 
-  // Each point goes into a bucket of each window, and a bucket gets 16 on average. The second pass is the one that is
-  // timed. The result is the buckets' planes.
+  // Each point goes into a bucket of each window, and a bucket gets 16 on average. The first pass finds the buckets
+  // empty, so it is not timed. The result is the buckets' planes.
   template <int D>
   std::array<Run<std::vector<HostPoint<D>>>, 2> add(uint32_t log2) {
     constexpr uint32_t kWindowBits = 3;
@@ -79,13 +95,22 @@ class Trial {
     fill_arbitrary_keys(stream_, table);
     const Runs runs = sort(stream_, table, arena);
 
+    // Each cut is counted once, because the host has to wait for a count.
+    std::map<std::pair<uint32_t, bool>, Census> counted;
+    auto* counters = arena.take<Census>(1);
+    const auto count_once = [&](Cut cut) {
+      const auto [place, is_new] = counted.try_emplace({cut.longest, cut.continues});
+      if (is_new) place->second = count_slices({stream_, mailbox_}, runs, cut, counters);
+      return place->second;
+    };
+
     AffineAdder adder(device_.processors, Rank::transfers);
     const auto run = [&](bool affine) {
       Arena scratch = arena, results({results_.as<std::byte>(), kResultBytes});
       Buckets<D> buckets({stream_, mailbox_, &adder}, scratch, runs.buckets, affine);
-      const auto pass = [&] { buckets.add(runs, count << kWindowBits, points, scratch); };
+      const auto pass = [&] { buckets.add(runs, count << kWindowBits, points, scratch, count_once); };
       pass();
-      const double seconds = stream_.time(pass);
+      const double seconds = least_seconds(kAddingRuns, pass);
       const StoredJacobian<D>* planes = buckets.reduce(bits + kWindowBits, scratch, results);
       stream_.finish();
       std::vector<HostPoint<D>> sums(bits + kWindowBits + 1);
