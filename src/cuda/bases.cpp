@@ -14,6 +14,9 @@ namespace {
 // Skipping a shorter gap would cost more than copying it.
 constexpr uint64_t kGapsPerPiece = 64;
 
+// What a thread reads from the source at once. On an H200's host, both larger and smaller reads load a key more slowly.
+constexpr uint64_t kReadBytes = Staging::kBytes / 4;
+
 // Appends chunks that span at most `points` each, and cover what is needed of a range. Gaps below `least_gap` are
 // closed.
 void cut_into(std::vector<Needs>& chunks, const Needs& needs, Range within, uint64_t points, uint64_t least_gap) {
@@ -122,7 +125,7 @@ uint64_t Bases::pinned_end(List list) const {
 void Bases::read(List list, const Needs& chunk, void* points, const Advance& advance) {
   const size_t size = point_bytes(list);
   std::vector<Needs> pieces;
-  cut_into(pieces, chunk, {chunk[0].begin, chunk.back().end}, Staging::kBytes / size, 0);
+  cut_into(pieces, chunk, {chunk[0].begin, chunk.back().end}, kReadBytes / size, 0);
   bus_.for_pieces(pieces.size(), 1, [&](Staging& staging, size_t piece, size_t) {
     for (const auto [begin, end] : pieces[piece]) {
       const size_t bytes = (end - begin) * size;
