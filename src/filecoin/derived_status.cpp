@@ -39,9 +39,9 @@ std::string deriving_cost(CircuitId id) {
   if (!is_worth_deriving(id.kind) || id.sector_size < 32 * kGiB) return {};
   const bool is_porep = id.kind == Kind::porep;
   return fmt::format(
-      "For 32 GiB sectors, deriving takes about {}, 14 GiB of RAM and {} GiB of free disk, and leaves a file of {} "
-      "GiB.",
-      is_porep ? "14 minutes on an H100" : "11 minutes on an H200", is_porep ? 70 : 37, is_porep ? 24 : 15);
+      "For 32 GiB sectors, deriving takes about {} minutes on an H200, 14 GiB of RAM and {} GiB of free disk, and "
+      "leaves a file of {} GiB.",
+      is_porep ? 14 : 11, is_porep ? 70 : 37, is_porep ? 24 : 15);
 }
 
 std::string DerivedStatus::describe() const {
