@@ -3,7 +3,8 @@
 //   its config, or a TLS file                            DaemonSettings reads them
 //   a socket from systemd that does not listen           Listener::adopt
 //   an address, the tokens, the state folder, the trace  the needs below
-//   no GPU, although gpus.backend asks for one           Hardware::open
+//   no GPU that opens, if gpus.backend is cuda           Hardware::open
+//   a CPU that lacks instructions, as for any command    main
 //
 // `serve` takes each need, and `doctor` and `serve --check` try each. When taking an address fails, `serve` tries it
 // too, and so gives the same words.

@@ -26,14 +26,7 @@ Hardware on_cpu(size_t threads) {
   return hardware;
 }
 
-Hardware fall_back(const HardwareOptions& options, const cuda::Devices& found) {
-  std::string why = found.why_none;
-  if (!found.usable.empty()) {
-    const cuda::Device& first = found.usable.front();
-    why = fmt::format("there is no usable GPU {}; the first usable one is GPU {} ({}, {})", options.devices.front(),
-                      first.ordinal, first.name, identity_of(first));
-    if (!options.outlives_its_cards) fail(Fault::device, "{}", why);
-  }
+Hardware fall_back(const HardwareOptions& options, const std::string& why) {
   if (options.backend == BackendChoice::cuda) fail(Fault::device, "no GPU can be used: {}", why);
   log::warn("NO GPU CAN BE USED: {}. Falling back to the CPU, which is far too slow for 32 and 64 GiB sectors", why);
   Hardware hardware = on_cpu(options.pool_size());
@@ -41,19 +34,32 @@ Hardware fall_back(const HardwareOptions& options, const cuda::Devices& found) {
   return hardware;
 }
 
-Hardware on_cards(const HardwareOptions& options, const std::vector<cuda::Device>& cards) {
+// Fails if none of the cards is chosen, or none of those opens.
+Hardware on_cards(const HardwareOptions& options, const cuda::Device& first_usable,
+                  const std::vector<cuda::Device>& cards, const Hardware::OpenCard& open_card) {
+  if (cards.empty()) {
+    fail(Fault::device, "there is no usable GPU {}; the first usable one is GPU {} ({}, {})", options.devices.front(),
+         first_usable.ordinal, first_usable.name, identity_of(first_usable));
+  }
   std::vector<int> ordinals;
   std::ranges::transform(cards, std::back_inserter(ordinals), &cuda::Device::ordinal);
   ordinals.resize(std::min(ordinals.size(), options.first_only ? 1 : kMostLanes));
-  Hardware hardware = Hardware::open(ordinals, options.pool_size(), [&](int card, ThreadPool& pool, bool urgent) {
-    return urgent ? cuda::make_backend(card, pool, cuda::Urgency::urgent)
-                  : cuda::make_backend(card, pool, cuda::Urgency::normal, options.link_speed,
-                                       options.kernels.value_or(cuda::KernelChoice{}));
-  });
+  Hardware hardware = Hardware::open(ordinals, options.pool_size(), open_card);
   for (Device& lane : hardware.lanes) {
     lane.identity = identity_of(*std::ranges::find(cards, lane.ordinal, &cuda::Device::ordinal));
   }
   return hardware;
+}
+
+Hardware on_cards_or_cpu(const HardwareOptions& options, const cuda::Devices& found,
+                         const std::vector<cuda::Device>& cards, const Hardware::OpenCard& open_card) {
+  if (found.usable.empty()) return fall_back(options, found.why_none);
+  try {
+    return on_cards(options, found.usable.front(), cards, open_card);
+  } catch (const Error& error) {
+    if (!options.outlives_its_cards) throw;
+    return fall_back(options, error.what());
+  }
 }
 
 }  // namespace
@@ -71,9 +77,16 @@ size_t HardwareOptions::pool_size() const { return threads != 0 ? threads : usab
 
 Hardware Hardware::open(const HardwareOptions& options) {
   if (options.backend == BackendChoice::cpu) return on_cpu(options.pool_size());
-  const cuda::Devices found = cuda::find_devices();
+  return open(options, cuda::find_devices(), [&](int card, ThreadPool& pool, bool urgent) {
+    return urgent ? cuda::make_backend(card, pool, cuda::Urgency::urgent)
+                  : cuda::make_backend(card, pool, cuda::Urgency::normal, options.link_speed,
+                                       options.kernels.value_or(cuda::KernelChoice{}));
+  });
+}
+
+Hardware Hardware::open(const HardwareOptions& options, const cuda::Devices& found, const OpenCard& open_card) {
   const CardChoice choice = choose_cards(options.devices, found.usable);
-  Hardware hardware = choice.cards.empty() ? fall_back(options, found) : on_cards(options, choice.cards);
+  Hardware hardware = on_cards_or_cpu(options, found, choice.cards, open_card);
   hardware.missing = choice.missing;
   if (hardware.fallback.empty()) {
     if (options.devices.empty()) {

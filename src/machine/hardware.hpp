@@ -10,7 +10,7 @@
 #include "base/resources.hpp"
 #include "base/sizes.hpp"
 #include "base/thread_pool.hpp"
-#include "cuda/kernel_choice.hpp"
+#include "cuda/backend.hpp"
 #include "groth16/backend.hpp"
 
 namespace filprove::machine {
@@ -27,8 +27,8 @@ struct HardwareOptions {
   std::optional<uint64_t> link_speed;  // for benchmarks: a limit on streamed uploads, in bytes a second
   std::optional<cuda::KernelChoice> kernels;  // if empty, each card chooses
 
-  // The automatic choice then takes the CPU also if there are cards, but none of those named. For a daemon, which can
-  // say so for as long as it lasts.
+  // The automatic choice then takes the CPU also if there are cards, but none of those named, or none that opens. For a
+  // daemon, which can say so for as long as it lasts.
   bool outlives_its_cards = false;
 
   size_t pool_size() const;
@@ -55,11 +55,12 @@ struct AbsentCard {
 
 struct Hardware {
   // The automatic choice warns in the log when it falls back to the CPU. A card that cannot be opened is logged and
-  // left out. Fails with Fault::device if that leaves none.
+  // left out. It fails if that leaves none, unless the options let it outlive its cards.
   static Hardware open(const HardwareOptions& options);
 
-  // The same on these cards, with backends from `open_card`.
+  // The same among the GPUs that were found, or on exactly these cards, with backends from `open_card`.
   using OpenCard = std::function<std::unique_ptr<groth16::Backend>(int ordinal, ThreadPool& pool, bool urgent)>;
+  static Hardware open(const HardwareOptions& options, const cuda::Devices& found, const OpenCard& open_card);
   static Hardware open(const std::vector<int>& cards, size_t threads, const OpenCard& open_card);
 
   bool is_cpu() const { return lanes.front().name == "cpu"; }

@@ -22,8 +22,8 @@ constexpr auto kLookAtBadFileEvery = 1min;  // The fault may have been the disk'
 constexpr Backoff kPostChecks{30s, 5min}, kSealingChecks{30s, 2h};
 
 constexpr const char* kFixDriver =
-    "Repair the NVIDIA driver until `nvidia-smi` lists the GPU. The daemon then starts to use it without a restart. "
-    "`filprove doctor` gives the details";
+    "Repair the NVIDIA driver until `nvidia-smi` lists the GPU, and stop any process that has all of it. The daemon "
+    "then starts to use it without a restart. `filprove doctor` gives the details";
 constexpr const char* kFixTestKeys =
     "For real proofs, restart the daemon without --test-keys, on a folder with the official parameter files";
 

@@ -1,6 +1,7 @@
 // Machines of several unequal cards: no card's fault costs a proof that another could make.
 #include "cpu/backend.hpp"
 #include "rig.hpp"
+#include "support/expect.hpp"
 
 namespace filprove::engine {
 namespace {
@@ -135,6 +136,23 @@ TEST_F(Opening, ThreeOfFourCardsServeAndTheFourthIsReported) {
     lanes.push_back(lane.name + (lane.retired ? ": " + lane.device : ""));
   EXPECT_EQ(lanes,
             (Events{"gpu1", "gpu2", "gpu3", "gpu0: not opened: it is in use by another process", "gpu1-urgent"}));
+}
+
+TEST_F(Opening, OnlyADaemonOutlivesItsOneCardAndOnlyIfItMayUseTheCpu) {
+  constexpr auto kAuto = machine::BackendChoice::automatic;
+  const auto open = [](machine::BackendChoice backend, bool is_daemon, bool is_free) {
+    return machine::Hardware::open({.backend = backend, .threads = 2, .outlives_its_cards = is_daemon},
+                                   {.usable = {cuda::Device{}}}, [=](int, ThreadPool& pool, bool) {
+                                     if (!is_free) fail(Fault::device, "it is in use by another process");
+                                     return cpu::make_backend(pool);
+                                   });
+  };
+  EXPECT_EQ(open(kAuto, true, true).lanes.at(0).name, "gpu0");
+  const machine::Hardware without = open(kAuto, true, false);
+  EXPECT_TRUE(without.is_cpu());
+  EXPECT_EQ(without.fallback, "it is in use by another process");
+  EXPECT_TRUE(test::fails([&] { open(kAuto, false, false); }, Fault::device, {"in use"}));
+  EXPECT_TRUE(test::fails([&] { open(machine::BackendChoice::cuda, true, false); }, Fault::device, {"in use"}));
 }
 
 }  // namespace
