@@ -57,9 +57,8 @@ Request plain(const std::string& name) {
 // A C1 output may differ in all that JSON leaves free.
 std::string digest(Request request) {
   if (request.kind != Kind::porep) return to_hex(request.content_hash());
-  const ByteView bytes = request.vanilla[0];
-  porep::C1 c1 = porep::is_bincode_c1(bytes) ? porep::read_bincode_c1(bytes) : porep::read_c1(bytes, pool());
-  if (porep::is_bincode_c1(bytes)) {
+  porep::C1 c1 = porep::read_c1(request.vanilla[0], pool());
+  if (!c1.names_its_type) {
     request.proof_type = decode(request, pool())->statement().proof_type;
     c1.type = stated_type(request);
   }
@@ -226,6 +225,15 @@ TEST(BincodeC1, ReachesTheDecoderAndADaemonAsItIs) {
     EXPECT_FALSE(packed_to_send(request, pool()));
     EXPECT_TRUE(as_text(request.vanilla.at(0)) == form("commit-phase1-output")) << name;
   }
+}
+
+TEST(BincodeC1, MayBeInItsWrapperInARequestAsInAFile) {
+  const std::string file = form("wrapped-bincode.json");
+  const Request request{.miner = kMiner, .vanilla = {Bytes(file.begin(), file.end())}};
+  const Statement got = decode(request, pool())->statement();
+  const Statement twin = decode(plain("porep-2k-v1_1"), pool())->statement();
+  EXPECT_EQ(got.proof_type, twin.proof_type);
+  EXPECT_TRUE(public_inputs(got).partitions == public_inputs(twin).partitions);
 }
 
 TEST(BincodeC1, HasTheTypeThatItsReplicaIdShows) {

@@ -50,7 +50,7 @@ ChallengeProof read_challenge(BincodeReader& in, const Shape& shape) {
 }
 
 C1 read_whole(BincodeReader in) {
-  C1 c1{.type = type_by_shape(in)};
+  C1 c1{.type = type_by_shape(in), .names_its_type = false};
   const Shape shape(c1.type.circuit);
   c1.partitions.resize(partitions(c1.type));
   in.length(c1.partitions.size(), "partitions");

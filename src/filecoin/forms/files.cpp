@@ -101,9 +101,7 @@ class Reader {
 
   void wrapper(json::Object& top) {
     require_kind(Kind::porep);
-    const std::optional<uint64_t> sector = top.number_if_any("SectorNum");
-    const uint64_t size = top.number_if_any("SectorSize").value_or(0);
-    Bytes inner = json::base64_in(top.raw("Phase1Out"), "Phase1Out", pool_);
+    auto [sector, size, inner] = porep::open_wrapper(top, pool_);
     if (sector) name_sector(*sector);
     if (porep::is_bincode_c1(inner)) return bincode_c1(std::move(inner), size);
     const std::string_view text = json::padded(inner);

@@ -11,6 +11,9 @@
 // | {"id", "task": one of those two}                                   | Damocles, to its processors    |
 // | {"SectorID", "PoRep": a C1 output, "Snap": {"Proofs", "old_r", …}} | Curio's ProofShare             |
 // | Any of these in base64, bare or as a JSON string                   | Lotus's API, gpuproxy          |
+//
+// A request from gRPC or the C API is not a file, and goes straight to decode(). That takes the first two rows and,
+// since Curio sends it, the wrapper with Phase1Out.
 #pragma once
 
 #include "base/thread_pool.hpp"

@@ -6,13 +6,23 @@
 #include <string>
 #include <string_view>
 
+#include "filecoin/json.hpp"
 #include "filecoin/porep/porep.hpp"
 
 namespace filprove::filecoin::porep {
 
-// Takes any key order, white space and unknown keys, and a byte order mark, within the limits of filecoin/json.hpp. It
-// leaves the labeling and encoding proofs unread, as the circuit has no use for them. Fails with Fault::input.
-C1 read_c1(ByteView json, ThreadPool& pool);
+// Takes JSON or bincode, bare or wrapped. JSON may have any key order, white space and unknown keys, and a byte order
+// mark, within the limits of filecoin/json.hpp. It leaves the labeling and encoding proofs unread, as the circuit has
+// no use for them. Fails with Fault::input.
+C1 read_c1(ByteView bytes, ThreadPool& pool);
+
+struct Wrapper {
+  std::optional<uint64_t> sector;
+  uint64_t sector_size = 0;  // if it gives none
+  Bytes c1;
+};
+
+Wrapper open_wrapper(json::Object& top, ThreadPool& pool);
 
 // Fails with Fault::input unless a wrapper's SectorSize is that of its type, or 0.
 void require_sector_size(uint64_t stated, ProofType type);

@@ -1,6 +1,7 @@
 // The quick pass goes down to the challenges, so that each is a part of its own.
 #include <utility>
 
+#include "filecoin/forms/c1_bincode.hpp"
 #include "filecoin/json.hpp"
 #include "filecoin/porep/c1_json.hpp"
 #include "filecoin/text.hpp"
@@ -141,20 +142,19 @@ C1 read_bare(json::Object& top, const Proofs& proofs, ThreadPool& pool) {
   return c1;
 }
 
-C1 read(ByteView text, ThreadPool& pool) {
-  Bytes file = json::copy_to_pad(text);
+C1 read(ByteView bytes, ThreadPool& pool) {
+  if (is_bincode_c1(bytes)) return read_bincode_c1(bytes);
+  Bytes file = json::copy_to_pad(bytes);
   Proofs proofs;
   json::Object top = cut(file, "it", proofs);
   if (!top.has("Phase1Out")) return read_bare(top, proofs, pool);
 
-  const std::optional<uint64_t> sector = top.number_if_any("SectorNum");
-  const uint64_t size = top.number_if_any("SectorSize").value_or(0);
-  file = json::base64_in(top.raw("Phase1Out"), "Phase1Out", pool);
-  top = cut(file, "its Phase1Out", proofs);
-
-  C1 c1 = read_bare(top, proofs, pool);
-  c1.sector = sector;
-  require_sector_size(size, c1.type);
+  Wrapper wrapper = open_wrapper(top, pool);
+  const bool is_bincode = is_bincode_c1(wrapper.c1);
+  if (!is_bincode) top = cut(wrapper.c1, "its Phase1Out", proofs);
+  C1 c1 = is_bincode ? read_bincode_c1(wrapper.c1) : read_bare(top, proofs, pool);
+  c1.sector = wrapper.sector;
+  require_sector_size(wrapper.sector_size, c1.type);
   return c1;
 }
 
@@ -170,14 +170,19 @@ ProofType parse_type(std::string_view name) {
   fail(Fault::input, "it names the unknown proof type {:?}", name.substr(0, 64));
 }
 
+Wrapper open_wrapper(json::Object& top, ThreadPool& pool) {
+  return {top.number_if_any("SectorNum"), top.number_if_any("SectorSize").value_or(0),
+          json::base64_in(top.raw("Phase1Out"), "Phase1Out", pool)};
+}
+
 void require_sector_size(uint64_t stated, ProofType type) {
   if (stated == 0 || stated == type.circuit.sector_size) return;
   fail(Fault::input, "its SectorSize is {}, but its type is {}", stated, type_name(type));
 }
 
-C1 read_c1(ByteView json, ThreadPool& pool) {
+C1 read_c1(ByteView bytes, ThreadPool& pool) {
   try {
-    return read(json, pool);
+    return read(bytes, pool);
   } catch (const Error& error) {
     fail(error.fault(), "cannot use the C1 output: {}", error.what());
   }

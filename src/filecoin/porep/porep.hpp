@@ -59,6 +59,7 @@ struct C1 {
   Fr replica_id{}, comm_d{}, comm_r{};
   Bytes32 ticket{}, seed{};
   std::vector<std::vector<ChallengeProof>> partitions;
+  bool names_its_type = true;  // Bincode does not, and `type` is then the usual one.
 };
 
 // challenges.cpp. A statement here is of one sector.

@@ -32,7 +32,7 @@ std::optional<uint64_t> stated_number(const Request& request) {
 // Bincode names no type. But the replica id is a hash of the type, so one type at most gives it.
 ProofType sealed_type(const Request& request, const C1& c1) {
   const Statement statement{.miner = request.miner,
-                            .sectors = {{request.sector.value_or(0)}},
+                            .sectors = {{c1.sector.value_or(request.sector.value_or(0))}},
                             .comm_d = c1.comm_d.le_bytes(),
                             .ticket = c1.ticket};
   const std::vector<ProofType> types = types_that_fit(c1);
@@ -45,9 +45,8 @@ ProofType sealed_type(const Request& request, const C1& c1) {
 
 C1 read(const Request& request, ThreadPool& pool) {
   if (request.vanilla.size() != 1) fail(Fault::input, "a PoRep takes one C1 output, not {}", request.vanilla.size());
-  if (!is_bincode_c1(request.vanilla[0])) return read_c1(request.vanilla[0], pool);
-  C1 c1 = read_bincode_c1(request.vanilla[0]);
-  c1.type = sealed_type(request, c1);
+  C1 c1 = read_c1(request.vanilla[0], pool);
+  if (!c1.names_its_type) c1.type = sealed_type(request, c1);
   return c1;
 }
 
