@@ -266,9 +266,11 @@ class Opener {
 SectorReply read_sector(const Challenge& challenge, const Compute& compute) {
   const StoredSector& sector = challenge.sector;
   SectorReply reply = Opener(challenge, sector.files, compute).run();
-  if (reply.outcome == Outcome::good || !sector.before_update || !sector.comm_r) return reply;
+  if (reply.file != p_aux_of(sector.files) || !sector.before_update || !sector.comm_r) return reply;
   SectorReply older = Opener(challenge, *sector.before_update, compute).run();
-  return older.file == p_aux_of(*sector.before_update) ? reply : older;
+  if (older.file != p_aux_of(*sector.before_update)) return older;
+  // Neither p_aux has shown comm_r. That is damage only if both could be read.
+  return reply.outcome == Outcome::wrong && older.outcome != Outcome::wrong ? older : reply;
 }
 
 }  // namespace filprove::storage

@@ -141,5 +141,18 @@ TEST_F(OneSector, IsReadFromBeforeItsUpdateWhileTheChainHasTheOldCommR) {
   }
 }
 
+TEST_F(OneSector, IsNotCalledDamagedWhileTheFilesFromBeforeItsUpdateCannotBeRead) {
+  const std::vector both = test::store_sectors(std::array{folder.path()}, kWindow2k, 2, pool);
+  Challenge challenge{{1, both[1].files, both[0].comm_r, both[0].files}, {}, {5}};
+  fs::remove_all(both[0].files.cache);
+  EXPECT_EQ(read_now(challenge).outcome, Outcome::failed);
+  create_symlink(folder / "unmounted", both[0].files.cache);
+  EXPECT_EQ(read_now(challenge).outcome, Outcome::unreachable);
+
+  challenge.sector.comm_r = both[1].comm_r;
+  test::wipe(both[1].files.replica);
+  EXPECT_EQ(read_now(challenge).outcome, Outcome::wrong);
+}
+
 }  // namespace
 }  // namespace filprove::storage
