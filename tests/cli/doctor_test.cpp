@@ -256,6 +256,8 @@ TEST(DoctorsDerivedKeyCheck, DoesNotAdviseDerivingAFileThatOnlyCannotBeRead) {
   const cli::Finding finding = cli::examine_derived({"/keys"}, unreadable).value();
   EXPECT_EQ(finding.grade, Grade::warning);
   EXPECT_EQ(finding.mend, filecoin::kFixUnreadable);
+  EXPECT_EQ(cli::mend_unused({"/keys"}, unreadable), filecoin::kFixUnreadable);
+  EXPECT_TRUE(cli::mend_unused({"/keys"}, {.circuit = kExamined}).starts_with("Delete /keys/"));
 }
 
 TEST(DoctorsRamCheck, NamesTheWindowPoStKeysShareOnlyBesideASmallGpu) {

@@ -259,8 +259,7 @@ class Doctor {
                                          describe(*reply.statement), seconds_between(start, Clock::now()));
     if (!options_.keys.has_derived(id) || prover->read().uses_derived_key == true) return {Grade::ok, id.name(), text};
     return {Grade::warning, id.name(), text + ", but the derived key could not be used",
-            fmt::format("Delete {}, and run `{}`", options_.keys.derived_path(id).string(),
-                        options_.keys.derive_command(id))};
+            mend_unused(options_.keys, filecoin::examine_derived_key(options_.keys, id))};
   }
 
   const DoctorFlags& flags_;

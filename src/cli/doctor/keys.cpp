@@ -49,6 +49,12 @@ std::vector<filecoin::CircuitId> examine_key_folder(const settings::Config& conf
   return present;
 }
 
+std::string mend_unused(const filecoin::KeyFolder& keys, const filecoin::DerivedStatus& derived) {
+  if (!derived.fix.empty()) return derived.fix;
+  return fmt::format("Delete {}, and run `{}`", keys.derived_path(derived.circuit).string(),
+                     keys.derive_command(derived.circuit));
+}
+
 std::optional<Finding> examine_derived(const filecoin::KeyFolder& keys, const filecoin::DerivedStatus& derived) {
   const filecoin::CircuitId id = derived.circuit;
   if (!derived.fix.empty()) return Finding{Grade::warning, id.name(), derived.describe(), derived.fix};

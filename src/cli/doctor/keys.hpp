@@ -18,4 +18,7 @@ std::vector<filecoin::CircuitId> examine_key_folder(const settings::Config& conf
 // Empty if there is no derived key, and one would gain nothing.
 std::optional<Finding> examine_derived(const filecoin::KeyFolder& keys, const filecoin::DerivedStatus& derived);
 
+// For a derived key that a proof has had to do without.
+std::string mend_unused(const filecoin::KeyFolder& keys, const filecoin::DerivedStatus& derived);
+
 }  // namespace filprove::cli
