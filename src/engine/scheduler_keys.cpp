@@ -13,7 +13,9 @@
 // does.
 //
 // All copies from one source go when the key's origin withdraws that source, or has a better one to replace it. The
-// partitions that were begun with them start again.
+// partitions that were begun with them start again. A card copy also goes when recovery.hpp has it loaded again, when
+// its lane retires, and when the urgent lane moves to another card: scheduler_faults.cpp carries those out. An urgent
+// lane's copy never goes for being idle.
 //
 // A job of high priority has a deadline, so no source is replaced while one is there. If it has only one partition it
 // is in a hurry, and pinning pauses for it too.

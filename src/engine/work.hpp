@@ -20,7 +20,7 @@ struct OpenKey {
 // A source could not be read, or a proof that was made with it was wrong.
 struct SourceFault {
   std::string identity, message;
-  bool may_be_chance = false;  // a wrong proof that is the job's first fault, so the card may well have caused it
+  bool may_be_chance = false;  // a wrong proof that is the job's first strike, so the card may well have caused it
 };
 
 // Where a key comes from. Origins with one id stand for the same key.

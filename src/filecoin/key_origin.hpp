@@ -5,8 +5,9 @@
 //   the official key             otherwise
 //
 // A derived key is withdrawn when one of its points cannot be read or is off the curve, or when it gives a wrong proof
-// that is not the job's first fault. That lasts until it or the official file changes. A file that the system refuses
-// to open is not withdrawn, so it is used as soon as the system allows.
+// with the plain kernels in a job that has a strike already. A wrong proof with the fast kernels is held against those.
+// A withdrawal lasts until it or the official file changes. A file that the system refuses to open is not withdrawn, so
+// it is used as soon as the system allows.
 //
 // A running daemon does not wait for the next load, but switches a loaded key, if all of these hold:
 //

@@ -6,8 +6,8 @@
 // | gRPC, with TLS        | gRPC itself                               | Only gRPC's Shutdown()          |
 // | Lotus, and the status | cpp-httplib, on the Stream of http_server | Nothing: it has one request     |
 //
-// The libraries parse and write every protocol. Two things keep the rest ours, and both serve one promise, that a
-// restart loses no PoSt:
+// The libraries parse and write every protocol, but for that GOAWAY. Two things keep the rest ours, and both serve one
+// promise, that a restart loses no PoSt:
 //
 // - Each library's own listener shuts down its socket at the end. That would break a socket that systemd or our
 //   supervisor holds for the next daemon.

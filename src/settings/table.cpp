@@ -5,8 +5,12 @@
 //   3. the setting's environment variable, if it has one and the command takes that setting
 //   4. its default
 //
-// Three variables are outside the table, and are read where they are used: IPFS_GATEWAY in cli/keys/download.cpp,
-// SSL_CERT_FILE in server/curl.cpp, and STATE_DIRECTORY in service/state_folder.cpp.
+// A config file with a fault stops the daemon, and any command that names the file. A command that only finds it at the
+// default path warns, and goes on without it. When the daemon reads its file again, an access setting that is no longer
+// there keeps its value.
+//
+// Some variables are outside the table, and are read where they are used: IPFS_GATEWAY in cli/keys/download.cpp,
+// SSL_CERT_FILE in server/curl.cpp, and STATE_DIRECTORY, XDG_STATE_HOME and HOME in service/state_folder.cpp.
 #include "settings/table.hpp"
 
 #include <fmt/format.h>

@@ -10,7 +10,6 @@ namespace {
 namespace post = filecoin::post;
 
 constexpr size_t kLeavesInAPart = 3;  // of a WinningPoSt
-constexpr int kTriesOfAWinningPost = 2;
 
 filecoin::Request request_for(const PostTask& task, size_t partition, std::vector<Bytes> vanilla) {
   return {.kind = task.type.circuit.kind,
@@ -87,7 +86,7 @@ filecoin::Request read_winning_post(ReadThreads& threads, const PostTask& task, 
     if (reply.outcome == Outcome::good) {
       return request_for(task, 0, {post::write_sector_proof(reply.proof, post::Shape(task.type.circuit))});
     }
-    if (tries < kTriesOfAWinningPost && reply.outcome != Outcome::timed_out) continue;
+    if (tries < sector_policy::kWinningTries && reply.outcome != Outcome::timed_out) continue;
     fail(reply.outcome == Outcome::wrong ? Fault::input : Fault::system, "sector {} cannot be proved: {}",
          challenge.sector.number, reply.cause);
   }

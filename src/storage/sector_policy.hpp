@@ -20,9 +20,12 @@
 // and has found no further copy: a sector may have moved, and a miner that does not answer shows that our own network
 // has gone.
 //
+// In folders, an I/O error or a timeout is never evidence: the file may be on one dead disk of a cluster. There each
+// store is a call of its own, so a sector that another store has served counts as something that reads.
+//
 // All this is for a WindowPoSt. A WinningPoSt has one sector and seconds to spare, so it skips nothing and does not ask
-// decide(). server/lotus/sector_reader reads all its copies at once and takes the first good proof. If there is none,
-// it asks the index and reads them once more, and then fails.
+// decide(). It has kWinningTries, and then fails. Under Lotus, a try asks the index, reads all copies at once and takes
+// the first good proof. From a folder there is one copy, so a try that timed out is the last.
 #pragma once
 
 #include <cstdint>
@@ -36,6 +39,8 @@ namespace filprove::storage::sector_policy {
 
 using Time = Clock::time_point;
 using Duration = Clock::duration;
+
+inline constexpr int kWinningTries = 2;
 
 struct Rules {
   Duration read_timeout = std::chrono::seconds(60);  // of a first read. After a timeout it doubles, and once more

@@ -44,6 +44,8 @@ void count_turns(Turns& turns, const std::function<uint64_t(const PlacedKeys&)>&
   }
 }
 
+// A key that needs the VRAM reserve has more room than the others. They may push it out once, but it comes back beside
+// them, so the most room counts.
 Turns turns_on(const std::string& lane, const std::vector<PlacedKey>& keys) {
   Turns turns{lane};
   std::map<const PlacedKey*, uint64_t> device_bytes;

@@ -18,7 +18,6 @@ namespace policy = storage::sector_policy;
 using filecoin::CircuitId;
 
 constexpr const char* kNoCopy = "the miner's index has no copy of it";
-constexpr int kTriesOfAWinningPoSt = 2;
 
 // No answer to such a call could be right, and the sectors must not be blamed for that.
 void require_sense(const PostCall& call, CircuitId circuit) {
@@ -45,7 +44,7 @@ Bytes read_from_any_copy(const ApiInfo& miner, const Settings& settings, const P
                          const std::stop_token& stop) {
   const Challenge& sector = call.sectors.front();
   std::vector<std::string> misses;
-  for (int tries = 0; tries < kTriesOfAWinningPoSt; ++tries) {
+  for (int tries = 0; tries < policy::kWinningTries; ++tries) {
     MinerApi api(miner, stop);
     const std::vector<StoragePath> places = look_up(api, call, sector);
     const bool is_remote = !settings.is_own_address(api.address());
