@@ -150,9 +150,10 @@ C1 read(ByteView bytes, ThreadPool& pool) {
   if (!top.has("Phase1Out")) return read_bare(top, proofs, pool);
 
   Wrapper wrapper = open_wrapper(top, pool);
-  const bool is_bincode = is_bincode_c1(wrapper.c1);
-  if (!is_bincode) top = cut(wrapper.c1, "its Phase1Out", proofs);
-  C1 c1 = is_bincode ? read_bincode_c1(wrapper.c1) : read_bare(top, proofs, pool);
+  file = std::move(wrapper.c1);  // That frees the base64.
+  const bool is_bincode = is_bincode_c1(file);
+  if (!is_bincode) top = cut(file, "its Phase1Out", proofs);
+  C1 c1 = is_bincode ? read_bincode_c1(file) : read_bare(top, proofs, pool);
   c1.sector = wrapper.sector;
   require_sector_size(wrapper.sector_size, c1.type);
   return c1;
